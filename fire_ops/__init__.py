@@ -1,0 +1,1 @@
+"""Nightly wildfire risk maps for a region and its transmission lines."""

@@ -1,0 +1,1 @@
+"""One module a provider or format: fetch, then parse to one canonical form."""

@@ -1,0 +1,21 @@
+"""What a user can say about a table or vector file when the file does not say it itself."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class TableFormat(BaseModel):
+    """Reader options, shared by the region file and the command line. An ordinary file needs none."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    columns: dict[str, str] = {}
+    """Role to column name, such as `date = "fecha"`."""
+    crs: str | None = None
+    encoding: str | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    unsigned: tuple[Literal["west", "south"], ...] = ()
+    """Hemispheres whose coordinates the file writes without a minus sign."""
+    layer: str | None = None
+    """The sheet of a workbook, or the layer of a vector file."""
