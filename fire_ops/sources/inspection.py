@@ -1,0 +1,97 @@
+"""What the readers make of a file, for a person to check."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import shapely
+
+from fire_ops.sources import firms
+from fire_ops.sources.coordinates import WGS84
+from fire_ops.sources.records import read_fire_records
+from fire_ops.sources.roles import COORDINATES, Roles
+from fire_ops.sources.table_files import is_table, read_cells
+from fire_ops.sources.vector_files import read_features
+from fire_ops.sources.vectors import GEOD, NAME_HEADERS, TOWER_ALIASES, read_lines, read_vector
+from fire_ops.table_format import TableFormat
+
+DEGREE_DECIMALS = 6  # about 0.1 m
+_FORMULA = re.compile(r"^(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?$)(?=\s*[=+\-@])")
+
+
+def describe(
+    path: Path, format: TableFormat, kind: str | None, utc_offset_hours: float
+) -> tuple[str, pd.DataFrame]:
+    """A one-line summary of a file, and its rows. Each kind of input is one case here."""
+    match kind or _guess_kind(path, format):
+        case "fires":
+            fires = read_fire_records(path, format, utc_offset_hours)
+            return _describe_events("Fire records", fires, "date")
+        case "firms":
+            return _describe_events("FIRMS detections", firms.read_detections(path, format), "time_utc")
+        case "lines":
+            lines = read_lines(path, format)
+            length_km = (lines.geometry.map(GEOD.geometry_length) / 1000).round(3)
+            rows = lines.assign(length_km=length_km, vertices=lines.count_coordinates())
+            summary = f"Lines: {len(lines):,}, {length_km.sum():,.1f} km{_extent(*lines.total_bounds)}"
+            return summary, pd.DataFrame(rows.drop(columns="geometry"))
+        case _:
+            features = read_vector(path, format)
+            shapes = features.geometry.to_crs(WGS84)
+            summary = f"Features: {len(features):,} in {features.crs.name}"
+            wkt = shapely.to_wkt(shapes.array, rounding_precision=DEGREE_DECIMALS)
+            rows = pd.DataFrame(features.drop(columns="geometry")).assign(geometry=wkt)
+            return summary + (_extent(*shapes.total_bounds) if len(shapes) else ""), rows
+
+
+def spreadsheet_safe_csv(rows: pd.DataFrame) -> str:
+    """CSV in which an apostrophe keeps text such as `=cmd|…` from running as a formula."""
+
+    def defuse(value: object) -> object:
+        return _FORMULA.sub("'", value) if isinstance(value, str) else value
+
+    texts = rows.select_dtypes(["object", "string"])
+    safe = rows.assign(**{name: column.map(defuse) for name, column in texts.items()})
+    return safe.rename(columns=defuse).to_csv(index=False, lineterminator="\n")
+
+
+def _guess_kind(path: Path, format: TableFormat) -> str:
+    kinds = {
+        "firms": Roles(format, ["acq_date", "acq_time"], aliases=firms.MCD14ML_HEADERS),
+        "lines": Roles(format, ["line", "tower"], aliases=TOWER_ALIASES),
+        "fires": Roles(format, ["date"]),
+    }
+    if is_table(path):
+        telling = [role for roles in kinds.values() for role in roles.required]
+        header = read_cells(path, Roles(format, COORDINATES, telling, firms.MCD14ML_HEADERS)).iloc[0].tolist()
+    else:
+        features = read_features(path, format, prefer="LineString")
+        types = features.geom_type.dropna()
+        if types.str.contains("LineString|Collection").any():
+            return "lines"
+        if types.str.contains("Polygon").any():
+            return "vector"
+        header = list(features.columns)
+    if {"line", "tower"} & format.columns.keys():
+        return "lines"
+    if "date" in format.columns:
+        return "fires"
+    for kind, roles in kinds.items():
+        if roles.satisfied_by(header):
+            return kind
+    # A table without names is more likely fires whose date column needs a mapping than a list of places.
+    places = Roles(format, ["name"], aliases={"name": NAME_HEADERS})
+    return "fires" if is_table(path) and not places.satisfied_by(header) else "vector"
+
+
+def _describe_events(title: str, events: pd.DataFrame, when: str) -> tuple[str, pd.DataFrame]:
+    summary = f"{title}: {len(events):,}"
+    if len(events):
+        positions = events[list(COORDINATES)]
+        summary += f", {events[when].min():%Y-%m-%d} to {events[when].max():%Y-%m-%d}"
+        summary += _extent(*positions.min(), *positions.max())
+    return summary, events.round(dict.fromkeys(COORDINATES, DEGREE_DECIMALS))
+
+
+def _extent(west: float, south: float, east: float, north: float) -> str:
+    return f", longitude {west:.2f} to {east:.2f}, latitude {south:.2f} to {north:.2f}"

@@ -1,0 +1,41 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_GROUPED = {
+    "point": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
+    "comma": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
+}
+_SEPARATORS = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans("", "", ". '")}
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_DASHES = str.maketrans("−–—‐", "----")
+
+
+def ascii_forms(text: str) -> str:
+    """Replace full-width characters, special spaces and typographic minus signs by their plain forms."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_DASHES)
+
+
+def parse_number(text: str, decimal: str) -> float:
+    """The finite number in a cell, or NaN. The decimal mark only settles cases such as `1,234`."""
+    text = ascii_forms(text)
+    for mark in (decimal, "comma" if decimal == "point" else "point"):
+        digits = text.translate(_SEPARATORS[mark]) if _GROUPED[mark].fullmatch(text) else text
+        if _NUMBER.fullmatch(digits := digits.replace(",", ".") if mark == "comma" else digits):
+            return float(digits) if math.isfinite(float(digits)) else math.nan
+    return math.nan
+
+
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that some cell proves: `12,5` and `1.234,5` prove a comma, but `1,234` nothing."""
+    proofs = (re.fullmatch(r"[+-]?[\d., ']*?([.,])\d+", t) for t in texts if not _EITHER_WAY.fullmatch(t))
+    marks = {proof[1] for proof in proofs if proof and proof[0].count(proof[1]) == 1}
+    return {"comma" if mark == "," else "point" for mark in marks}
+
+
+def has_doubtful_comma(text: str) -> bool:
+    return "," in text and bool(_EITHER_WAY.fullmatch(text))

@@ -1,0 +1,55 @@
+"""An agency's fire records, from a table or a vector file of points."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from fire_ops.errors import FireOpsError
+from fire_ops.sources.coordinates import SWAP_FIX
+from fire_ops.sources.points import read_points
+from fire_ops.table_format import DEFAULT_FORMAT, TableFormat, option
+
+
+def read_fire_records(
+    path: Path, format: TableFormat = DEFAULT_FORMAT, utc_offset_hours: float = 0.0
+) -> pd.DataFrame:
+    """`date` (local midnight), WGS84 `longitude` and `latitude`, any `cause`, then the rest as text."""
+    table = read_points(path, format, required=["date"], optional=["time", "cause"])
+    columns = {"date": table.date("date", utc_offset_hours), **table.coordinates()}
+    if "cause" in table.columns:
+        columns["cause"] = table.text("cause")
+    return table.accept(columns | table.others("time"))
+
+
+def require_inside(
+    points: pd.DataFrame, bounds_lon_lat: tuple[float, float, float, float], path: Path
+) -> None:
+    """Refuse points of which most miss the (west, south, east, north) bounds, naming the likely cause."""
+    west, south, east, north = bounds_lon_lat
+
+    def mostly_inside(longitude: pd.Series, latitude: pd.Series) -> bool:
+        return (longitude.between(west, east) & latitude.between(south, north)).mean() >= 0.5
+
+    x, y = points["longitude"], points["latitude"]
+    if points.empty or mostly_inside(x, y):
+        return
+    unsigned_west, unsigned_south = option("unsigned", "west"), option("unsigned", "south")
+    explanations = [
+        (y, x, f"longitude and latitude seem swapped: {SWAP_FIX}"),
+        (-x.abs(), y, f"western longitudes seem to lack their minus sign: set {unsigned_west}"),
+        (x, -y.abs(), f"southern latitudes seem to lack their minus sign: set {unsigned_south}"),
+        (
+            -x.abs(),
+            -y.abs(),
+            f"west and south seem to lack their minus signs: set {unsigned_west}, and south too",
+        ),
+        (-y.abs(), x, f"the axes seem swapped and west unsigned: {SWAP_FIX}; then set {unsigned_west}"),
+    ]
+    cause = next(
+        (text for longitude, latitude, text in explanations if mostly_inside(longitude, latitude)),
+        f"cut the file to the region, or check {option('crs', 'CRS')}",
+    )
+    raise FireOpsError(
+        f"{path}: most points lie outside the region (around longitude {x.median():.2f}, latitude "
+        f"{y.median():.2f}, not {west:.2f} to {east:.2f} and {south:.2f} to {north:.2f}): {cause}"
+    )
