@@ -14,7 +14,7 @@ class TableFormat(BaseModel):
     """Role to column name, such as `date = "fecha"`."""
     crs: str | None = None
     encoding: str | None = None
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first"] | None = None
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, for a file whose numbers all look like `1,234`."""
     unsigned: tuple[Literal["west", "south"], ...] = ()

@@ -29,7 +29,9 @@ def _split_columns(_context: click.Context, _option: click.Option, pairs: tuple[
 )
 @click.option("--crs", metavar="CRS", help="The coordinate system, such as EPSG:25830.")
 @click.option("--encoding", metavar="NAME", help="If it is not UTF-8, UTF-16, GBK or Windows-1252.")
-@click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="For 03/04/2020.")
+@click.option(
+    "--date-order", type=click.Choice(["day-first", "month-first", "year-first"]), help="For 03/04/2020."
+)
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, for 1,234.")
 @click.option(
     "--unsigned",
@@ -54,7 +56,9 @@ def inspect(file: Path, kind: str | None, utc_offset: float, **options: Any) -> 
     from fire_ops.table_format import TableFormat
 
     # The readers say at this level which columns and layer they took.
-    logging.getLogger("fire_ops.sources").setLevel(logging.INFO)
+    notes = logging.getLogger("fire_ops.sources")
+    notes.setLevel(logging.INFO)
+    click.get_current_context().call_on_close(lambda: notes.setLevel(logging.NOTSET))
     summary, rows = describe(file, TableFormat(**options), kind, utc_offset)
     click.echo(summary, err=True)
     # As bytes, so that the output is UTF-8 whatever the locale.

@@ -8,7 +8,7 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.numerals import ascii_forms
+from fire_ops.sources.numerals import ascii_forms, parse_number
 from fire_ops.table_format import option
 
 WGS84 = "EPSG:4326"
@@ -39,16 +39,21 @@ def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
     """
     if _DECIMAL.fullmatch(decimal := text.replace(",", ".")):
         return -abs(float(decimal)) if unsigned else float(decimal)
-    text = ascii_forms(re.sub("[º˚]", "°", decimal)).lower()
+    angle = ascii_forms(re.sub("[º˚]", "°", decimal)).lower()
     for word, initial in _SPELLED.items():
-        text = text.replace(word, initial)
-    letters = _HEMISPHERE.findall(text)
-    match = _SEXAGESIMAL.fullmatch(_HEMISPHERE.sub("", text).strip())
-    if match is None or len(letters) > 1:
-        return math.nan
-    parts = [part for part in match.groups()[1:] if part]
-    if any("." in part for part in parts[:-1]) or any(float(part) > 60 for part in parts[1:]):
-        return math.nan
+        angle = angle.replace(word, initial)
+    letters = _HEMISPHERE.findall(angle)
+    match = _SEXAGESIMAL.fullmatch(_HEMISPHERE.sub("", angle).strip())
+    parts = [part for part in match.groups()[1:] if part] if match else []
+    if (
+        match is None
+        or len(letters) > 1
+        or any("." in part for part in parts[:-1])
+        or any(float(part) > 60 for part in parts[1:])
+    ):
+        # Grid metres such as 4.427.757 are passed on, so that the file is refused for its missing CRS.
+        metres = parse_number(text, "point")
+        return metres if abs(metres) > 360 else math.nan
     size = sum(float(part) / 60**place for place, part in enumerate(parts))
     if not letters:
         return -size if unsigned or match[1] == "-" else size

@@ -1,12 +1,18 @@
 """Dates and times of day as people and spreadsheets write them."""
 
+import logging
 import re
 from collections.abc import Iterable
 from datetime import date, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
+from fire_ops.errors import FireOpsError
 from fire_ops.sources.numerals import ascii_forms
 from fire_ops.sources.roles import plain
+from fire_ops.table_format import option
+
+log = logging.getLogger(__name__)
 
 YEARS = range(1800, 2101)
 SERIAL_EPOCH = date(1899, 12, 30)
@@ -25,6 +31,7 @@ _CLOCK = re.compile(
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/. 年] ?(\d{1,2}) ?[-/. 月] ?(\d{1,2})[日.]?")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\.0+)?")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ] ?(\d{1,2})[-/. ] ?(\d{4}|\d\d)")
+_PLACES = {"day-first": (3, 2, 1), "month-first": (3, 1, 2), "year-first": (1, 2, 3)}
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 
 
@@ -77,8 +84,8 @@ def local_day(
     )
 
 
-def date_order_evidence(texts: Iterable[str]) -> dict[str, str]:
-    """An example for each of `day-first`, `month-first` and `either` among dates that end in the year."""
+def find_date_order(texts: Iterable[str], path: Path) -> str:
+    """The order that a column's dates prove, as 25/03/2020 does. Doubt or contradiction is refused."""
     examples: dict[str, str] = {}
     for text in texts:
         if _YEAR_LAST.fullmatch(_split(text)[0]):
@@ -86,7 +93,25 @@ def date_order_evidence(texts: Iterable[str]) -> dict[str, str]:
             valid = [order for order, moment in readings.items() if moment]
             if len(set(readings.values())) > 1:
                 examples.setdefault(valid[0] if len(valid) == 1 else "either", text)
-    return examples
+    proven = sorted(examples.keys() - {"either"})
+    if examples and len(proven) != 1:
+        doubt = (
+            f"mix day-first ({examples['day-first']}) and month-first ({examples['month-first']})"
+            if proven
+            else f"such as {examples['either']} could be day-first or month-first"
+        )
+        raise FireOpsError(f"{path}: dates {doubt}: set {option('date_order', 'day-first')}, or month-first")
+    if proven == ["day-first"] and parse_moment(example := examples["day-first"], "year-first"):
+        fix = option("date_order", "year-first")
+        log.warning(
+            "%s: read dates such as %s with the year last; if it is first, set %s", path, example, fix
+        )
+    return proven[0] if proven else "day-first"
+
+
+def stated_offset(header: str) -> timedelta | None:
+    """Zero for a header such as `time (UTC)`."""
+    return timedelta(0) if re.search(r"(utc|gmt)(?![a-z]| ?[+-] ?\d)", header.lower()) else None
 
 
 def _split(text: str) -> tuple[str, re.Match[str] | None]:
@@ -113,8 +138,8 @@ def _year_month_day(text: str, date_order: str) -> tuple[int, int, int]:
     if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
         return int(match[1]), int(match[2]), int(match[3])
     if match := _YEAR_LAST.fullmatch(text):
-        day, month = (match[1], match[2]) if date_order == "day-first" else (match[2], match[1])
-        return _year(match[3]), int(month), int(day)
+        year, month, day = match.group(*_PLACES[date_order])
+        return _year(year), int(month), int(day)
     # What is left must have a month's name and two numbers. Unpacking raises ValueError otherwise.
     (name,) = re.findall(r"[^\W\d]{3,}", text.replace(" del ", " "))
     (number,) = [n for n, starts in enumerate(_MONTHS, 1) if plain(name).startswith(tuple(starts.split()))]

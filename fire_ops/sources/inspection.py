@@ -31,7 +31,7 @@ def describe(
             return _describe_events("FIRMS detections", firms.read_detections(path, format), "time_utc")
         case "lines":
             lines = read_lines(path, format)
-            length_km = (lines.geometry.map(GEOD.geometry_length) / 1000).round(3)
+            length_km = (pd.Series(map(GEOD.geometry_length, lines.geometry), lines.index) / 1000).round(3)
             rows = lines.assign(length_km=length_km, vertices=lines.count_coordinates())
             summary = f"Lines: {len(lines):,}, {length_km.sum():,.1f} km{_extent(*lines.total_bounds)}"
             return summary, pd.DataFrame(rows.drop(columns="geometry"))
@@ -63,7 +63,7 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
     }
     if is_table(path):
         telling = [role for roles in kinds.values() for role in roles.required]
-        header = read_cells(path, Roles(format, COORDINATES, telling, firms.MCD14ML_HEADERS)).iloc[0].tolist()
+        header, _ = read_cells(path, Roles(format, COORDINATES, telling, firms.MCD14ML_HEADERS))
     else:
         features = read_features(path, format, prefer="LineString")
         types = features.geom_type.dropna()

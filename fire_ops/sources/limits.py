@@ -21,7 +21,7 @@ def require_file(path: Path, limit_mb: int) -> None:
     """Refuse a file that is absent, empty or too large. An archive counts as its unpacked contents."""
     try:
         size_bytes = path.stat().st_size
-        if path.suffix.lower() in {".zip", ".kmz", ".xlsx", ".xlsm", ".ods"} and size_bytes:
+        if path.suffix.lower() in {".zip", ".kmz", ".xlsx", ".xlsm"} and size_bytes:
             with zipfile.ZipFile(path) as archive:
                 size_bytes = sum(member.file_size for member in archive.infolist())
     except OSError as error:

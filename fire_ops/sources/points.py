@@ -8,8 +8,8 @@ import pandas as pd
 
 from fire_ops.sources.coordinates import WGS84
 from fire_ops.sources.roles import COORDINATES, Roles
-from fire_ops.sources.table_files import cell_text, is_table
-from fire_ops.sources.tables import Table, read_table, tidy
+from fire_ops.sources.table_files import cell_text, is_table, tidy
+from fire_ops.sources.tables import Table, read_table
 from fire_ops.sources.vector_files import read_features
 from fire_ops.table_format import TableFormat
 

@@ -11,8 +11,9 @@ from fire_ops.table_format import TableFormat, option
 
 # Headers that play a role without a mapping, the most telling first. A role's own name always does.
 USUAL_HEADERS = {
-    "date": """fire_date ignition_date discovery_date fire_discovery_date_time start_date date_time date_utc
-        timestamp time_utc fecha fecha_inicio data data_alerta datum 日期 起火日期 起火时间 发生时间 发现时间""",
+    "date": """fire_date ignition_date discovery_date fire_discovery_date_time start_date date_time
+        date_utc timestamp time_utc fecha fecha_inicio data data_alerta datum
+        日期 起火日期 起火时间 发生时间 发现时间""",
     "time": "time_utc discovery_time start_time hora hora_alerta heure uhrzeit 时间",
     "longitude": "lon lng long longitud longitudine lon_dd längengrad 经度 东经",
     "latitude": "lat latitud latitudine lat_dd breitengrad 纬度 北纬",
@@ -63,7 +64,8 @@ class Roles:
         roles = [*self.required, *self.optional]
         if unknown := [role for role in self.format.columns if role not in roles]:
             raise FireOpsError(
-                f"{path}: {unknown[0]!r} in columns (--column) is not one of its roles: {', '.join(roles)}"
+                f"{path}: remove {unknown[0]!r} from columns (--column): "
+                f"the roles in this file are {', '.join(roles) or 'none'}"
             )
         found = self._candidates(header)
         if missing := [role for role in roles if role in {*self.required, *self.format.columns} - set(found)]:

@@ -1,13 +1,7 @@
-"""The one reader of users' tables: find columns by role, parse them, and account for every row.
-
-table = read_table(path, format, required=["station", "date"], optional=["rain_mm"])
-days = table.accept({"station": table.text("station"), "date": table.date("date")})
-"""
+"""The one reader of users' tables: find columns by role, parse them, and account for every row."""
 
 import logging
-import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -37,22 +31,23 @@ def read_table(
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
 ) -> "Table":
-    """Read a CSV file (also gzipped) or a workbook that has a column for each required role."""
+    """Read a CSV file (also gzipped) or a workbook that has a column for each required role.
+
+    A role is played by the column that the format maps to it, or else by one with the role's own name, a
+    usual header or one of the aliases. For example:
+
+        table = read_table(path, format, required=["station", "date"], optional=["rain_mm"])
+        days = table.accept({"date": table.date(), "rain_mm": table.number("rain_mm", low=0)})
+    """
     path, roles = Path(path), Roles(format, required, optional, aliases)
-    cells = read_cells(path, roles).apply(tidy)
-    header = cells.iloc[0]
+    header, cells = read_cells(path, roles)
+    named, beyond = cells.iloc[:, : len(header)], cells.iloc[:, len(header) :]
     # Files that were joined end to end repeat their header.
-    cells = cells[(cells != "").any(axis=1) & (cells != header).any(axis=1)]
-    table = Table(path, header.tolist(), cells, roles)
-    # An unquoted separator shifts a row's values, and spills beyond the last name.
-    for position in header.index[np.flatnonzero(header != "")[-1] + 1 :]:
-        table.reject(cells[position] != "", "more values than the header has names")
+    is_data = (cells != "").any(axis=1) & (named != header).any(axis=1)
+    table = Table(path, header, named[is_data], roles)
+    # An unquoted separator has shifted such a row's values.
+    table.reject((beyond[is_data] != "").any(axis=1), "more values than the header has names")
     return table
-
-
-def tidy(texts: pd.Series) -> pd.Series:
-    """Trim cells and compose their accents, so that text which looks the same is the same."""
-    return texts.str.strip().str.normalize("NFC")
 
 
 class Table:
@@ -72,20 +67,17 @@ class Table:
         self._reasons: dict[int, str] = {}
         self.columns = {role: header[position] for role, position in self._positions.items()}
         """The header of each role that the file has."""
-        log.info("%s: %s", path, ", ".join(f"{role} from {name!r}" for role, name in self.columns.items()))
+        if self.columns:
+            log.info("%s: %s", path, ", ".join(f"{role} = {name!r}" for role, name in self.columns.items()))
 
     def text(self, role: str) -> pd.Series:
-        """A column as written, with missing values for empty cells. All are missing if it is absent."""
-        if role not in self._positions:
-            return pd.Series(index=self._cells.index, dtype="str")
-        texts = _without_blanks(self._cells.iloc[:, self._positions[role]])
-        if role in self._required:
-            self.reject(texts.isna(), f"no {role}")
-        return texts
+        """A column's text, missing where a cell is empty or the file has no such column."""
+        # Programs that hold codes as floats write cause 1 as 1.0.
+        return self._written(role).str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
     def parse(self, role: str, parser: Callable[[str], Any], expected: str) -> pd.Series:
         """Apply a parser, which returns None or NaN where it fails, once to each distinct value."""
-        texts = self.text(role)
+        texts = self._written(role)
         codes, distinct = texts.factorize()
         parsed = pd.Series([*map(parser, distinct.tolist()), None], dtype=object)  # code -1 is the None
         values = parsed.take(codes).set_axis(texts.index)
@@ -100,12 +92,11 @@ class Table:
 
     def date(self, role: str = "date", utc_offset_hours: float = 0.0) -> pd.Series:
         """Midnight of the local day. Only a time that states its zone can move a date to another day."""
-        order = self.format.date_order or self._date_order(role)
+        texts, times = self._written(role), self._written("time").fillna("")
+        order = self.format.date_order or dates.find_date_order(texts.dropna().unique(), self.path)
         moments = self.parse(role, lambda text: dates.parse_moment(text, order), "a date")
-        headers = f"{self.columns.get(role)} {self.columns.get('time')}"
-        header_offset = timedelta(0) if re.search("utc|gmt", headers, re.IGNORECASE) else None
-        times = self.text("time").fillna("")
-        codes, _ = (self.text(role).fillna("") + "|" + times).factorize()
+        header_offset = dates.stated_offset(f"{self.columns.get(role)}, {self.columns.get('time')}")
+        codes, _ = (texts.fillna("") + "|" + times).factorize()
         first_rows = np.unique(codes, return_index=True)[1]
         days = [
             dates.local_day(moment, dates.parse_clock(clock), header_offset, utc_offset_hours)
@@ -161,6 +152,14 @@ class Table:
             log.warning("%s rejected: %s", summary, "; ".join(details))
         return pd.DataFrame(columns, index=self._cells.index).drop(index=rows).reset_index(drop=True)
 
+    def _written(self, role: str) -> pd.Series:
+        if role not in self._positions:
+            return pd.Series(index=self._cells.index, dtype="str")
+        texts = _without_blanks(self._cells.iloc[:, self._positions[role]])
+        if role in self._required:
+            self.reject(texts.isna(), f"no {role}")
+        return texts
+
     def _on_earth(self, longitude: pd.Series, latitude: pd.Series) -> dict[str, pd.Series]:
         self.reject((longitude == 0) & (latitude == 0), "the position 0, 0 stands for an unknown place")
         self.reject(~longitude.between(-180, 360), "the longitude is out of range")
@@ -174,7 +173,7 @@ class Table:
         return self.parse(role, lambda text: parse_degrees(text, role, unsigned), expected).astype(float)
 
     def _decimal_mark(self, role: str) -> str:
-        texts = self.text(role).dropna().unique().tolist()
+        texts = self._written(role).dropna().unique().tolist()
         marks = numerals.decimal_marks(texts) or numerals.decimal_marks(self._cells.head(200).to_numpy().flat)
         if len(marks) != 1 and (doubtful := next(filter(numerals.has_doubtful_comma, texts), None)):
             raise FireOpsError(
@@ -182,20 +181,6 @@ class Table:
                 f"thousands: set {option('decimal', 'comma')}, or point"
             )
         return "comma" if marks == {"comma"} else "point"
-
-    def _date_order(self, role: str) -> str:
-        examples = dates.date_order_evidence(self.text(role).dropna().unique())
-        proven = examples.keys() - {"either"}
-        if len(proven) != 1 and examples:
-            doubt = (
-                f"mix day-first ({examples['day-first']}) and month-first ({examples['month-first']})"
-                if proven
-                else f"such as {examples['either']} could be day-first or month-first"
-            )
-            raise FireOpsError(
-                f"{self.path}: dates {doubt}: set {option('date_order', 'day-first')}, or month-first"
-            )
-        return proven.pop() if proven else "day-first"
 
 
 def _without_blanks(texts: pd.Series) -> pd.Series:

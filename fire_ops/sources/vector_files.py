@@ -56,7 +56,7 @@ def read_features(path: Path, format: TableFormat, prefer: str | None = None) ->
     if len(vertices := shapely.get_coordinates(features.geometry.array)):
         x, y = np.median(vertices, axis=0)
         require_plausible(x, y, features.crs, path)
-    if format.unsigned:
+    if format.unsigned and features.crs.is_geographic:
         flip = [side in format.unsigned for side in ("west", "south")]
         features.geometry = features.geometry.transform(lambda xy: np.where(flip, -np.abs(xy), xy))
     return features

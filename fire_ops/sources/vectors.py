@@ -31,6 +31,7 @@ NAME_HEADERS = ["name", "nombre", "nome", "nom", "名称"]
 # In KML, a line's towers are the placemarks of one folder.
 TOWER_ALIASES = {"line": ["line_id", "folder"], "tower": NAME_HEADERS}
 LINE_COLUMNS = ["line_id", "name", "voltage_kv", "from_towers", "geometry"]
+_VOLTAGE = re.compile(r"(\d+(?:[., ]\d{3}(?!\d))*(?:[.,]\d\d?(?!\d))?) ?(kv|千伏|v|伏)?")
 
 
 def read_vector(path: Path, format: TableFormat = DEFAULT_FORMAT) -> gpd.GeoDataFrame:
@@ -72,10 +73,8 @@ def read_lines(path: Path, format: TableFormat = DEFAULT_FORMAT) -> gpd.GeoDataF
 def parse_voltage_kv(text: str) -> float:
     """The highest voltage in text such as `220000;400000`, `500kV`, `±800 kV` or `66,000 V`, or NaN."""
     voltages_kv = []
-    for digits, unit in re.findall(
-        r"(\d+(?:[., ]\d{3}(?!\d))*(?:[.,]\d\d?(?!\d))?) ?(kv|千伏|v|伏)?", ascii_forms(text).lower()
-    ):
-        size = parse_number(digits, "comma" if "." in digits else "point")
+    for digits, unit in _VOLTAGE.findall(ascii_forms(text).lower()):
+        size = parse_number(digits, "comma" if "." in digits else "point")  # 220.000 is volts too
         in_volts = unit in ("v", "伏") or size > MAX_VOLTAGE_KV
         voltages_kv.append(size / 1000 if in_volts else size)
     return max((kv for kv in voltages_kv if 0 < kv <= MAX_VOLTAGE_KV), default=math.nan)
@@ -154,13 +153,14 @@ def _join_towers(table: Table) -> pd.DataFrame:
 
 def _natural_order(tower: str) -> str:
     """A sort key that puts `N2` before `N10`, and `12`, `12+1` and `12A` before `13`."""
-    label = re.sub(r"[#\s号]|\.0+$", "", ascii_forms(tower).casefold())
+    label = re.sub(r"[#\s号]", "", ascii_forms(tower).casefold())
     return re.sub(r"\d+", lambda number: number[0].zfill(20), label)
 
 
 def _tower_line(towers: pd.DataFrame, path: Path) -> tuple | None:
     name = towers["name"].mode().iloc[0]
-    spans_m = np.array(GEOD.line_lengths(towers["longitude"].tolist(), towers["latitude"].tolist()))
+    positions = towers[list(COORDINATES)].to_numpy()
+    spans_m = np.array(GEOD.line_lengths(*positions.T))
     if not spans_m.any():
         log.warning("%s: left out line %r, whose usable towers are all in one place", path, name)
         return None
@@ -168,4 +168,4 @@ def _tower_line(towers: pd.DataFrame, path: Path) -> tuple | None:
         labels = towers["tower"].tolist()
         spans = ", ".join(f"{labels[i]!r} to {labels[i + 1]!r} ({spans_m[i] / 1000:.1f} km)" for i in long)
         log.warning("%s: line %r has implausibly long spans; check those towers: %s", path, name, spans)
-    return name, name, towers["voltage_kv"].max(), True, shapely.linestrings(towers[list(COORDINATES)])
+    return name, name, towers["voltage_kv"].max(), True, shapely.LineString(positions)
