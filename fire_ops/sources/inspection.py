@@ -12,7 +12,7 @@ from fire_ops.sources.records import read_fire_records
 from fire_ops.sources.roles import COORDINATES, Roles
 from fire_ops.sources.table_files import is_table, read_cells
 from fire_ops.sources.vector_files import read_features
-from fire_ops.sources.vectors import GEOD, NAME_HEADERS, TOWER_ALIASES, read_lines, read_vector
+from fire_ops.sources.vectors import GEOD, NAME_HEADERS, read_lines, read_vector
 from fire_ops.table_format import TableFormat
 
 DEGREE_DECIMALS = 6  # about 0.1 m
@@ -58,7 +58,7 @@ def spreadsheet_safe_csv(rows: pd.DataFrame) -> str:
 def _guess_kind(path: Path, format: TableFormat) -> str:
     kinds = {
         "firms": Roles(format, ["acq_date", "acq_time"], aliases=firms.MCD14ML_HEADERS),
-        "lines": Roles(format, ["line", "tower"], aliases=TOWER_ALIASES),
+        "lines": Roles(format, ["tower"]),
         "fires": Roles(format, ["date"]),
     }
     if is_table(path):

@@ -31,10 +31,16 @@ def parse_number(text: str, decimal: str) -> float:
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The decimal marks that some cell proves: `12,5` and `1.234,5` prove a comma, but `1,234` nothing."""
-    proofs = (re.fullmatch(r"[+-]?[\d., ']*?([.,])\d+", t) for t in texts if not _EITHER_WAY.fullmatch(t))
-    marks = {proof[1] for proof in proofs if proof and proof[0].count(proof[1]) == 1}
-    return {"comma" if mark == "," else "point" for mark in marks}
+    """The decimal marks that some cell proves: `12,5` and `1.234.567` prove a comma, but `1,234` nothing."""
+    marks = set()
+    for text in texts:
+        if (last := re.fullmatch(r"[+-]?[\d., ']*([.,])\d+", text)) and not _EITHER_WAY.fullmatch(text):
+            mark, other = ("comma", "point") if last[1] == "," else ("point", "comma")
+            if text.count(last[1]) == 1:
+                marks.add(mark)
+            elif _GROUPED[other].fullmatch(text):
+                marks.add(other)
+    return marks
 
 
 def has_doubtful_comma(text: str) -> bool:

@@ -97,7 +97,7 @@ def _sheet_rows(sheet: CalamineSheet, count: int | None = None) -> Rows:
 
 def _read_delimited(path: Path, roles: Roles) -> tuple[Rows, pd.DataFrame]:
     text = _read_text(path, roles.format.encoding).replace("\0", "").lstrip("\ufeff")
-    if not text.strip():
+    if not text.strip(" ,;\t\r\n"):
         raise FireOpsError(f"{path} is empty: export it again")
     stream = io.StringIO(text, newline=None)
     separator, top = _split_top(stream.read(HEADER_SEARCH_CHARACTERS), roles)

@@ -61,7 +61,7 @@ def test_only_a_stated_zone_moves_the_day(write, header, cells, day):
 
 
 def test_projected_coordinates_need_their_crs(write):
-    path = write("date;x;y\n2020-01-01;500.000,0;4.427.757,2\n")
+    path = write("date;x;y\n2020-01-01;500.000;4.427.757\n")
     with pytest.raises(FireOpsError, match=r"not degrees.*crs = .*--crs"):
         read_fire_records(path)
     assert first(read_fire_records(path, TableFormat(crs="EPSG:25830")))[1:] == (-3, 40)
