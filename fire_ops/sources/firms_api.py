@@ -1,0 +1,73 @@
+"""Detections from the FIRMS area API, which needs a free key."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from fire_ops.days import DAY, stretches
+from fire_ops.errors import FireOpsError
+from fire_ops.sources.firms_days import FirmsDays
+from fire_ops.sources.web import Service
+
+MOST_DAYS = 5  # in one request
+KEY_PAGE = "https://firms.modaps.eosdis.nasa.gov/api/map_key"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirmsApi(FirmsDays):
+    key: str = field(repr=False)
+
+    def fetch(self, days: Iterable[date]) -> None:
+        """Downloads the missing days, and better data for any near-real-time day on disk."""
+        for_science, for_real_time = self._due(days)
+        if not for_science:
+            return
+        if not self.key.isalnum():
+            raise FireOpsError(f"FIRMS needs a key of letters and digits: get one at {KEY_PAGE}")
+        service = Service("FIRMS", self.patience, self.key)
+        try:
+            with service.alone_in(self._folder):
+                self._fetch(service, for_science, for_real_time)
+        except FireOpsError as error:
+            if "Invalid MAP_KEY" in str(error):
+                raise FireOpsError(
+                    f"FIRMS rejected the key, or its quota is used up: see {KEY_PAGE}"
+                ) from None
+            if "transaction limit" in str(error):
+                raise FireOpsError("The FIRMS key's quota is used up: run again in ten minutes") from None
+            raise
+
+    def _fetch(self, service: Service, for_science: set[date], for_real_time: set[date]) -> None:
+        available = self._availability(service)
+        science, real_time = f"{self.product}_SP", f"{self.product}_NRT"
+        if not available.keys() & {science, real_time}:
+            raise FireOpsError(f"FIRMS does not list {self.product}: choose from {', '.join(available)}")
+
+        def within(source: str, days: set[date], unfinished_days: int) -> set[date]:
+            first, last = available.get(source, (date.max, date.max))
+            return {day for day in days if first <= day <= last - unfinished_days * DAY}
+
+        science_days = within(science, for_science, 0)
+        # The newest near-real-time day is still filling, or is where an outage began.
+        real_time_days = within(real_time, for_real_time - science_days, 1)
+        area = ",".join(f"{edge:.4f}" for edge in self.bounds)
+        for source, due in ((real_time, real_time_days), (science, science_days)):
+            for span in _spans(due):
+                path = f"api/area/csv/{self.key}/{source}/{area}/{len(span)}/{span[0]}"
+                self._keep(self._download(service, path), span, science_quality=source == science)
+
+    def _availability(self, service: Service) -> dict[str, tuple[date, date]]:
+        url = self._address(f"api/data_availability/csv/{self.key}/ALL")
+        with tempfile.TemporaryDirectory() as folder:
+            path = service.download(url, Path(folder, "a.csv"), lambda s: self._has_header(s, b"data_id"))
+            table = pd.read_csv(path, parse_dates=["min_date", "max_date"]).dropna()
+        return {row.data_id: (row.min_date.date(), row.max_date.date()) for row in table.itertuples()}
+
+
+def _spans(days: set[date]) -> list[list[date]]:
+    """Consecutive days that fit one request, the most recent first."""
+    return [run[at : at + MOST_DAYS] for run in stretches(days) for at in range(0, len(run), MOST_DAYS)][::-1]
