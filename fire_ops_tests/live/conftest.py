@@ -1,0 +1,28 @@
+import pytest
+
+from fire_ops.sources.web import Patience
+from fire_ops_tests.standins import StandIns
+from fire_ops_tests.standins.world import World
+
+
+@pytest.fixture
+def world():
+    return World()
+
+
+@pytest.fixture
+def services(world):
+    with StandIns(world) as stand_ins:
+        yield stand_ins
+
+
+@pytest.fixture
+def settings(world, tmp_path):
+    """The arguments that every daily source takes."""
+    patience = Patience(deadline_s=60, timeout_s=20, tries=3, pause_s=0.005)
+    return {"folder": tmp_path, "bounds": world.bounds, "clock": world.clock, "patience": patience}
+
+
+@pytest.fixture(scope="session")
+def formats(real_data):
+    return real_data / "formats"

@@ -1,0 +1,153 @@
+from dataclasses import replace
+from datetime import date, timedelta
+
+import pandas as pd
+import pytest
+
+from fire_ops.days import DAY, between
+from fire_ops.errors import FireOpsError
+from fire_ops.sources.firms import read_detections
+from fire_ops.sources.firms_api import FirmsApi
+from fire_ops.sources.firms_keyless import FirmsKeyless
+from fire_ops.sources.heat_sources import mark_heat_sources, persistent_sites
+from fire_ops_tests.standins import KEY
+from fire_ops_tests.standins.server import Reply
+
+LAST_WEEK = between(date(2026, 8, 14), date(2026, 8, 21))
+LEAP = between(date(2024, 2, 24), date(2024, 3, 4))
+
+
+@pytest.fixture
+def api(services, settings):
+    return FirmsApi(url=services.firms.url, key=KEY, utc_offset_h=8, **settings)
+
+
+@pytest.fixture
+def keyless(services, settings):
+    return FirmsKeyless(url=services.firms.url, countries=["China"], utc_offset_h=8, **settings)
+
+
+def truth(world, days, offset_h=8):
+    fires = [fire for day in between(days[0] - DAY, days[-1] + DAY) for fire in world.fires(day)]
+    rows = [((time + timedelta(hours=offset_h)).date(), x, y, kind) for x, y, time, kind in fires]
+    return sorted(row for row in rows if row[0] in days)
+
+
+def found(source, days):
+    rows = source.read(days)
+    return sorted(zip(rows["date"].dt.date, rows.longitude, rows.latitude, rows["type"], strict=True))
+
+
+@pytest.mark.parametrize(("offset_h", "west"), [(8, 101), (-8, -122), (5.5, -0.5)])
+def test_local_days_across_29_february(api, services, world, offset_h, west):
+    world.bounds, world.fires_a_day = (west, 30, west + 1, 31), 5
+    source = replace(api, bounds=world.bounds, utc_offset_h=offset_h)
+    source.fetch(LEAP)
+    assert found(source, LEAP) == truth(world, LEAP, offset_h)
+    assert len(found(source, LEAP)) > 30
+    assert {origin.status for origin in source.origins(LEAP).values()} == {"final"}
+    services.firms.calls.clear()
+    source.fetch(LEAP)
+    assert services.firms.calls == []
+
+
+def test_a_day_counts_only_once_it_is_complete(api, world):
+    world.now = world.now.replace(day=21, hour=0, minute=30)  # yesterday's last rows are still on their way
+    api.fetch(LAST_WEEK)
+    assert max(api.origins(LAST_WEEK)) == date(2026, 8, 19)
+    with pytest.raises(FireOpsError, match="lacks 2026-08-20 to 2026-08-21"):
+        api.read(LAST_WEEK)
+    world.now += timedelta(hours=4)
+    api.fetch(LAST_WEEK)
+    assert max(api.origins(LAST_WEEK)) == date(2026, 8, 20)
+
+
+def test_days_after_a_feed_stops_are_unknown(api, services):
+    services.firms.latency = pd.Timedelta(days=3)
+    api.fetch(LAST_WEEK)
+    assert list(api.origins(LAST_WEEK)) == LAST_WEEK[:3]
+
+
+def test_days_before_the_satellite_are_unknown(api):
+    api.fetch(days := between(date(2018, 3, 30), date(2018, 4, 3)))
+    assert list(api.origins(days)) == days[-2:]
+
+
+def test_a_complete_day_without_fires_is_known(api):
+    quiet = replace(api, bounds=(10, 10, 11, 11))
+    quiet.fetch(days := [LEAP[0], LAST_WEEK[0]])
+    assert list(quiet.origins(days)) == days
+    assert quiet.read(days).empty
+
+
+def test_late_rows_revise_only_their_days(api, services, world):
+    services.firms.outage = {date(2026, 8, 18)}
+    api.fetch(LAST_WEEK)
+    before = api.origins(LAST_WEEK)
+    services.firms.outage = set()
+    api.fetch(LAST_WEEK)
+    assert [day.day for day, origin in api.origins(before).items() if origin != before[day]] == [18, 19]
+
+
+def test_the_steelworks_is_masked_until_science_quality_arrives(api, world):
+    days = LAST_WEEK[:4]
+    api.fetch([LEAP[0].replace(year=2026), *days])
+    early = api.origins(days)
+    assert {origin.status for origin in early.values()} == {"preliminary"}
+    assert found(api, days) == truth(world, days)
+    assert (api.read(days)["type"] == 2).sum() == 4
+    world.now += timedelta(days=130)
+    api.fetch([])
+    assert all(o.status == "final" and o.revision != early[d].revision for d, o in api.origins(days).items())
+    assert found(api, days) == truth(world, days)
+    assert api.read(days).science_quality.all()
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (Reply("Invalid MAP_KEY."), "rejected the key"),
+        (Reply("Invalid MAP_KEY.", 400), "rejected the key"),
+        (Reply("Exceeding allowed transaction limit."), "quota is used up: run again in ten minutes"),
+        (Reply("latitude,longitude,when\n27.5,101.5,today\n"), "is not a FIRMS file"),
+    ],
+)
+def test_a_failed_call_is_no_day_without_fires(api, services, reply, message):
+    services.firms.fail("area", reply)
+    with pytest.raises(FireOpsError, match=message):
+        api.fetch(LEAP)
+    assert api.origins(LEAP) == {}
+
+
+@pytest.mark.parametrize("product", ["VIIRS_NOAA20", "MODIS"])
+def test_keyless_years_and_last_week(keyless, world, product):
+    source = replace(keyless, product=product)
+    source.fetch(days := [*LEAP, date(2026, 3, 3), *LAST_WEEK])
+    statuses = {day: origin.status for day, origin in source.origins(days).items()}
+    assert statuses == dict.fromkeys(LEAP, "final") | dict.fromkeys(LAST_WEEK[1:6], "preliminary")
+    assert found(source, LEAP) == truth(world, LEAP)
+
+
+def test_an_outage_in_the_recent_file_is_unknown(keyless, services):
+    services.firms.outage = {date(2026, 8, 18)}
+    keyless.fetch(LAST_WEEK)
+    assert list(keyless.origins(LAST_WEEK)) == LAST_WEEK[1:3]
+
+
+def test_a_misspelt_country_is_an_error(keyless):
+    with pytest.raises(FireOpsError, match="check the country's spelling"):
+        replace(keyless, countries=["China", "Birma"]).fetch(days := [date(2020, 5, 5)])
+    assert keyless.origins(days) == {}
+
+
+@pytest.mark.parametrize(("keep_types", "least_found"), [(True, 0.75), (False, 0.4)])
+def test_the_mask_finds_much_of_spains_industry(real_data, keep_types, least_found):
+    history, year = (read_detections(real_data / f"spain/firms/modis_{y}_Spain.csv") for y in (2019, 2020))
+
+    def untyped(rows):
+        return rows.assign(type=pd.array([None] * len(rows), "Int64"))
+
+    sites = persistent_sites(history if keep_types else untyped(history))
+    masked = mark_heat_sources(untyped(year), sites)["type"] == 2
+    assert masked[year["type"] == 2].mean() > least_found
+    assert masked[year["type"] == 0].mean() < 0.01
