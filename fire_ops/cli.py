@@ -1,0 +1,36 @@
+"""The `fire-ops` command."""
+
+import logging
+from typing import Any
+
+import click
+
+from fire_ops.commands.demo import demo
+from fire_ops.commands.inspect import inspect
+from fire_ops.commands.operate import backfill, export, nightly, promote, train
+from fire_ops.commands.serve import serve
+from fire_ops.errors import FireOpsError
+
+
+class Commands(click.Group):
+    """Shows a user's mistake as one line, and the readers' notes on standard error."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        notes = logging.StreamHandler()
+        logging.getLogger("fire_ops").addHandler(notes)
+        try:
+            return super().invoke(ctx)
+        except FireOpsError as error:
+            raise click.ClickException(str(error)) from None
+        finally:
+            logging.getLogger("fire_ops").removeHandler(notes)
+
+
+@click.group(cls=Commands, commands=[backfill, demo, export, inspect, nightly, promote, serve, train])
+@click.version_option(package_name="fire-ops")
+def main() -> None:
+    """Nightly wildfire risk maps for a region and its transmission lines.
+
+    FIRE_OPS_CONFIG names the region file (default region.toml), and FIRE_OPS_HOME the folder for all state
+    (default .fire_ops).
+    """

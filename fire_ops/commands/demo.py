@@ -1,0 +1,39 @@
+"""The whole job on a simulated region."""
+
+import os
+import shlex
+import sys
+from datetime import date, timedelta
+from pathlib import Path
+
+import click
+
+from fire_ops import home
+from fire_ops.commands.operate import runner, train_models
+
+
+@click.command()
+def demo() -> None:
+    """Run the whole job on a simulated region, with no network or key."""
+    from fire_ops.config import load_region
+    from fire_ops.demo.files import write_region
+    from fire_ops.products.plan import CATCH_UP_DAYS
+
+    click.echo("Simulating a region up to today", err=True)
+    path = write_region(home.folder("demo"))
+    region = load_region(path)
+    jobs, last_year = runner(region), region.today().year - 1
+    jobs.backfill(region.fires.first_day or region.dates.first_day, date(last_year, 12, 31))
+    train_models(region, None, last_year, then_promote=True)
+    jobs.backfill(region.today() - timedelta(days=CATCH_UP_DAYS - 1), region.today())
+    bulletin = jobs.nightly(None)
+
+    settings = {"FIRE_OPS_CONFIG": path} | (
+        {"FIRE_OPS_HOME": home.home()} if "FIRE_OPS_HOME" in os.environ else {}
+    )
+    serve = [
+        *(f"{name}={shlex.quote(str(value))}" for name, value in settings.items()),
+        shlex.quote(sys.argv[0]),
+    ]
+    click.echo(f"\nThe simulated bulletin: {Path(bulletin).as_uri()}")
+    click.echo(f"To open Dagster's and MLflow's UIs: {' '.join(serve)} serve")

@@ -1,0 +1,101 @@
+"""Dagster's UI and daemon, and MLflow's UI, on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import click
+
+from fire_ops import home
+from fire_ops.errors import FireOpsError
+
+HOST = "127.0.0.1"
+STOP_GRACE_S = 20
+
+
+@click.command()
+@click.option("--dagster-port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--mlflow-port", type=click.IntRange(1, 65535), default=5000, show_default=True)
+def serve(dagster_port: int, mlflow_port: int) -> None:
+    """Run Dagster's UI and daemon, and MLflow's UI, on loopback until Ctrl-C."""
+    from fire_ops.config import load_region, region_path
+    from fire_ops.registry import Registry
+
+    # Creating MLflow's database here keeps the server and a run from both doing it.
+    registry = Registry(load_region().name)
+    workspace = ["--workspace", str(home.DAGSTER_FILES / "workspace.yaml")]
+    services = {
+        "dagster-webserver": ["dagster_webserver", *workspace, *_listen("--dagster-port", dagster_port)],
+        "dagster-daemon": ["dagster.daemon", "run", *workspace],
+    }
+    addresses = {
+        "Dagster": f"http://{HOST}:{dagster_port}",
+        "MLflow": "the server that MLFLOW_TRACKING_URI names",
+    }
+    if not registry.uri.startswith("http"):
+        storage = [
+            "--backend-store-uri",
+            registry.uri,
+            "--artifacts-destination",
+            str(home.folder("mlflow", "artifacts")),
+        ]
+        services["mlflow"] = [
+            "mlflow",
+            "server",
+            "--workers",
+            "1",
+            *storage,
+            *_listen("--mlflow-port", mlflow_port),
+        ]
+        addresses["MLflow"] = f"http://{HOST}:{mlflow_port}"
+    environment = (
+        os.environ
+        | {
+            "FIRE_OPS_CONFIG": str(region_path()),
+            "FIRE_OPS_HOME": str(home.home()),
+            "DAGSTER_HOME": str(home.dagster_home()),
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # a crowd of workers for features that are not used here
+        }
+    )
+    logs = home.folder("logs")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as running:
+        processes = {
+            name: _start(module, environment, logs / f"{name}.log", running)
+            for name, module in services.items()
+        }
+        click.echo("".join(f"{name}: {address}\n" for name, address in addresses.items()) + f"Logs: {logs}")
+        while not (ended := [name for name, process in processes.items() if process.poll() is not None]):
+            time.sleep(0.5)
+        raise FireOpsError(f"{ended[0]} stopped: {logs / ended[0]}.log says why.")
+
+
+def _listen(option: str, port: int) -> list[str]:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise FireOpsError(
+            f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}): change {option}."
+        ) from None
+    return ["--host", HOST, "--port", str(port)]
+
+
+def _start(module: list[str], environment: dict[str, str], log: Path, running: ExitStack) -> subprocess.Popen:
+    output = running.enter_context(log.open("ab"))
+    command = [sys.executable, "-m", *module]
+    process = subprocess.Popen(command, env=environment, stdout=output, stderr=output, start_new_session=True)
+    running.callback(_stop, process)
+    return process
+
+
+def _stop(process: subprocess.Popen) -> None:
+    """End a service with the processes that it started."""
+    for sign in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, sign)
+            process.wait(STOP_GRACE_S)

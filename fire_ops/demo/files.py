@@ -1,0 +1,54 @@
+"""Write the island as the ordinary files that a user would bring."""
+
+import json
+from datetime import date, datetime, timedelta, timezone
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import numpy as np
+import rasterio
+
+from fire_ops.demo import seasons
+from fire_ops.demo.island import Island
+
+TIMEZONE = timezone(timedelta(hours=-1))
+SPIN_UP_YEARS = TRAINING_YEARS = 2
+
+
+def write_region(folder: Path, today: date | None = None) -> Path:
+    """Write the inputs up to today, and return the region file. Writing again later only adds days."""
+    today = today or datetime.now(TIMEZONE).date()
+    if not (start_file := folder / "start.json").exists():
+        # The hemisphere in its fire season makes the better first bulletin.
+        start = {
+            "year": today.year - SPIN_UP_YEARS - TRAINING_YEARS,
+            "north_deg": 39 if 5 <= today.month <= 10 else -34,
+        }
+        start_file.write_text(json.dumps(start))
+    start = json.loads(start_file.read_text())
+    island, first_fire_year = Island(start["north_deg"]), start["year"] + SPIN_UP_YEARS
+
+    for name, image in (("elevation", island.elevation_m.astype(np.int16)), ("land_cover", island.cover)):
+        profile = {"height": image.shape[0], "width": image.shape[1], "count": 1, "dtype": image.dtype}
+        with rasterio.open(
+            folder / f"{name}.tif", "w", crs="EPSG:4326", transform=island.transform, **profile
+        ) as raster:
+            raster.write(image, 1)
+    for shapes in (island.boundary, island.towns, island.roads, island.lines):
+        shapes().to_file(folder / f"{shapes.__name__}.geojson")
+    for year in range(start["year"], today.year + 1):
+        weather = seasons.weather(island, year)
+        weather.sel(time=slice(None, str(today))).to_netcdf(folder / f"weather_{year}.nc", engine="scipy")
+        if year >= first_fire_year:
+            fires = seasons.detections(island, weather)
+            fires[fires["acq_date"] <= str(today)].to_csv(folder / f"modis_{year}.csv", index=False)
+
+    settings = Template(files(__package__).joinpath("region.toml").read_text()).substitute(
+        first_day=date(start["year"], 1, 1),
+        reference_years=[start["year"] + 1, first_fire_year + TRAINING_YEARS - 1],
+        first_fire_day=date(first_fire_year, 1, 1),
+        today=today,
+    )
+    (path := folder / "region.toml").write_text(settings)
+    return path

@@ -1,0 +1,1 @@
+"""The grid, its static layers, fire indices and the daily features."""

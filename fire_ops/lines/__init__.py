@@ -1,0 +1,1 @@
+"""Transmission lines: spans, their classes and their ranking."""

@@ -1,0 +1,1 @@
+"""Fire events, and the model of their chance in each cell and day."""

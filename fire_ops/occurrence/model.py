@@ -1,0 +1,110 @@
+"""A trained occurrence model, with all that it needs, in plain files."""
+
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+import lightgbm as lgb
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import BaseModel, ConfigDict
+from scipy.special import expit
+
+from fire_ops.classes import UNKNOWN
+from fire_ops.errors import FireOpsError
+from fire_ops.features.grid import Grid
+from fire_ops.occurrence.history import FireHistory
+from fire_ops.occurrence.learner import Columns, Regression, Scorer
+
+
+class Provenance(BaseModel):
+    """What a model was trained on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    label: str
+    label_rule: dict
+    reference_years: tuple[int, int]
+    periods: list[tuple[date, date]]
+    data_fingerprint: str
+
+
+class Facts(Provenance):
+    features: list[str]
+    absent_features: list[str]
+    """Optional features that the region lacked."""
+    regression: Regression
+    calibration_offset: float
+    class_percentiles: tuple[float, ...]
+    class_breaks: tuple[float, ...]
+    """The probabilities at which classes I to IV begin."""
+
+
+class OccurrenceModel:
+    def __init__(self, facts: Facts, booster: lgb.Booster, history: FireHistory) -> None:
+        self.facts, self.history, self.scorer = facts, history, Scorer(facts.regression, booster)
+
+    def save(self, folder: Path) -> None:
+        (folder / "model.json").write_text(self.facts.model_dump_json(indent=1), encoding="utf-8")
+        self.scorer.booster.save_model(folder / "trees.txt")
+        self.history.fires.to_parquet(folder / "fires.parquet", index=False)
+        self.history.grid.to_dataset().to_netcdf(folder / "grid.nc", engine="scipy")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        grid = Grid.from_dataset(xr.load_dataset(folder / "grid.nc", engine="scipy"))
+        return cls(
+            Facts.model_validate_json((folder / "model.json").read_bytes()),
+            lgb.Booster(model_file=folder / "trees.txt"),
+            FireHistory(grid, pd.read_parquet(folder / "fires.parquet")),
+        )
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Score rows of `time`, `x`, `y` and the features, as `fire-ops export features` writes them."""
+        cells = self.history.grid.cell_at(table["x"].to_numpy(), table["y"].to_numpy())
+        probability = self.probability(table, np.maximum(cells, 0), pd.DatetimeIndex(table["time"]))
+        probability[cells < 0] = np.nan
+        return pd.DataFrame(
+            {"probability": probability, "danger_class": self.classify(probability)}, table.index
+        )
+
+    def on_day(self, day: date, columns: Columns) -> np.ndarray:
+        """Return the probability in every cell."""
+        return self.probability(columns, np.arange(self.history.grid.size), pd.DatetimeIndex([day]))
+
+    def probability(self, columns: Columns, cells: np.ndarray, dates: pd.DatetimeIndex) -> np.ndarray:
+        """Return the chance of a fire event, or NaN for a row that lacks a value: the model does not guess."""
+        if lacking := [name for name in self.facts.features if name not in columns]:
+            raise FireOpsError(
+                f"The model was trained with {', '.join(lacking)}, which the data of {dates[0].date()} lacks: "
+                "restore that input, or train a model without it."
+            )
+        values = {name: np.asarray(columns[name], np.float32) for name in self.facts.features}
+        score = self.scorer(values | self.history.columns(cells, dates)) + self.facts.calibration_offset
+        return np.where(np.isfinite(sum(values.values())), expit(score), np.nan).astype(np.float32)
+
+    def classify(self, probability: np.ndarray) -> np.ndarray:
+        """Return 1 (Extremely high) to 5 (Extremely low), and 0 where the probability is unknown."""
+        below = np.sum([probability < np.float32(start) for start in self.facts.class_breaks], axis=0)
+        return np.where(np.isnan(probability), UNKNOWN, below + 1).astype(np.int32)
+
+    def trained_on(self, day: date) -> bool:
+        return any(first <= day <= last for first, last in self.facts.periods)
+
+    def require_setting(self, grid: Grid, reference_years: tuple[int, int]) -> None:
+        """Refuse a region whose cells or anomalies mean something else than in training."""
+        own = self.history.grid
+        if not (
+            own.crs == grid.crs
+            and own.transform == grid.transform
+            and np.array_equal(own.inside, grid.inside)
+        ):
+            changed = "boundary or grid"
+        elif reference_years != self.facts.reference_years:
+            changed = "reference_years"
+        else:
+            return
+        raise FireOpsError(
+            f"The region's {changed} changed since the model was trained: train and promote a new one."
+        )

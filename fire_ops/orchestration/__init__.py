@@ -1,0 +1,1 @@
+"""The only importer of Dagster: assets, checks, jobs and the schedule."""

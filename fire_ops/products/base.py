@@ -1,0 +1,170 @@
+"""The one path by which anything is brought up to date, in a nightly run as in a backfill.
+
+A product states a *recipe*: all that a day would be made from. The day is current while the store holds that
+recipe's fingerprint. Recipes name upstream *content*, so a change travels only as far as it alters values.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from functools import cache
+from hashlib import file_digest
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from filelock import FileLock
+
+from fire_ops import home
+from fire_ops.config import Files
+from fire_ops.days import by_year, describe
+from fire_ops.errors import FireOpsError
+from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
+
+if TYPE_CHECKING:
+    from fire_ops.products.pipeline import Pipeline
+
+Contents = dict[str, bytes]
+"""A day's files, by suffix."""
+
+
+class Recipe(NamedTuple):
+    inputs: Any
+    provenance: Provenance
+
+
+class Product(ABC):
+    name: str
+    method = 1
+    """Raise this when the code comes to give other values, so that stored ones are made again."""
+
+    def __init__(self, pipeline: "Pipeline") -> None:
+        self.pipeline, self.region, self.store = pipeline, pipeline.region, pipeline.store
+
+    def recipe(self, inputs: Any, **provenance: str | int) -> Recipe:
+        about: Provenance = {"region": self.region.name, "format_version": FORMAT_VERSION}
+        if self.region.simulated:
+            about["simulated"] = "This is simulated data. It describes no real place."
+        return Recipe(inputs, about | provenance)
+
+    def _fingerprint(self, recipe: Recipe) -> str:
+        return fingerprint(self.method, *recipe)
+
+    def _current(self, day: date | None, record: Record | None, recipe: Recipe) -> bool:
+        if record is None or record.recipe != self._fingerprint(recipe):
+            return False
+        return self.store.intact(self.name, day, record)
+
+    def _lock(self, part: object) -> FileLock:
+        """Make overlapping runs take turns, so that the second finds the work done."""
+        return FileLock(home.folder("locks", self.region.name) / f"{self.name}-{part}.lock")
+
+
+class Layer(Product):
+    """A product without days."""
+
+    @abstractmethod
+    def inputs(self) -> Any: ...
+
+    @abstractmethod
+    def make(self, provenance: Provenance) -> Contents: ...
+
+    def update(self, force: bool = False) -> bool:
+        """Publish the layer unless it is current, and tell whether it was made."""
+        with self._lock("all"):
+            recipe, record = self.recipe(self.inputs()), self.store.records(self.name, [None]).get(None)
+            if self._current(None, record, recipe) and not force:
+                return False
+            contents = self.make(recipe.provenance)
+            self.store.publish(self.name, None, contents, self._fingerprint(recipe), recipe.provenance)
+            return True
+
+    def digest(self) -> str:
+        if record := self.store.records(self.name, [None]).get(None):
+            return record.digest
+        raise FireOpsError(
+            f"{self.name} is not published yet: materialize it, or run `fire-ops backfill FROM TO`."
+        )
+
+    def read(self, suffix: str) -> bytes:
+        self.digest()
+        return self.store.read(self.name, None, suffix)
+
+
+class Daily(Product):
+    """A product with files for each day."""
+
+    @abstractmethod
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        """Return a recipe for each day that should be published, or raise if one has to wait."""
+
+    @abstractmethod
+    def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        """Make and validate some days of one year."""
+
+    def outdated(self, days: Sequence[date]) -> list[date]:
+        recipes = self.recipes(days)
+        return sorted([*self._outdated(recipes), *self.records(set(days) - recipes.keys())])
+
+    def update(self, days: Sequence[date], force: bool = False) -> list[date]:
+        """Publish those days that are not current, a year at a time, and return them."""
+        recipes, made = self.recipes(days), []
+        for year in by_year(days):
+            with self._lock(year[0].year):
+                wanted = {day: recipes[day] for day in year if day in recipes}
+                for day in self.records(set(year) - wanted.keys()):  # its source no longer vouches for it
+                    self.store.withdraw(self.name, day)
+                if due := wanted if force else self._outdated(wanted):
+                    for day, contents in self.make(due):
+                        self.store.publish(
+                            self.name, day, contents, self._fingerprint(due[day]), due[day].provenance
+                        )
+                        made.append(day)
+        return made
+
+    def records(self, days: Iterable[date]) -> dict[date, Record]:
+        return self.store.records(self.name, days)
+
+    def require(self, days: Sequence[date]) -> dict[date, Record]:
+        """Return the records of days that must be published."""
+        records = self.records(days)
+        if missing := sorted(set(days) - records.keys()):
+            raise FireOpsError(f"{self.name} is not published for {describe(missing)}: {_backfill(missing)}.")
+        return records
+
+    def require_current(self, days: Sequence[date]) -> None:
+        self.require(days)
+        if outdated := self.outdated(days):
+            raise FireOpsError(f"{self.name} is out of date for {describe(outdated)}: {_backfill(outdated)}.")
+
+    def _outdated(self, recipes: dict[date, Recipe]) -> dict[date, Recipe]:
+        records = self.records(recipes)
+        return {
+            day: recipe for day, recipe in recipes.items() if not self._current(day, records.get(day), recipe)
+        }
+
+
+def _backfill(days: Sequence[date]) -> str:
+    return f"backfill those days in Dagster, or run `fire-ops backfill {days[0]} {days[-1]}`"
+
+
+def file_inputs(files: Files | None) -> Any:
+    """Describe files by their content and their options, but not by where they lie."""
+    if files is None:
+        return None
+    # A shapefile, or a raster with a world file, is all the files of its name.
+    paths = [part for path in files.paths() for part in _parts(path)]
+    stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns, path.stat().st_ctime_ns) for path in paths]
+    return [_content_digest(*stamp) for stamp in stamps], files.model_dump(exclude={"files"})
+
+
+def _parts(path: Path) -> list[Path]:
+    if path.is_dir():
+        return sorted(part for part in path.rglob("*") if part.is_file())
+    sidecars = (path.with_suffix(suffix) for suffix in (".dbf", ".prj", ".cpg", ".tfw", ".hdr"))
+    return [path, *filter(Path.exists, sidecars)]
+
+
+@cache
+def _content_digest(path: Path, *_stamp: int) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()

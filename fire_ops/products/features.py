@@ -1,0 +1,110 @@
+"""The weather's normals, and the daily feature grid."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from fire_ops import formats
+from fire_ops.config import Dates
+from fire_ops.days import DAY, between, by_year
+from fire_ops.errors import FireOpsError
+from fire_ops.features.cells import CellFeatures
+from fire_ops.products.base import Contents, Daily, Layer, Recipe
+from fire_ops.products.weather import AXES, files_by_day, read_days
+from fire_ops.store import Provenance, fingerprint
+
+SPIN_UP_DAYS = 730
+"""The drought code forgets its starting value to within 1 after this long."""
+
+
+def first_settled_day(dates: Dates) -> date:
+    """Return the first day after the spin-up at the start of the record."""
+    return dates.first_day + SPIN_UP_DAYS * DAY
+
+
+def look_back(dates: Dates, days: Sequence[date]) -> list[date]:
+    """Return the days of weather that the features of `days` need.
+
+    The drought codes start on 1 January two years earlier, so a day's values do not depend on the run it is in.
+    """
+    return between(max(dates.first_day, date(min(days).year - 2, 1, 1)), max(days))
+
+
+class WeatherNormals(Layer):
+    name = "weather_normals"
+
+    def weather_days(self) -> list[date]:
+        return look_back(self.region.dates, self.region.dates.reference_period)
+
+    def inputs(self) -> Any:
+        records = self.pipeline.weather.require(self.weather_days())
+        return self.region.dates.reference_years, [record.digest for record in records.values()]
+
+    def make(self, provenance: Provenance) -> Contents:
+        from fire_ops.features.daily import normals  # xclim takes seconds to import
+
+        dates = self.region.dates
+        years = by_year(between(*dates.reference_period))
+        dataset = normals((self.pipeline.weather.read(look_back(dates, days)), days) for days in years)
+        return {"nc": formats.to_netcdf(dataset, provenance)}
+
+    @cached_property
+    def dataset(self) -> xr.Dataset:
+        return formats.from_netcdf(self.read("nc"))
+
+
+class FeatureGrid(Daily):
+    name = "feature_grid"
+
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        dates, recipes = self.region.dates, {}
+        normals = self.pipeline.weather_normals.digest()
+        for year in by_year(days):
+            history, wanted = normals, set(year)
+            for day, weather in self.pipeline.weather.require(look_back(dates, year)).items():
+                history = fingerprint(history, weather.digest)
+                if day in wanted:
+                    spin_up = day < first_settled_day(dates)
+                    recipes[day] = self.recipe(history, **weather.provenance, spin_up=int(spin_up))
+        return recipes
+
+    def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        days = list(recipes)
+        weather = self.pipeline.weather.read(look_back(self.region.dates, days))
+        return files_by_day(self.compute(weather, days), recipes)
+
+    def compute(self, weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
+        from fire_ops.features.daily import daily_features  # xclim takes seconds to import
+
+        normals = self.pipeline.weather_normals.dataset
+        self._require_grid_of_normals({axis: weather[axis].values for axis in AXES[1:]}, days[0])
+        _ = self.cell_features  # refuses weather that does not cover the region
+        return daily_features(weather, normals, days)
+
+    def read(self, days: Sequence[date]) -> xr.Dataset:
+        return read_days(self, days)
+
+    def at_cells(
+        self, day: date, cells: np.ndarray | None = None, names: Iterable[str] | None = None
+    ) -> dict[str, np.ndarray]:
+        """Return a published day's features, with the static ones, for some of the region's cells or all."""
+        fields = formats.arrays_from_netcdf(self.store.read(self.name, day, "nc"))
+        self._require_grid_of_normals({axis: fields.pop(axis) for axis in AXES}, day)
+        return self.cell_features.on_day(day, fields, cells, names)
+
+    @cached_property
+    def cell_features(self) -> CellFeatures:
+        has_weather = self.pipeline.weather_normals.dataset["annual_rain_mm"].notnull()
+        return CellFeatures(self.pipeline.grid, self.pipeline.static_layers.dataset, has_weather)
+
+    def _require_grid_of_normals(self, axes: dict[str, np.ndarray], day: date) -> None:
+        normals = self.pipeline.weather_normals.dataset
+        if not all(np.array_equal(axes[axis], normals.variables[axis].values) for axis in AXES[1:]):
+            raise FireOpsError(
+                f"The weather of {day} and of the reference years lie on different grids: give all days one "
+                f"grid, and run `fire-ops backfill {day} {day}`."
+            )

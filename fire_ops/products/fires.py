@@ -1,0 +1,110 @@
+"""Detected or recorded fires, and the fire events that label the model.
+
+A day that its source does not cover is not published, so it can never be read as a day without fires.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fire_ops import formats
+from fire_ops.days import DAY, between
+from fire_ops.legends import COVERS
+from fire_ops.occurrence.events import credible, events_on
+from fire_ops.products.base import Contents, Daily, Recipe, file_inputs
+from fire_ops.sources.fire_files import LocalFires
+from fire_ops.sources.rasters import cover_at
+
+MARGIN_DEG = 0.2
+"""Fires just outside the region can be the start of one inside."""
+
+
+class Points(Daily):
+    """A table of points for each day, as GeoParquet."""
+
+    def read(self, days: Sequence[date]) -> pd.DataFrame:
+        tables = [
+            pq.ParquetFile(io.BytesIO(self.store.read(self.name, day, "parquet"))).read() for day in days
+        ]
+        return pa.concat_tables(tables, promote_options="default").drop_columns("geometry").to_pandas()
+
+    @staticmethod
+    def _files(points: pd.DataFrame, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        frame = gpd.GeoDataFrame(
+            points, geometry=gpd.points_from_xy(points["longitude"], points["latitude"]), crs=4326
+        )
+        rows = frame.groupby("date").indices
+        for day, recipe in recipes.items():
+            yield (
+                day,
+                {
+                    "parquet": formats.to_geoparquet(
+                        frame.iloc[rows.get(pd.Timestamp(day), [])], recipe.provenance
+                    )
+                },
+            )
+
+
+class Detections(Points):
+    name = "detections"
+
+    @cached_property
+    def source(self) -> LocalFires:
+        west, south, east, north = self.pipeline.grid.bounds_lon_lat
+        bounds = west - MARGIN_DEG, south - MARGIN_DEG, east + MARGIN_DEG, north + MARGIN_DEG
+        return LocalFires(self.region, bounds)
+
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        origins = self.source.origins(days)
+        return {day: self.recipe(o.revision, source=o.source, status=o.status) for day, o in origins.items()}
+
+    def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        return self._files(self.source.read(list(recipes)), recipes)
+
+
+class FireEvents(Points):
+    name = "fire_events"
+
+    def look_back(self, days: Sequence[date]) -> list[date]:
+        """Return the days of detections that the events of `days` need."""
+        return between(
+            max(self.region.dates.first_day, min(days) - self.region.labels.merge_days * DAY), max(days)
+        )
+
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        detections, labels = self.pipeline.detections, self.region.labels
+        records = detections.require(list(detections.source.origins(self.look_back(days))))
+        rule = labels.model_dump(exclude={"name"})
+        ground = self.pipeline.region_grid.digest(), file_inputs(self.region.static.land_cover)
+        return {
+            day: self.recipe(
+                (rule, ground, [records[each].digest for each in self.look_back([day]) if each in records]),
+                **records[day].provenance,
+            )
+            for day in days
+            if day in records
+        }
+
+    def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        detections, labels, grid = self.pipeline.detections, self.region.labels, self.pipeline.grid
+        fires = detections.read(list(detections.records(self.look_back(list(recipes)))))
+        if "satellite" in fires:
+            fires = credible(fires, labels.satellites, labels.min_confidence_pct)
+        longitude, latitude = fires["longitude"].to_numpy(), fires["latitude"].to_numpy()
+        x_m, y_m = grid.project(longitude, latitude)
+        cover = cover_at(self.region.static.land_cover, longitude, latitude)
+        fires = fires.assign(x_m=x_m, y_m=y_m, cell=grid.cell_at(x_m, y_m))
+        fires = fires[np.isin(cover, [COVERS.index(name) for name in labels.covers])]
+        starts = [
+            events_on(day, fires, labels.merge_days, labels.merge_distance_m)
+            for day in fires["date"].unique()
+        ]
+        events = pd.concat([fires[:0], *starts])
+        return self._files(events[events["cell"] >= 0], recipes)

@@ -1,0 +1,46 @@
+"""One region's products, wired to its store and its registry."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from fire_ops import home
+from fire_ops.config import Region
+from fire_ops.features.grid import Grid
+from fire_ops.products.features import FeatureGrid, WeatherNormals
+from fire_ops.products.fires import Detections, FireEvents
+from fire_ops.products.layers import RegionGrid, StaticLayers
+from fire_ops.products.lines import LineRisk, LineSpans
+from fire_ops.products.risk import FireRisk
+from fire_ops.products.weather import Weather
+from fire_ops.store import Store
+
+if TYPE_CHECKING:
+    from fire_ops.registry import Registry
+
+
+class Pipeline:
+    """Products keep what they have read, so make a new pipeline for each step of a run."""
+
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.store = Store(f"{region.store or home.home() / 'data'}/{region.name}")
+        self.region_grid = RegionGrid(self)
+        self.static_layers = StaticLayers(self)
+        self.weather = Weather(self)
+        self.weather_normals = WeatherNormals(self)
+        self.feature_grid = FeatureGrid(self)
+        self.detections = Detections(self)
+        self.fire_events = FireEvents(self)
+        self.fire_risk = FireRisk(self)
+        self.line_spans = LineSpans(self)
+        self.line_risk = LineRisk(self)
+
+    @property
+    def grid(self) -> Grid:
+        return self.region_grid.grid
+
+    @cached_property
+    def registry(self) -> "Registry":
+        from fire_ops.registry import Registry  # MLflow takes seconds to import
+
+        return Registry(self.region.name)

@@ -1,0 +1,78 @@
+"""Daily fire-risk rasters from the champion model."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fire_ops import formats
+from fire_ops.classes import DANGER
+from fire_ops.errors import FireOpsError
+from fire_ops.products.base import Contents, Daily, Recipe
+from fire_ops.store import Provenance
+
+if TYPE_CHECKING:
+    from fire_ops.occurrence.model import OccurrenceModel
+    from fire_ops.registry import Version
+
+
+class FireRisk(Daily):
+    name = "fire_risk"
+
+    @cached_property
+    def champion(self) -> "Version":
+        """Looked up once, so that one run uses one model."""
+        return self.pipeline.registry.require_champion("occurrence")
+
+    @cached_property
+    def model(self) -> "OccurrenceModel":
+        model = self.pipeline.registry.load(self.champion)
+        model.require_setting(self.pipeline.grid, self.region.dates.reference_years)
+        return model
+
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        inputs = self.champion.run_id, self.pipeline.static_layers.digest()
+        about: Provenance = {
+            "model": self.champion.name,
+            "model_version": self.champion.number,
+            "label": self.model.facts.label,
+        }
+        return {
+            day: self.recipe(
+                (inputs, features.digest),
+                **features.provenance,
+                **about,
+                in_training=int(self.model.trained_on(day)),
+            )
+            for day, features in self.pipeline.feature_grid.require(days).items()
+        }
+
+    def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        grid, model = self.pipeline.grid, self.model
+        for day, (_, provenance) in recipes.items():
+            probability = model.on_day(
+                day, self.pipeline.feature_grid.at_cells(day, names=model.facts.features)
+            )
+            if np.isnan(probability).all():
+                raise FireOpsError(f"No cell has all its features on {day}: check that day's weather.")
+            description = f"Daily chance of {model.facts.label}"
+            yield (
+                day,
+                {
+                    "probability.tif": formats.to_geotiff(grid, probability, description, provenance),
+                    "probability.qml": formats.qgis_style(DANGER, model.facts.class_breaks),
+                    "class.tif": formats.to_geotiff(
+                        grid, model.classify(probability), "Danger class", provenance, DANGER
+                    ),
+                    "class.qml": formats.qgis_style(DANGER),
+                },
+            )
+
+    def read(self, day: date) -> dict[str, np.ndarray]:
+        """Return each cell's `probability` and `danger_class`."""
+        return {
+            name: formats.from_geotiff(self.pipeline.grid, self.store.read(self.name, day, suffix))
+            for name, suffix in (("probability", "probability.tif"), ("danger_class", "class.tif"))
+        }

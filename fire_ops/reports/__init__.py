@@ -1,0 +1,1 @@
+"""What people read: maps, the bulletin, studies and exports."""

@@ -1,0 +1,38 @@
+"""Still maps of classes."""
+
+import base64
+import io
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from fire_ops.classes import Level
+from fire_ops.features.grid import Grid
+
+
+def class_map(grid: Grid, classes: np.ndarray, levels: Mapping[int, Level], title: str) -> Figure:
+    figure = Figure(figsize=(7, 5), layout="compressed")
+    axes = figure.subplots()
+    palette = ListedColormap([levels[code].colour for code in sorted(levels)])
+    half_m = grid.cell_size_m / 2
+    extent = grid.x[0] - half_m, grid.x[-1] + half_m, grid.y[-1] - half_m, grid.y[0] + half_m
+    image = grid.paint(classes.astype(float), np.nan)
+    axes.imshow(
+        image, cmap=palette, vmin=-0.5, vmax=len(levels) - 0.5, extent=extent, interpolation="nearest"
+    )
+    axes.set_axis_off()
+    axes.set_title(title, parse_math=False)
+    swatches = [
+        Patch(facecolor=level.colour, edgecolor="#555", label=level.name) for level in levels.values()
+    ]
+    figure.legend(handles=swatches, loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def data_url(figure: Figure, dpi: int) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
+    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,227 @@
+"""Daily gridded weather from local NetCDF files, found by CF names or by a mapping in the region file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from fire_ops.config import WeatherFiles
+from fire_ops.days import by_year
+from fire_ops.errors import FireOpsError
+from fire_ops.sources.origin import Origin
+from fire_ops.store import checksum
+from fire_ops.variables import VARIABLES, Variable
+
+AXES = {
+    "time": ("time", "valid_time", "date", "day"),
+    "latitude": ("latitude", "lat"),
+    "longitude": ("longitude", "lon"),
+}
+OTHER_STANDARD_NAMES = {
+    "rain_mm": ("precipitation_amount", "precipitation_flux", "lwe_precipitation_rate"),
+}
+DAILY_TOTALS = ("rain_mm", "noon_rain_mm", "net_solar_j_m2")
+MARGIN_STEPS = 2
+MAX_POINTS = 20_000
+
+
+class DailyFiles:
+    """Files that may split the weather by time, by variable, or both. Their days are the region's local days."""
+
+    def __init__(self, settings: WeatherFiles, bounds_lon_lat: tuple[float, float, float, float]) -> None:
+        self.settings, self.bounds = settings, bounds_lon_lat
+        self._origins: dict[int, dict[date, Origin]] = {}
+
+    def fetch(self, days: Sequence[date]) -> None:
+        """Local files need no fetching."""
+
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        """Return the days on file. A revision follows the day's own values, so appending a day changes no other."""
+        for year in {day.year for day in days} - self._origins.keys():
+            self._origins[year] = self._origins_in(year)
+        return {day: self._origins[day.year][day] for day in days if day in self._origins[day.year]}
+
+    def read(self, days: Sequence[date]) -> xr.Dataset:
+        years = [self._year(group[0].year).sel(time=pd.DatetimeIndex(group)) for group in by_year(days)]
+        return xr.concat(years, "time", join="exact")
+
+    @cached_property
+    def _years_in(self) -> dict[Path, set[int]]:
+        years = {}
+        for path in self.settings.paths():
+            with _open(path) as dataset:
+                years[path] = set(dataset.indexes["time"].year)
+        return years
+
+    def _origins_in(self, year: int) -> dict[date, Origin]:
+        if not any(year in years for years in self._years_in.values()):
+            return {}
+        weather = self._year(year)
+        arrays = {str(name): weather[name].values for name in sorted(map(str, weather))}
+        axes = weather["latitude"].values.tobytes() + weather["longitude"].values.tobytes()
+        origins = {}
+        for index, day in enumerate(weather.indexes["time"].date):
+            fields = {
+                name: values[index] for name, values in arrays.items() if not np.isnan(values[index]).all()
+            }
+            if all(name in fields for name, variable in VARIABLES.items() if variable.required):
+                content = b"".join(name.encode() + values.tobytes() for name, values in fields.items())
+                origins[day] = Origin("local files", "final", checksum(axes + content))
+        return origins
+
+    def _year(self, year: int) -> xr.Dataset:
+        paths = [path for path, years in self._years_in.items() if year in years]
+        names = ", ".join(path.name for path in paths[:4])
+        parts = [self._canonical(path, year) for path in paths]
+        try:
+            parts = list(xr.align(*parts, join="exact", exclude=["time"], copy=False))
+            weather = xr.merge(parts, join="outer", compat="no_conflicts")
+        except ValueError:
+            raise FireOpsError(
+                f"{names} differ in grid, or in the values of one day: keep one version."
+            ) from None
+        if lacking := [
+            name for name, variable in VARIABLES.items() if variable.required and name not in weather
+        ]:
+            raise FireOpsError(
+                f"{names}: found no {', '.join(lacking)} for {year}. Name the file's variable in the region file, "
+                f'as in weather.variables.{lacking[0]} = "NAME".'
+            )
+        for low, high in (("temperature_min_c", "temperature_max_c"), ("wind_mean_ms", "wind_max_ms")):
+            if (weather[low] > weather[high]).sum() > (weather[low] < weather[high]).sum():
+                raise FireOpsError(f"{names}: {low} is above {high}. Check their names and units.")
+        return weather
+
+    def _canonical(self, path: Path, year: int) -> xr.Dataset:
+        with _open(path) as dataset:
+            window = _crop(dataset.sel(time=dataset["time"].dt.year == year), self.bounds, path)
+            variables = {}
+            for name, variable in VARIABLES.items():
+                named = self.settings.variables.get(name)
+                found = named.name if named else _find(window, name, variable, path)
+                if found and found in window:
+                    field = window[found]
+                    units = (named and named.units) or field.attrs.get("units")
+                    values = _convert(_on_axes(field, path), units, name, f"{path}: {found}")
+                    variables[name] = (tuple(AXES), values, {"units": variable.units})
+            return xr.Dataset(variables, {axis: window[axis].values for axis in AXES})
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[xr.Dataset]:
+    """Open a file with its axes under their canonical names, and its times at midnight."""
+    try:
+        dataset = xr.open_dataset(path, engine="netcdf4", decode_timedelta=False, cache=False)
+    except (OSError, ValueError) as error:
+        raise FireOpsError(f"Cannot read {path} as NetCDF ({error}): replace the file.") from None
+    with dataset:
+        names = {}
+        for axis, spellings in AXES.items():
+            matches = [
+                name
+                for name in dataset.indexes
+                if str(name).lower() in spellings or dataset[name].attrs.get("standard_name") == axis
+            ]
+            if not matches:
+                raise FireOpsError(
+                    f"{path} has no {axis} axis: weather must lie on time, latitude and longitude."
+                )
+            names[matches[0]] = axis
+        renamed = dataset.rename(names)
+        times = renamed.indexes["time"]
+        if not isinstance(times, pd.DatetimeIndex):
+            raise FireOpsError(
+                f"{path}: its times are not dates of the standard calendar. Give them CF units."
+            )
+        if times.normalize().has_duplicates:
+            raise FireOpsError(f"{path} has several values a day: reduce it to the region's local days.")
+        yield renamed.assign_coords(time=times.normalize().as_unit("s"))
+
+
+def _crop(dataset: xr.Dataset, bounds: tuple[float, float, float, float], path: Path) -> xr.Dataset:
+    """Keep the points around the region, on ascending axes with longitudes in -180..180."""
+    west, south, east, north = bounds
+    for axis, low, high in (("longitude", west, east), ("latitude", south, north)):
+        # Rounding makes one grid of files that store their axes in 32 and in 64 bits.
+        values = np.round((dataset[axis].values.astype(float) + 180) % 360 - 180, 4)
+        margin = MARGIN_STEPS * np.median(np.diff(np.sort(values))) if len(values) > 1 else 0
+        near = np.flatnonzero((values >= low - margin) & (values <= high + margin))
+        if len(near) < 2:
+            raise FireOpsError(f"{path} does not cover the region: it needs {axis}s {low:.2f} to {high:.2f}.")
+        dataset = dataset.assign_coords({axis: values}).isel({axis: near[np.argsort(values[near])]})
+    if (points := dataset.sizes["latitude"] * dataset.sizes["longitude"]) > MAX_POINTS:
+        raise FireOpsError(
+            f"{path} has {points:,} points in the region, over the limit of {MAX_POINTS:,}: coarsen it."
+        )
+    return dataset
+
+
+def _find(dataset: xr.Dataset, name: str, variable: Variable, path: Path) -> str | None:
+    """Look for a variable under our name or CMIP's, then by CF standard name and cell method."""
+    by_name = {str(key).lower(): str(key) for key in dataset}
+    if found := by_name.get(name) or by_name.get(variable.short_name.lower()):
+        return found
+    spoken_for = {key.lower() for other, entry in VARIABLES.items() for key in (other, entry.short_name)}
+    standard_names = {variable.standard_name, *OTHER_STANDARD_NAMES.get(name, ())} - {None}
+    matches = []
+    for key in (by_name[lower] for lower in by_name if lower not in spoken_for):
+        attributes = dataset[key].attrs
+        method = re.search(r"time: *(\w+)", attributes.get("cell_methods", ""))
+        same_statistic = name in DAILY_TOTALS or (method[1] if method else "mean") == variable.statistic
+        if attributes.get("standard_name") in standard_names and same_statistic:
+            matches.append(key)
+    if len(matches) > 1:
+        raise FireOpsError(
+            f"{path}: {' or '.join(matches)} could be {name}. Choose with weather.variables.{name}."
+        )
+    return matches[0] if matches else None
+
+
+def _on_axes(field: xr.DataArray, path: Path) -> np.ndarray:
+    field = field.squeeze([axis for axis, size in field.sizes.items() if size == 1 and axis not in AXES])
+    if set(field.dims) != set(AXES):
+        raise FireOpsError(
+            f"{path}: {field.name} lies on {field.dims}, not on time, latitude and longitude alone."
+        )
+    try:
+        return field.transpose(*AXES).values
+    except RuntimeError as error:
+        raise FireOpsError(f"Cannot read {field.name} in {path} ({error}): replace the file.") from None
+
+
+def _convert(values: np.ndarray, units: str | None, name: str, where: str) -> np.ndarray:
+    """Convert to the canonical units, and refuse values that these cannot have."""
+    variable = VARIABLES[name]
+    fix = f'State the true ones, as in weather.variables.{name} = {{ name = "NAME", units = "{variable.units}" }}.'
+    if units is None and variable.units != "1":
+        raise FireOpsError(f"{where} has no units. {fix}")
+    if variable.units not in (units, "1"):
+        try:
+            values = _in_canonical_units(values, str(units), name)
+        except Exception:  # Pint's parser raises anything from TokenError to AssertionError
+            raise FireOpsError(f"{where} has the units {units!r}, which {name} cannot have. {fix}") from None
+    impossible = values[(values < variable.lowest) | (values > variable.highest)]
+    if name.endswith("_pct") and not (values > 1.5).any():  # fractions that claim to be per cent
+        impossible = values[np.isfinite(values)]
+    if impossible.size:
+        raise FireOpsError(
+            f"{where} in {units!r} gives an impossible {impossible[0]:g} {variable.units}. {fix}"
+        )
+    return values.astype(np.float32)
+
+
+def _in_canonical_units(values: np.ndarray, units: str, name: str) -> np.ndarray:
+    from cf_xarray.units import units as registry
+
+    quantity, target = registry.Quantity(values.astype(float), units), VARIABLES[name].units
+    if name in DAILY_TOTALS:  # also given as a mean rate, or as a mass of water
+        day, water = registry.Quantity(1, "day"), registry.Quantity(1000, "kg m-3")
+        readings = (quantity, quantity * day, quantity / water, quantity * day / water)
+        quantity = next(reading for reading in readings if reading.is_compatible_with(target))
+    return quantity.to(target).magnitude

@@ -1,0 +1,1 @@
+fire_ops/orchestration/workspace.yaml
