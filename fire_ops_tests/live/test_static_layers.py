@@ -1,11 +1,14 @@
 import geopandas as gpd
+import netCDF4
 import numpy as np
 import pytest
 import rasterio
 import shapely
 
+from fire_ops.config import RasterFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.osm import choose_extracts, fetch_osm
+from fire_ops.sources.rasters import read_elevation_m
 from fire_ops.sources.tiles import fetch_elevation, fetch_land_cover
 from fire_ops.sources.vectors import read_lines
 
@@ -40,6 +43,16 @@ def test_a_real_worldcover_tile_is_read_in_a_window(services, settings, formats,
     assert (fine == 10).mean() > 0.2
     for code in (10, 30, 50, 80):
         assert (coarse == code).mean() == pytest.approx((fine == code).mean(), abs=0.015)
+
+
+def test_gebco_serves_as_elevation_although_its_latitudes_ascend(formats):
+    (path,) = (formats / "static").glob("gebco_*.nc")
+    with netCDF4.Dataset(path) as file:
+        west, north, step = file["lon"][0], file["lat"][-1], 1 / 240
+        truth_m = file["elevation"][::-1]
+    transform = rasterio.Affine(step, 0, west - step / 2, 0, -step, north + step / 2)
+    window = (rasterio.CRS.from_epsg(4326), transform, truth_m.shape)
+    np.testing.assert_allclose(read_elevation_m(RasterFiles(files=[path]), window), truth_m, atol=0.01)
 
 
 def test_no_tile_at_all_is_an_error(services, world, tmp_path):
