@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from fire_ops.commands.demo import demo
+from fire_ops.commands.export import export
 from fire_ops.commands.inspect import inspect
-from fire_ops.commands.operate import backfill, export, nightly, promote, train
+from fire_ops.commands.models import promote, train
+from fire_ops.commands.operate import backfill, nightly
 from fire_ops.commands.serve import serve
 from fire_ops.errors import FireOpsError
 

@@ -52,6 +52,7 @@ class Store:
     """One region's products, under a path or any URL that fsspec opens."""
 
     def __init__(self, url: str) -> None:
+        self.url = url
         self.fs, self.root = fsspec.url_to_fs(url)
         self._marker = f"{self.root}/store.json"
         if self.fs.exists(self._marker):

@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 from fire_ops import home
-from fire_ops.commands.operate import runner, train_models
+from fire_ops.commands.models import train_models
+from fire_ops.commands.operate import runner
 
 
 @click.command()

@@ -8,11 +8,14 @@ from string import Template
 
 import numpy as np
 import rasterio
+import xarray as xr
 
+from fire_ops.days import between
 from fire_ops.demo import seasons
 from fire_ops.demo.island import Island
 
 TIMEZONE = timezone(timedelta(hours=-1))
+FORECASTS_KEPT = timedelta(days=10)
 SPIN_UP_YEARS = TRAINING_YEARS = 2
 
 
@@ -43,6 +46,11 @@ def write_region(folder: Path, today: date | None = None) -> Path:
         if year >= first_fire_year:
             fires = seasons.detections(island, weather)
             fires[fires["acq_date"] <= str(today)].to_csv(folder / f"modis_{year}.csv", index=False)
+
+    (folder / "forecasts").mkdir(exist_ok=True)
+    truth = xr.concat([seasons.weather(island, today.year + offset) for offset in (-1, 0, 1)], "time")
+    for issue_day in between(today - FORECASTS_KEPT, today):
+        seasons.forecast(truth, issue_day).to_netcdf(folder / "forecasts" / f"{issue_day}.nc", engine="scipy")
 
     settings = Template(files(__package__).joinpath("region.toml").read_text()).substitute(
         first_day=date(start["year"], 1, 1),

@@ -1,5 +1,7 @@
 """The island's weather and fires. A year comes out the same, however many years follow it."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -25,7 +27,7 @@ def weather(island: Island, year: int) -> xr.Dataset:
         return smooth_noise(rng, shape, (length_days, 4, 4))
 
     midsummer = 205 if island.north_deg > 0 else 22
-    summer = np.cos(2 * np.pi * (days.dayofyear.to_numpy() - midsummer) / 365.25)[:, None, None]
+    summer = np.cos(2 * np.pi * (days.day_of_year.to_numpy() - midsummer) / 365.25)[:, None, None]
     heat, fronts, gales = spells(3), spells(0.8), spells(1)
     rain_mm = 11 * np.maximum(fronts - 0.25 * heat - 0.75 - 0.8 * summer - 0.3 * lee + height_m / 3000, 0)
     wet = 1 - np.exp(-rain_mm / 2)
@@ -56,6 +58,21 @@ def weather(island: Island, year: int) -> xr.Dataset:
         {"time": days, "lat": latitude, "lon": longitude},
         {"title": "Simulated weather. It describes no real place."},
     )
+
+
+def forecast(truth: xr.Dataset, issue_day: date) -> xr.Dataset:
+    """Return the next ten days with errors that grow with the lead, like a real forecast's."""
+    days = truth.sel(time=slice(str(issue_day), None)).isel(time=slice(10))
+    rng = np.random.default_rng([SEED, 4, issue_day.toordinal()])
+    heat, wind = (
+        xr.DataArray(walk.astype(np.float32), dims="time") for walk in rng.normal(0, 0.3, (2, 10)).cumsum(1)
+    )
+    with xr.set_options(keep_attrs=True):
+        return days.assign(
+            {name: days[name] + 1.5 * heat for name in ("tas", "tasmax", "tasmin")}
+            | {name: (days[name] - 4 * heat).clip(3, 100) for name in ("hurs", "hursmin")}
+            | {name: days[name] * 1.15**wind for name in ("sfcWind", "sfcWindmax", "wsgsmax")}
+        )
 
 
 def ignitions(

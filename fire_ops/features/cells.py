@@ -18,16 +18,33 @@ REACH_IN_STEPS = 1.5
 MAX_SHARE_WITHOUT_WEATHER = 0.02
 
 
-class CellFeatures:
-    """Gives a day's features for cells, by bilinear weights that are computed once."""
+class Regridder:
+    """Carries fields from the weather's grid to cells, by bilinear weights that are computed once."""
 
-    def __init__(self, grid: Grid, static: xr.Dataset, has_weather: xr.DataArray) -> None:
-        self.static = {str(name): static[name].values[grid.inside] for name in static if name != "crs"}
+    def __init__(self, grid: Grid, has_weather: xr.DataArray) -> None:
         self._weights = _bilinear_weights(*grid.centres_lon_lat, has_weather)
         self._nearest = self._weights.argmax(axis=1)
-        self._unreached = np.diff(self._weights.indptr) == 0
+        self.unreached = np.diff(self._weights.indptr) == 0
+
+    def __call__(self, fields: Columns, cells: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """Return columns for some cells or all. A cell is NaN if any of its weather points is."""
+        chosen = slice(None) if cells is None else cells
+        weights = self._weights if cells is None else self._weights[cells]
+        columns = {}
+        for name, field in fields.items():
+            points = field.ravel()
+            # The mean of 350° and 10° is not 180°.
+            columns[name] = points[self._nearest[chosen]] if name == "wind_from_deg" else weights @ points
+            columns[name][self.unreached[chosen]] = np.nan
+        return columns
+
+
+class CellFeatures:
+    def __init__(self, grid: Grid, static: xr.Dataset, has_weather: xr.DataArray) -> None:
+        self.static = {str(name): static[name].values[grid.inside] for name in static if name != "crs"}
+        self.regrid = Regridder(grid, has_weather)
         land = np.isfinite(self.static["elevation_m"] + self.static["fuel_share"])
-        if (share := self._unreached[land].mean()) > MAX_SHARE_WITHOUT_WEATHER:
+        if (share := self.regrid.unreached[land].mean()) > MAX_SHARE_WITHOUT_WEATHER:
             raise FireOpsError(
                 f"The weather leaves {share:.0%} of the region without data: use weather that covers "
                 f"longitude and latitude {np.round(grid.bounds_lon_lat, 2).tolist()}."
@@ -36,17 +53,11 @@ class CellFeatures:
     def on_day(
         self, day: date, fields: Columns, cells: np.ndarray | None = None, names: Iterable[str] | None = None
     ) -> dict[str, np.ndarray]:
-        """Return float32 columns for some cells or all. A cell is NaN if any of its weather points is."""
-        chosen = slice(None) if cells is None else cells
-        weights, unreached = self._weights if cells is None else self._weights[cells], self._unreached[chosen]
-        columns = {}
-        for name in fields if names is None else fields.keys() & names:
-            points = fields[name].ravel()
-            # The mean of 350° and 10° is not 180°.
-            columns[name] = points[self._nearest[chosen]] if name == "wind_from_deg" else weights @ points
-            columns[name][unreached] = np.nan
-        day_of_year = np.full(len(unreached), day.timetuple().tm_yday, np.float32)
-        return {**columns, "day_of_year": day_of_year, **{name: v[chosen] for name, v in self.static.items()}}
+        """Return float32 columns for some cells or all: the static ones, and the fields, or those named."""
+        wanted = fields if names is None else {name: fields[name] for name in names if name in fields}
+        static = {name: values if cells is None else values[cells] for name, values in self.static.items()}
+        day_of_year = np.full_like(static["elevation_m"], day.timetuple().tm_yday)
+        return {**self.regrid(wanted, cells), "day_of_year": day_of_year, **static}
 
 
 def _bilinear_weights(

@@ -31,7 +31,7 @@ def daily_features(weather: xr.Dataset, normals: xr.Dataset, days: Sequence[date
 
     Each value depends on its own day and earlier ones alone.
     """
-    features = _fire_weather(weather, days)
+    features = fire_weather(weather, days)
     drought = kbdi_mm(_bridged(weather), normals["annual_rain_mm"]).sel(time=features["time"])
     features["kbdi_mm"] = drought.where(features["fwi"].notnull())
 
@@ -51,9 +51,10 @@ def daily_features(weather: xr.Dataset, normals: xr.Dataset, days: Sequence[date
 
 def normals(years: Iterable[tuple[xr.Dataset, Sequence[date]]]) -> xr.Dataset:
     """Return monthly means, the spread over all days, and annual rain, from each year's weather and days."""
-    moments = []
+    moments, variables = [], set(WEATHER)
     for weather, days in years:
-        values = _fire_weather(weather, days)[[*_NORMALISED, "rain_mm"]].astype(float)
+        variables &= set(weather)
+        values = fire_weather(weather, days)[[*_NORMALISED, "rain_mm"]].astype(float)
         moments.append(xr.concat([values, values**2], "power").groupby("time.month").mean())
     mean, square = (xr.concat(moments, "year").mean("year").isel(power=power) for power in (0, 1))
     # The floor keeps anomalies finite where a variable never changes.
@@ -67,7 +68,9 @@ def normals(years: Iterable[tuple[xr.Dataset, Sequence[date]]]) -> xr.Dataset:
     layers = {f"{name}_mean": mean[name] for name in _NORMALISED}
     layers |= {f"{name}_spread": spread[name] for name in _NORMALISED}
     result = xr.Dataset({**layers, "annual_rain_mm": annual_rain_mm}).astype(np.float32)
-    return result.assign_coords(month=result["month"].astype(np.int32))
+    return result.assign_coords(month=result["month"].astype(np.int32)).assign_attrs(
+        weather=" ".join(sorted(variables))
+    )
 
 
 def vapour_pressure_deficit_hpa(temperature_c: xr.DataArray, humidity_pct: xr.DataArray) -> xr.DataArray:
@@ -76,7 +79,7 @@ def vapour_pressure_deficit_hpa(temperature_c: xr.DataArray, humidity_pct: xr.Da
     return saturation_hpa * (1 - humidity_pct.clip(0, 100) / 100)
 
 
-def _fire_weather(weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
+def fire_weather(weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
     """Return the features that need no normals. All are NaN where the day's own weather is incomplete."""
     wanted = {"time": np.array(days, dtype="datetime64[s]")}
     history, today = _bridged(weather), weather.sel(wanted)

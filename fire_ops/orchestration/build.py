@@ -10,8 +10,12 @@ import dagster as dg
 
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
-from fire_ops.orchestration.assets import ISSUE_DAY_TAG, region_assets
+from fire_ops.orchestration import bulletin, inputs, lines, occurrence, outlook
 from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.step import ISSUE_DAY_TAG
+
+PARTS = (inputs, occurrence, lines, outlook, bulletin)
+"""Upstream first. A part that a region does not configure defines nothing."""
 
 
 def range_tags(days: Sequence[date]) -> dict[str, str]:
@@ -31,28 +35,27 @@ def build_definitions(graph: Graph) -> dg.Definitions:
     name = graph.region.name
     # Backfill policies and look-backs past the first partition are in beta, and the tests cover both.
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-        assets = region_assets(graph)
+        parts = [part.definitions(graph) for part in PARTS]
     models = dg.AssetSelection.groups(f"{name}_models")
     published = dg.AssetSelection.key_prefixes(name) - models
-    bulletin = dg.AssetSelection.assets(graph.keys["bulletin"])
     nightly = dg.define_asset_job(
         f"{name}_nightly", published, description="Catch up on the last 30 days, then issue the bulletin."
     )
     backfill = dg.define_asset_job(
         f"{name}_backfill",
-        published - bulletin,
+        published - dg.AssetSelection.groups(f"{name}_nightly"),
         description="Bring a range of days up to date. Add the tag fire_ops/force=true to recompute current days too.",
     )
     train = dg.define_asset_job(
         f"{name}_train", models, description="Train on all days up to the end of a year."
     )
-    return dg.Definitions(
-        assets=assets,
+    whole = dg.Definitions(
         jobs=[nightly, backfill, train],
         schedules=[_schedule(graph.region, nightly)],
         # A process for each step would spend longer on imports than on the work.
         executor=dg.in_process_executor,
     )
+    return dg.Definitions.merge(*parts, whole)
 
 
 def _schedule(region: Region, job: Any) -> dg.ScheduleDefinition:
@@ -75,7 +78,7 @@ def _schedule(region: Region, job: Any) -> dg.ScheduleDefinition:
         if today > (region.dates.last_day or today):
             return dg.SkipReason(f"The region's days ended on {region.dates.last_day}.")
         try:
-            days = nightly_days(Pipeline(region), today)
+            days = nightly_days(Pipeline(region, today), today)
         except FireOpsError:
             days = [today]  # the run meets the same fault, where an operator sees it
         return dg.RunRequest(run_key=str(today), tags=nightly_tags(days, today))

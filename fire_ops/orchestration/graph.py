@@ -1,7 +1,6 @@
 """The shapes that a region's assets share: keys, partitions, and the steps that publish a product."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -9,16 +8,17 @@ import dagster as dg
 
 from fire_ops.config import Region
 from fire_ops.days import DAY, between, describe
-from fire_ops.errors import FireOpsError
+from fire_ops.orchestration.step import Step
 
 if TYPE_CHECKING:
     from fire_ops.products.pipeline import Pipeline
 
-FORCE_TAG = "fire_ops/force"
 DAYS_PER_RUN = 366
 
 Report = Callable[["Pipeline", date], dict[str, Any]]
 """Gives metadata on the last day of a run."""
+Deps = Sequence[str | dg.AssetDep]
+"""Upstream assets, by the names of their products."""
 
 
 class Graph:
@@ -41,9 +41,8 @@ class Graph:
         )
         self.keys: dict[str, dg.AssetKey] = {}
         """Each product's asset key."""
-
-    def key(self, name: str) -> dg.AssetKey:
-        return dg.AssetKey([self.region.name, name])
+        self.champions: dict[str, str | None] = {}
+        """Each daily product, upstream first, and the kind of model without whose champion it cannot be made."""
 
     def earlier(self, product: str, days: int) -> dg.AssetDep:
         """Depend on a product's same day and the days before it."""
@@ -52,11 +51,20 @@ class Graph:
         )
         return dg.AssetDep(self.keys[product], partition_mapping=mapping)
 
-    def options(
-        self, product: str, group: str, deps: Sequence[str | dg.AssetDep], name: str | None = None
-    ) -> dict:
-        """Return what every asset's decorator takes, with dependencies named by their products."""
-        self.keys[product] = self.key(name or product)
+    def newest(self, *products: str) -> list[dg.AssetDep]:
+        """Depend on the newest day of those products that the region has."""
+        return [
+            dg.AssetDep(
+                self.keys[name],
+                partition_mapping=dg.LastPartitionMapping() if name in self.champions else None,
+            )
+            for name in products
+            if name in self.keys
+        ]
+
+    def options(self, product: str, group: str, deps: Deps, name: str | None = None) -> dict:
+        """Return what every asset's decorator takes."""
+        self.keys[product] = dg.AssetKey([self.region.name, name or product])
         return {
             "key": self.keys[product],
             "group_name": f"{self.region.name}_{group}",
@@ -64,28 +72,12 @@ class Graph:
             "metadata": {"region": self.region.display_name},
         }
 
-    @contextmanager
-    def pipeline(self) -> Iterator["Pipeline"]:
-        """Open the products for one step. A user's mistake fails it with its own words, and is not retried."""
-        from fire_ops.products.pipeline import Pipeline  # the science loads only when a step runs
-
-        try:
-            yield Pipeline(self.region)
-        except FireOpsError as error:
-            raise dg.Failure(str(error), allow_retries=False) from None
-
-    def layer(
-        self, product: str, group: str, description: str, deps: Sequence[str | dg.AssetDep] = ()
-    ) -> dg.AssetsDefinition:
+    def layer(self, product: str, group: str, description: str, deps: Deps = ()) -> dg.AssetsDefinition:
         @dg.asset(**self.options(product, group, deps), description=description)
         def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-            with self.pipeline() as pipeline:
-                layer = getattr(pipeline, product)
-                made = layer.update(_forced(context))
-                metadata = {
-                    "recomputed": made,
-                    "folder": dg.MetadataValue.path(f"{pipeline.store.root}/{product}"),
-                }
+            with Step(context, self.region, product) as step:
+                layer, folder = getattr(step.pipeline, product), f"{step.pipeline.store.root}/{product}"
+                metadata = {"recomputed": layer.update(step.forced), "folder": dg.MetadataValue.path(folder)}
                 return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(layer.digest()))
 
         return publish
@@ -95,12 +87,16 @@ class Graph:
         product: str,
         group: str,
         description: str,
-        deps: Sequence[str | dg.AssetDep],
+        deps: Deps,
         name: str | None = None,
         report: Report | None = None,
+        champion: str | None = None,
+        optional: bool = False,
         pool: str | None = None,
     ) -> dg.AssetsDefinition:
+        """Make the asset of a daily product. A nightly run goes on without an `optional` one, and says so."""
         options = self.options(product, group, deps, name)
+        self.champions[product] = champion
         intact = dg.AssetCheckSpec(
             "days_are_intact",
             asset=options["key"],
@@ -113,29 +109,26 @@ class Graph:
             description=description,
             partitions_def=self.days,
             backfill_policy=dg.BackfillPolicy.multi_run(DAYS_PER_RUN),
-            check_specs=[intact],
+            check_specs=[intact, Step.check_spec(options["key"])],
             pool=pool,
         )
         def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             days = between(*map(date.fromisoformat, context.partition_key_range))
-            with self.pipeline() as pipeline:
-                daily = getattr(pipeline, product)
-                made, records = daily.update(days, _forced(context)), daily.records(days)
+            with Step(context, self.region, product) as step:
+                daily, store = getattr(step.pipeline, product), step.pipeline.store
+                made, records = step.update(daily, days, optional), daily.records(days)
                 context.log.info(f"Recomputed {len(made)} of {len(days)} days. {describe(made)}")
-                damaged = [
-                    day for day, record in records.items() if not pipeline.store.intact(product, day, record)
-                ]
+                damaged = [day for day, record in records.items() if not store.intact(product, day, record)]
                 for day in days:
                     about = records[day].provenance if day in records else {"status": "no data"}
-                    shown = report(pipeline, day) if report and day == days[-1] and not damaged else {}
-                    context.add_asset_metadata(
-                        {**about, **shown, "recomputed": day in made}, partition_key=str(day)
-                    )
-            check = dg.AssetCheckResult(passed=not damaged, metadata={"damaged": describe(damaged)})
-            return dg.MaterializeResult(metadata={"days_recomputed_in_run": len(made)}, check_results=[check])
+                    if report and day == max(records, default=None) and not damaged:
+                        about = about | report(step.pipeline, day)
+                    context.add_asset_metadata({**about, "recomputed": day in made}, partition_key=str(day))
+            whole = dg.AssetCheckResult(
+                check_name=intact.name, passed=not damaged, metadata={"damaged": describe(damaged)}
+            )
+            return dg.MaterializeResult(
+                metadata={"days_recomputed_in_run": len(made)}, check_results=[whole, step.check()]
+            )
 
         return publish
-
-
-def _forced(context: dg.AssetExecutionContext) -> bool:
-    return context.run.tags.get(FORCE_TAG, "false").lower() != "false"

@@ -13,7 +13,8 @@ from fire_ops.days import by_year, describe
 from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.build import build_definitions, nightly_tags, range_tags
 from fire_ops.orchestration.event_log import kept_open
-from fire_ops.orchestration.graph import FORCE_TAG, Graph
+from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.step import FORCE_TAG
 from fire_ops.products import plan
 from fire_ops.products.pipeline import Pipeline
 
@@ -37,12 +38,11 @@ class Runner:
         for product, earlier in plan.groundwork(pipeline, days):
             self._run("backfill", [product.name], f"Look-back {describe(earlier)}", range_tags(earlier))
         self._run("backfill", ["weather_normals"], "Normals", tags)
-        products = ["weather", "detections", "fire_events", "feature_grid"]
-        if has_champion := pipeline.registry.champion("occurrence") is not None:
-            products += ["fire_risk", "line_risk"]
+        needs = self.graph.champions
+        products = [name for name, kind in needs.items() if kind is None or pipeline.registry.champion(kind)]
         for year in by_year(days):
             self._run("backfill", products, describe(year), range_tags(year) | tags)
-        return has_champion
+        return "fire_risk" in products
 
     def train(self, kind: str, until_year: int) -> Mapping[str, Any]:
         """Return the metadata of the new version."""
@@ -57,7 +57,8 @@ class Runner:
 
     def nightly(self, day: date | None) -> str:
         """Return the bulletin's path. A day that is asked for must have weather, while today takes the newest."""
-        pipeline, issue_day = Pipeline(self.region), day or self.region.today()
+        issue_day = day or self.region.today()
+        pipeline = Pipeline(self.region, issue_day)
         plan.days_of(self.region, issue_day, issue_day)
         pipeline.registry.require_champion("occurrence")
         days = plan.nightly_days(pipeline, issue_day)

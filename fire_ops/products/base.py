@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from filelock import FileLock
 
 from fire_ops import home
-from fire_ops.config import Files
+from fire_ops.config.base import Files
 from fire_ops.days import by_year, describe
 from fire_ops.errors import FireOpsError
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
@@ -93,6 +93,16 @@ class Layer(Product):
 class Daily(Product):
     """A product with files for each day."""
 
+    def fetch(self, days: Sequence[date]) -> None:
+        """Download what the days need."""
+
+    def bridge(self, days: Sequence[date]) -> None:
+        """Download what stands in for the newest days until their own data arrives."""
+
+    def reached(self, days: Sequence[date]) -> list[date]:
+        """Return the days that a nightly run can make: those up to the newest weather."""
+        return up_to_newest(days, self.pipeline.weather.records(days))
+
     @abstractmethod
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         """Return a recipe for each day that should be published, or raise if one has to wait."""
@@ -141,6 +151,11 @@ class Daily(Product):
         return {
             day: recipe for day, recipe in recipes.items() if not self._current(day, records.get(day), recipe)
         }
+
+
+def up_to_newest(days: Sequence[date], known: Iterable[date]) -> list[date]:
+    newest = max(known, default=date.min)
+    return [day for day in days if day <= newest]
 
 
 def _backfill(days: Sequence[date]) -> str:

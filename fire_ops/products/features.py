@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from fire_ops import formats
-from fire_ops.config import Dates
+from fire_ops.config.region import Dates
 from fire_ops.days import DAY, between, by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import CellFeatures

@@ -6,7 +6,6 @@ A day that its source does not cover is not published, so it can never be read a
 import io
 from collections.abc import Iterator, Sequence
 from datetime import date
-from functools import cached_property
 
 import geopandas as gpd
 import numpy as np
@@ -19,15 +18,14 @@ from fire_ops.days import DAY, between
 from fire_ops.legends import COVERS
 from fire_ops.occurrence.events import credible, events_on
 from fire_ops.products.base import Contents, Daily, Recipe, file_inputs
-from fire_ops.sources.fire_files import LocalFires
 from fire_ops.sources.rasters import cover_at
-
-MARGIN_DEG = 0.2
-"""Fires just outside the region can be the start of one inside."""
 
 
 class Points(Daily):
     """A table of points for each day, as GeoParquet."""
+
+    def reached(self, days: Sequence[date]) -> list[date]:
+        return list(days)
 
     def read(self, days: Sequence[date]) -> pd.DataFrame:
         tables = [
@@ -55,18 +53,15 @@ class Points(Daily):
 class Detections(Points):
     name = "detections"
 
-    @cached_property
-    def source(self) -> LocalFires:
-        west, south, east, north = self.pipeline.grid.bounds_lon_lat
-        bounds = west - MARGIN_DEG, south - MARGIN_DEG, east + MARGIN_DEG, north + MARGIN_DEG
-        return LocalFires(self.region, bounds)
+    def fetch(self, days: Sequence[date]) -> None:
+        self.pipeline.sources.fires.fetch(days)
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        origins = self.source.origins(days)
+        origins = self.pipeline.sources.fires.origins(days)
         return {day: self.recipe(o.revision, source=o.source, status=o.status) for day, o in origins.items()}
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        return self._files(self.source.read(list(recipes)), recipes)
+        return self._files(self.pipeline.sources.fires.read(list(recipes)), recipes)
 
 
 class FireEvents(Points):
@@ -80,7 +75,7 @@ class FireEvents(Points):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         detections, labels = self.pipeline.detections, self.region.labels
-        records = detections.require(list(detections.source.origins(self.look_back(days))))
+        records = detections.require(list(self.pipeline.sources.fires.origins(self.look_back(days))))
         rule = labels.model_dump(exclude={"name"})
         ground = self.pipeline.region_grid.digest(), file_inputs(self.region.static.land_cover)
         return {

@@ -12,7 +12,8 @@ import xarray as xr
 from affine import Affine
 
 from fire_ops import formats
-from fire_ops.config import RasterFiles, TableFiles
+from fire_ops.config.base import TableFiles
+from fire_ops.config.sources import RasterFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features import static
 from fire_ops.features.grid import Grid
@@ -125,4 +126,4 @@ def _read_shapes(files: TableFiles) -> gpd.GeoSeries:
 
 def _finer(grid: Grid, samples: int) -> rasters.Window:
     rows, columns = grid.inside.shape
-    return grid.gdal_crs, grid.transform * Affine.scale(1 / samples), (rows * samples, columns * samples)
+    return grid.gdal_crs, grid.transform @ Affine.scale(1 / samples), (rows * samples, columns * samples)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fire_ops import formats
 from fire_ops.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
-from fire_ops.config import LineFiles
+from fire_ops.config.duty import LineFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.risk import span_risk, wind_rule
 from fire_ops.lines.spans import Overlay, cut_into_spans

@@ -28,7 +28,7 @@ def training_days(pipeline: Pipeline, until_year: int) -> list[date]:
     if until_year > region.last_day.year:
         raise FireOpsError(f"The region's days end on {region.last_day}: train until an earlier year.")
     first, last = first_settled_day(region.dates), min(date(until_year, 12, 31), region.last_day)
-    if days := sorted(pipeline.detections.source.origins(between(first, last))):
+    if days := sorted(pipeline.sources.fires.origins(between(first, last))):
         return days
     raise FireOpsError(
         f"No day from {first} to {last} has fire labels: train until a later year, or add fires."

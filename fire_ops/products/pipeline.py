@@ -1,5 +1,6 @@
 """One region's products, wired to its store and its registry."""
 
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,9 @@ from fire_ops.products.features import FeatureGrid, WeatherNormals
 from fire_ops.products.fires import Detections, FireEvents
 from fire_ops.products.layers import RegionGrid, StaticLayers
 from fire_ops.products.lines import LineRisk, LineSpans
+from fire_ops.products.notices import Notices
 from fire_ops.products.risk import FireRisk
+from fire_ops.products.sources import Sources
 from fire_ops.products.weather import Weather
 from fire_ops.store import Store
 
@@ -21,9 +24,12 @@ if TYPE_CHECKING:
 class Pipeline:
     """Products keep what they have read, so make a new pipeline for each step of a run."""
 
-    def __init__(self, region: Region) -> None:
-        self.region = region
-        self.store = Store(f"{region.store or home.home() / 'data'}/{region.name}")
+    def __init__(self, region: Region, issue_day: date | None = None, store: Store | None = None) -> None:
+        """`issue_day` is the day of a nightly run, which sees no forecast from after it."""
+        self.region, self.issue_day = region, issue_day
+        self.store = store or Store(f"{region.store or home.home() / 'data'}/{region.name}")
+        self.sources = Sources(self)
+        self.notices = Notices(self.store)
         self.region_grid = RegionGrid(self)
         self.static_layers = StaticLayers(self)
         self.weather = Weather(self)

@@ -45,5 +45,5 @@ def nightly_days(pipeline: Pipeline, issue_day: date) -> list[date]:
     """Return the days to catch up on: they end with the newest weather, or else with the day that is missing."""
     region = pipeline.region
     recent = between(max(region.dates.first_day, issue_day - (CATCH_UP_DAYS - 1) * DAY), issue_day)
-    newest = max(pipeline.weather.source.origins(recent), default=issue_day)
+    newest = max(pipeline.weather.origins(recent), default=issue_day)
     return [day for day in recent if day <= newest]

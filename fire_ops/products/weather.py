@@ -2,42 +2,81 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from functools import cached_property
 
 import numpy as np
 import xarray as xr
 
 from fire_ops import formats
-from fire_ops.days import describe
+from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError
-from fire_ops.products.base import Contents, Daily, Recipe
-from fire_ops.sources.daily_netcdf import DailyFiles
+from fire_ops.products.base import Contents, Daily, Recipe, up_to_newest
+from fire_ops.sources.origin import Origin
 from fire_ops.variables import VARIABLES
 
 AXES = ("time", "latitude", "longitude")
+LONGEST_GAP = 30 * DAY
 
 
 class Weather(Daily):
+    """The region's weather, with forecasts standing in for the days that it has not reached yet."""
+
     name = "weather"
 
-    @cached_property
-    def source(self) -> DailyFiles:
-        return DailyFiles(self.region.weather, self.pipeline.grid.bounds_lon_lat)
+    def fetch(self, days: Sequence[date]) -> None:
+        self.pipeline.sources.weather.fetch(days)
+
+    def bridge(self, days: Sequence[date]) -> None:
+        if forecast := self.pipeline.sources.forecast:
+            forecast.fetch(self.not_reached(days))
+
+    def reached(self, days: Sequence[date]) -> list[date]:
+        return up_to_newest(days, self.origins(days))
+
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        origins, forecast = self.pipeline.sources.weather.origins(days), self.pipeline.sources.forecast
+        return origins | forecast.origins(self.not_reached(days)) if forecast else origins
+
+    def not_reached(self, days: Sequence[date]) -> list[date]:
+        """Return the days after the source's newest. A hole before that is a fault, and no forecast hides it."""
+        known = self.pipeline.sources.weather.origins(between(min(days), max(days) + LONGEST_GAP))
+        return [day for day in days if day > max(known, default=date.min)]
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        origins = self.source.origins(days)
+        origins = self.origins(days)
         if missing := set(days) - origins.keys():
             raise FireOpsError(
-                f"There is no complete weather for {describe(missing)} in {self.region.weather.files[0]}: "
-                "add those days to the files."
+                f"There is no complete weather for {describe(missing)}: {self.region.weather.remedy}."
             )
-        return {day: self.recipe(o.revision, source=o.source, status=o.status) for day, o in origins.items()}
+        return {
+            day: self.recipe(o.revision, source=o.source, status=o.status)
+            for day, o in sorted(origins.items())
+        }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        return files_by_day(self.source.read(list(recipes)), recipes)
+        sources = self.pipeline.sources
+        ahead = [day for day, recipe in recipes.items() if recipe.provenance["status"] == "forecast"]
+        if observed := [day for day in recipes if day not in ahead]:
+            yield from files_by_day(sources.weather.read(observed), recipes)
+        if ahead and sources.forecast:
+            yield from files_by_day(self._like_the_record(sources.forecast.read(ahead)), recipes)
 
     def read(self, days: Sequence[date]) -> xr.Dataset:
         return read_days(self, days)
+
+    def _like_the_record(self, forecast: xr.Dataset) -> xr.Dataset:
+        """Give a forecast the grid and the variables of the weather that the models were trained on."""
+        normals = self.pipeline.weather_normals
+        if not self.store.records(normals.name, [None]):
+            return forecast
+        forecast = forecast[[name for name in normals.dataset.attrs["weather"].split() if name in forecast]]
+        axes = {axis: normals.dataset[axis].values for axis in AXES[1:]}
+        if all(np.array_equal(forecast[axis], values) for axis, values in axes.items()):
+            return forecast
+        bearings = forecast[[name for name in forecast if name == "wind_from_deg"]]
+        regridded = forecast.drop_vars(bearings.data_vars).interp(axes)
+        return regridded.assign(bearings.interp(axes, "nearest").data_vars if bearings else {}).astype(
+            np.float32
+        )
 
 
 def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fire_ops.config import WeatherFiles
+from fire_ops.config.sources import WeatherFiles
 from fire_ops.days import by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.origin import Origin

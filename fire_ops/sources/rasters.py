@@ -13,7 +13,7 @@ from rasterio.enums import Resampling
 from rasterio.errors import CRSError, RasterioError
 from rasterio.vrt import WarpedVRT
 
-from fire_ops.config import LandCoverFiles, RasterFiles
+from fire_ops.config.sources import LandCoverFiles, RasterFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.legends import COVERS
 

@@ -1,0 +1,79 @@
+"""What all sections of the region file share."""
+
+import datetime as dt
+import glob
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from fire_ops.errors import FireOpsError
+from fire_ops.table_format import TableFormat
+
+
+def locate(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / path.expanduser()
+
+
+def ascending(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if list(values) != sorted(values):
+        raise ValueError("must go from the lowest to the highest")
+    return values
+
+
+def shorthand_for(key: str) -> BeforeValidator:
+    """Let a bare value stand for a table that holds only `key`."""
+    return BeforeValidator(lambda value: value if isinstance(value, dict | BaseModel) else {key: value})
+
+
+Location = Annotated[Path, AfterValidator(locate)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Files(Section):
+    """One or more files, by path or by a pattern such as `weather/*.nc`."""
+
+    files: Annotated[
+        tuple[Location, ...],
+        BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+        Field(min_length=1),
+    ]
+
+    def paths(self) -> list[Path]:
+        found: set[Path] = set()
+        for pattern in self.files:
+            # Path.glob takes no absolute pattern.
+            matches = [pattern] if pattern.exists() else glob.glob(str(pattern))  # noqa: PTH207
+            if not matches:
+                raise FireOpsError(f"No file matches {pattern}: correct the path in the region file.")
+            found.update(map(Path, matches))
+        return sorted(found)
+
+
+class TableFiles(Files, TableFormat):
+    """Tables or vector files."""
+
+
+Tables = Annotated[TableFiles, shorthand_for("files")]
+
+
+class Period(Section):
+    first_day: dt.date | None = None
+    last_day: dt.date | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.first_day and self.last_day and self.last_day < self.first_day:
+            raise ValueError("last_day is before first_day")
+        return self

@@ -1,0 +1,85 @@
+"""One asset's turn in a run: its products, its tags, and what becomes of its faults."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import dagster as dg
+
+from fire_ops.config import Region
+from fire_ops.errors import FireOpsError
+
+if TYPE_CHECKING:
+    from fire_ops.products.base import Daily
+    from fire_ops.products.pipeline import Pipeline
+
+FORCE_TAG = "fire_ops/force"
+ISSUE_DAY_TAG = "fire_ops/issue_day"
+"""Marks a nightly run, and names its day."""
+_CHECK = "nothing_went_wrong"
+
+
+class Step:
+    """A context in which a user's mistake fails the step with its own words, and is not retried."""
+
+    def __init__(self, context: dg.AssetExecutionContext, region: Region, product: str) -> None:
+        self.context, self.region, self.product = context, region, product
+        tags = context.run.tags
+        self.forced = tags.get(FORCE_TAG, "false").lower() != "false"
+        self.is_nightly = ISSUE_DAY_TAG in tags
+        self.issue_day = date.fromisoformat(tags[ISSUE_DAY_TAG]) if self.is_nightly else region.last_day
+        self.notices: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, FireOpsError):
+            raise dg.Failure(str(error), allow_retries=False) from None
+        if self.is_nightly and not error:
+            self.pipeline.notices.set(self.issue_day, self.product, self.notices)
+
+    @cached_property
+    def pipeline(self) -> "Pipeline":
+        from fire_ops.products.pipeline import Pipeline  # the science loads only when a step runs
+
+        return Pipeline(self.region, self.issue_day if self.is_nightly else None)
+
+    @contextmanager
+    def degrading(self) -> Iterator[None]:
+        """In a nightly run, turn a fault into a notice on the bulletin, and go on with what can be done."""
+        try:
+            yield
+        except FireOpsError as error:
+            if not self.is_nightly:
+                raise
+            self.context.log.warning(str(error))
+            self.notices.append(str(error))
+
+    def update(self, daily: "Daily", days: Sequence[date], optional: bool) -> list[date]:
+        """Fetch and publish days, and return those that were made."""
+        with self.degrading():
+            daily.fetch(days)
+        if self.is_nightly:
+            with self.degrading():
+                daily.bridge(days)
+        with self.degrading() if optional else nullcontext():
+            reached = daily.reached(days) if self.is_nightly else days
+            return daily.update(reached, self.forced) if reached else []
+        return []
+
+    @staticmethod
+    def check_spec(key: dg.AssetKey) -> dg.AssetCheckSpec:
+        return dg.AssetCheckSpec(
+            _CHECK, asset=key, description="The run did not have to go on without something."
+        )
+
+    def check(self) -> dg.AssetCheckResult:
+        return dg.AssetCheckResult(
+            check_name=_CHECK,
+            passed=not self.notices,
+            severity=dg.AssetCheckSeverity.WARN,
+            description=" ".join(self.notices) or None,
+        )

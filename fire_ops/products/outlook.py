@@ -1,0 +1,91 @@
+"""The outlook: the ordinary products, run on a forecast and kept apart by day of issue."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from fire_ops.config import Region
+from fire_ops.days import DAY, between, describe, stretches
+from fire_ops.errors import FireOpsError
+from fire_ops.features.cells import Regridder
+from fire_ops.products.base import Daily
+from fire_ops.products.features import look_back
+from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.weather import Weather
+from fire_ops.sources.origin import Origin
+from fire_ops.store import Store
+
+
+class IssueStore(Store):
+    """Shows the store as it is, except that the day of issue and later days lie in the outlook's own folder."""
+
+    def __init__(self, url: str, issue_day: date) -> None:
+        super().__init__(url)
+        self.issue_day = issue_day
+
+    def path(self, product: str, day: date | None, suffix: str) -> str:
+        if day is None or day < self.issue_day:
+            return super().path(product, day, suffix)
+        return f"{self.root}/outlook/{self.issue_day.year}/{self.issue_day}/{product}/{day}.{suffix}"
+
+
+class ForecastWeather(Weather):
+    def fetch(self, days: Sequence[date]) -> None:
+        if forecast := self.pipeline.sources.forecast:
+            forecast.fetch(days)
+
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        forecast = self.pipeline.sources.forecast
+        return forecast.origins(days) if forecast else {}
+
+
+class Outlook(Pipeline):
+    """The products as they were foreseen on one day. A day that is issued is never made again."""
+
+    issue_day: date
+
+    def __init__(self, region: Region, issue_day: date) -> None:
+        super().__init__(region, issue_day, IssueStore(Pipeline(region).store.url, issue_day))
+        self.weather = ForecastWeather(self)
+        ahead = region.forecast.days_ahead if region.forecast else -1
+        self.days = between(issue_day, issue_day + ahead * DAY)
+
+    def issued(self, product: Daily) -> list[date]:
+        """Return the valid days for which a product was issued."""
+        return sorted(product.records(self.days))
+
+    def issue_weather(self) -> None:
+        """Publish the forecast as far as it reaches without a gap, and raise if that is not all the way."""
+        known = self.weather.origins(self.days).keys() | set(self.issued(self.weather))
+        reached = stretches(known)[0] if self.issue_day in known else []
+        self._issue(self.weather, reached)
+        if lacking := self.days[len(reached) :]:
+            raise FireOpsError(f"There is no forecast for {describe(lacking)}.")
+
+    def issue(self, product: Daily) -> None:
+        self._issue(product, self.issued(self.weather))
+
+    def fire_weather(self) -> dict[date, np.ndarray]:
+        """Return each cell's Fire Weather Index, with no model and no normals, from the weather there is.
+
+        The days are the outlook's, or else the newest published one. With under two years of weather, the
+        drought code may be too low.
+        """
+        from fire_ops.features.daily import fire_weather  # xclim takes seconds to import
+
+        ahead = self.issued(self.weather)
+        published = self.weather.records(look_back(self.region.dates, [self.issue_day, *ahead]))
+        if not published:
+            raise FireOpsError(
+                f"No weather is published up to {self.issue_day}: check the nightly run's log."
+            )
+        history = stretches(published)[-1]
+        days = ahead or history[-1:]
+        fwi = fire_weather(self.weather.read(history), days)["fwi"]
+        regrid = Regridder(self.grid, fwi.notnull().any("time"))
+        return {day: regrid({"fwi": field})["fwi"] for day, field in zip(days, fwi.values, strict=True)}
+
+    def _issue(self, product: Daily, days: Sequence[date]) -> None:
+        if new := sorted(set(days) - set(self.issued(product))):
+            product.update(new)

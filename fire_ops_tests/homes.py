@@ -1,0 +1,54 @@
+"""Home folders for tests, and running the command in them."""
+
+import os
+import shutil
+from datetime import date
+
+from click.testing import CliRunner
+
+from fire_ops.cli import main
+from fire_ops.config import load_region
+from fire_ops.days import DAY, between
+
+TODAY = date(2025, 8, 14)
+"""The island's last day. Its weather starts in 2021, and its model is trained on 2023 and 2024."""
+
+
+def fire_ops(*arguments, ok=True):
+    """Run the command in this process, and return what it printed. A failure must end in a one-line error."""
+    result = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+    assert (result.exit_code == 0) == ok, result.output
+    assert ok or result.stderr.splitlines()[-1].startswith("Error: "), result.output
+    return result.output
+
+
+def use_home(monkeypatch, home, region_file=None):
+    monkeypatch.setenv("FIRE_OPS_HOME", str(home))
+    monkeypatch.setenv("FIRE_OPS_CONFIG", str(region_file or home / "demo" / "region.toml"))
+    for name in ("DAGSTER_HOME", "MLFLOW_TRACKING_URI"):
+        monkeypatch.setenv(name, "")
+
+
+def copy_home(source, target):
+    """Link the store's files, which are only ever replaced, and copy the rest. To damage one, unlink it first."""
+
+    def link_or_copy(old, new):
+        (os.link if old.startswith(f"{source}/data/") else shutil.copy2)(old, new)
+
+    shutil.copytree(str(source), target, copy_function=link_or_copy)
+
+
+def build_island(home):
+    from fire_ops.demo.files import write_region
+    from fire_ops.products.pipeline import Pipeline
+
+    (home / "demo").mkdir(parents=True, exist_ok=True)
+    pipeline = Pipeline(load_region(write_region(home / "demo", TODAY)))
+    pipeline.region_grid.update()
+    pipeline.static_layers.update()
+    pipeline.weather.update(between(date(2021, 1, 1), TODAY))
+    pipeline.weather_normals.update()
+    for product in (pipeline.detections, pipeline.fire_events, pipeline.feature_grid):
+        product.update(between(date(2023, 1, 1), TODAY))
+    fire_ops("train", "--until", 2024, "--promote")
+    fire_ops("backfill", TODAY - 30 * DAY, TODAY)
