@@ -2,12 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
-from fire_ops.config.base import Section, TableFiles
+from fire_ops.config.base import Section, TableFiles, Tables
+
+Percentile = Annotated[float, Field(gt=0, lt=100)]
+Language = Literal["en", "zh"]
 
 
 class LineFiles(TableFiles):
@@ -15,14 +15,13 @@ class LineFiles(TableFiles):
     corridor_width_m: float = Field(2000, ge=1, le=20_000)
 
 
-Percentile = Annotated[float, Field(gt=0, lt=100)]
-
-
 class Thresholds(Section):
     class_percentiles: tuple[Percentile, Percentile, Percentile, Percentile] = (99, 95, 80, 50)
     line_danger_class: Literal["I", "II", "III", "IV", "V"] = "III"
     moderate_wind_ms: float = Field(3.4, ge=0)
     high_wind_ms: float = Field(8.0, ge=0)
+    high_wind_percentile: Percentile | None = None
+    """A wind at this local percentile counts as high too. The paper has no such rule."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -34,8 +33,19 @@ class Thresholds(Section):
 
 
 class BulletinSettings(Section):
-    pass
+    language: Language = "en"
+    """The language of the alerts, and the one in which the page opens."""
+    districts: Tables | None = None
+    places: Tables | None = None
+    """Named points that say where a span is. The default is the file of static.settlements."""
+    fire_distance_m: float = Field(10_000, gt=0, le=50_000)
+    min_fire_confidence_pct: float = Field(30, ge=0, le=100)
+    overdue_after_hours: float = Field(3, gt=0, le=18)
+    """How long after nightly_time a new bulletin is overdue, and the last one stale."""
 
 
 class AlertSettings(Section):
-    pass
+    days_ahead: int = Field(1, ge=0)
+    fire_distance_m: float = Field(3000, gt=0, le=50_000)
+    bulletin_url: str | None = None
+    """Where readers find the latest bulletin."""
