@@ -125,7 +125,7 @@ def test_epoch_selection_stops_before_overfitting():
 
 
 def test_a_diverging_loss_is_an_error():
-    with pytest.raises(FireOpsError, match="diverged .* lower the learning rate"):
+    with pytest.raises(FireOpsError, match=r"diverged .* lower the learning rate"):
         train(Flow(2, 1, SMALL, [0]), known_density(300, seed=0)[0], Schedule(learning_rate=1e12), "cpu")
 
 
