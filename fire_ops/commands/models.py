@@ -10,7 +10,7 @@ from fire_ops.errors import FireOpsError
 if TYPE_CHECKING:
     from fire_ops.config import Region
 
-KINDS = ("occurrence",)
+KINDS = ("occurrence", "lightning")
 
 
 @click.command()
@@ -18,19 +18,31 @@ KINDS = ("occurrence",)
 @click.option(
     "--until", type=int, required=True, metavar="YEAR", help="Train on nothing later than this year."
 )
-@click.option("--promote", "then_promote", is_flag=True, help="Make the new version the champion.")
+@click.option(
+    "--promote",
+    "then_promote",
+    is_flag=True,
+    help="Make the new version the champion, unless its review objects.",
+)
 def train(kind: str | None, until: int, then_promote: bool) -> None:
     """Train and register one model, or all that the region has."""
     train_models(region_in_use(), kind, until, then_promote)
 
 
 def train_models(region: "Region", kind: str | None, until_year: int, then_promote: bool) -> None:
-    for each in [kind] if kind else KINDS:
+    refusals = []
+    for each in [_kind_of(region, kind)] if kind else _kinds(region):
         about = runner(region).train(each, until_year)
         skill = ", ".join(f"{name} {value:.3g}" for name, value in about.items() if name.startswith("cv_"))
         click.echo(f"Registered {about['model']} version {about['version']}: {skill}")
-        if then_promote:
-            _promote(region, each, about["version"])
+        click.echo(f"Against the champion: {about['against_champion']}. Objections: {about['objections']}.")
+        try:
+            if then_promote:
+                _promote(region, each, about["version"], despite_objections=False)
+        except FireOpsError as refusal:  # which is no reason to leave the other models untrained
+            refusals.append(str(refusal))
+    if refusals:
+        raise FireOpsError(" ".join(refusals))
 
 
 @click.command()
@@ -39,16 +51,25 @@ def train_models(region: "Region", kind: str | None, until_year: int, then_promo
 def promote(model: str, version: int) -> None:
     """Make VERSION of MODEL the champion, forward or back. MODEL is a kind, or its name in MLflow."""
     region = region_in_use()
-    if (kind := model.removeprefix(f"{region.name}_")) not in KINDS:
-        raise FireOpsError(f"{region.name} has no model {model}: choose {' or '.join(KINDS)}.")
-    _promote(region, kind, version)
+    _promote(region, _kind_of(region, model), version, despite_objections=True)
 
 
-def _promote(region: "Region", kind: str, number: int) -> None:
+def _kinds(region: "Region") -> list[str]:
+    return [kind for kind in KINDS if getattr(region, kind)]
+
+
+def _kind_of(region: "Region", model: str) -> str:
+    if (kind := model.removeprefix(f"{region.name}_")) in _kinds(region):
+        return kind
+    fix = f"add [{kind}] to the region file" if kind in KINDS else f"choose {' or '.join(_kinds(region))}"
+    raise FireOpsError(f"{region.name} has no model {model}: {fix}.")
+
+
+def _promote(region: "Region", kind: str, number: int, despite_objections: bool) -> None:
+    from fire_ops.products import review
     from fire_ops.products.pipeline import Pipeline
 
     pipeline = Pipeline(region)
-    version = pipeline.registry.version(kind, number)
-    pipeline.registry.load(version).require_setting(pipeline.grid, region.dates.reference_years)
-    pipeline.registry.promote(version)
-    click.echo(f"{version.name} version {number} is the champion. The next run uses it.")
+    if objections := review.promote(pipeline, kind, number, despite_objections):
+        click.echo(f"Warning: this version {objections}.", err=True)
+    click.echo(f"{pipeline.registry.name_of(kind)} version {number} is the champion. The next run uses it.")

@@ -11,6 +11,8 @@ from fire_ops.features.indices import fwi_system, kbdi_mm
 from fire_ops.variables import WEATHER
 
 RAIN_WINDOWS_DAYS = (3, 10, 30, 90)
+SPELL_DAYS = 10
+SPELLS = {"temperature_max_c": "temperature_max_10d_c", "humidity_min_pct": "humidity_min_10d_pct"}
 WETTING_RAIN_MM = 1.0
 LEAST_ANNUAL_RAIN_MM = 5
 # Feature: its anomaly, in local standard deviations from the mean of the whole year or of the season.
@@ -21,6 +23,10 @@ SEASON_ANOMALIES = {
     "temperature_max_c": "temperature_season_anomaly",
     "humidity_min_pct": "humidity_season_anomaly",
     "rain_90d_mm": "rain_90d_season_anomaly",
+    "humidity_mean_pct": "humidity_mean_season_anomaly",
+    "wind_max_ms": "wind_season_anomaly",
+    "temperature_max_10d_c": "temperature_10d_season_anomaly",
+    "humidity_min_10d_pct": "humidity_10d_season_anomaly",
 }
 _REQUIRED = [name for name, variable in WEATHER.items() if variable.required]
 _NORMALISED = list(YEAR_ANOMALIES | SEASON_ANOMALIES)
@@ -43,6 +49,8 @@ def daily_features(weather: xr.Dataset, normals: xr.Dataset, days: Sequence[date
             f"{name}_spread"
         ]
     for name, anomaly in SEASON_ANOMALIES.items():
+        if name not in features or f"{name}_mean" not in normals:  # an optional variable
+            continue
         means = normals[f"{name}_mean"].drop_vars("month")
         normal = means.isel(month=before % 12) * (1 - onward) + means.isel(month=(before + 1) % 12) * onward
         features[anomaly] = (features[name] - normal) / normals[f"{name}_spread"]
@@ -54,9 +62,11 @@ def normals(years: Iterable[tuple[xr.Dataset, Sequence[date]]]) -> xr.Dataset:
     moments, variables = [], set(WEATHER)
     for weather, days in years:
         variables &= set(weather)
-        values = fire_weather(weather, days)[[*_NORMALISED, "rain_mm"]].astype(float)
+        normalised = [name for name in _NORMALISED if name in variables or name not in WEATHER]
+        values = fire_weather(weather, days)[[*normalised, "rain_mm"]].astype(float)
         moments.append(xr.concat([values, values**2], "power").groupby("time.month").mean())
-    mean, square = (xr.concat(moments, "year").mean("year").isel(power=power) for power in (0, 1))
+    yearly = xr.concat([year[[*normalised, "rain_mm"]] for year in moments], "year")
+    mean, square = (yearly.mean("year").isel(power=power) for power in (0, 1))
     # The floor keeps anomalies finite where a variable never changes.
     spread = (square.mean("month") - mean.mean("month") ** 2).clip(min=1e-2) ** 0.5
     annual_rain_mm = mean["rain_mm"].mean("month", skipna=False) * 365.25
@@ -65,8 +75,8 @@ def normals(years: Iterable[tuple[xr.Dataset, Sequence[date]]]) -> xr.Dataset:
             f"The wettest place gets {float(annual_rain_mm.max()):.2g} mm of rain a year, which is impossible: "
             "state the true units of rain_mm under weather.variables."
         )
-    layers = {f"{name}_mean": mean[name] for name in _NORMALISED}
-    layers |= {f"{name}_spread": spread[name] for name in _NORMALISED}
+    layers = {f"{name}_mean": mean[name] for name in normalised}
+    layers |= {f"{name}_spread": spread[name] for name in normalised}
     result = xr.Dataset({**layers, "annual_rain_mm": annual_rain_mm}).astype(np.float32)
     return result.assign_coords(month=result["month"].astype(np.int32)).assign_attrs(
         weather=" ".join(sorted(variables))
@@ -87,15 +97,23 @@ def fire_weather(weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
     derived["vpd_max_hpa"] = vapour_pressure_deficit_hpa(
         today["temperature_max_c"], today["humidity_min_pct"]
     )
-    total_mm = history["rain_mm"].astype(float).cumsum("time").assign_coords(time=history["time"])
     for length in RAIN_WINDOWS_DAYS:
-        derived[f"rain_{length}d_mm"] = (total_mm - total_mm.shift(time=length, fill_value=0)).sel(wanted)
+        derived[f"rain_{length}d_mm"] = _trailing_sum(history["rain_mm"], length).sel(wanted)
     number = xr.DataArray(np.arange(history.sizes["time"]), {"time": history["time"]})
+    for name, spell in SPELLS.items():
+        derived[spell] = (_trailing_sum(history[name], SPELL_DAYS) / (number + 1).clip(max=SPELL_DAYS)).sel(
+            wanted
+        )
     last_wet = number.where(history["rain_mm"] >= WETTING_RAIN_MM, -1)
     dry_days = number - last_wet.copy(data=np.maximum.accumulate(last_wet.values, axis=0))
     derived["days_since_rain"] = dry_days.clip(max=max(RAIN_WINDOWS_DAYS)).sel(wanted)
     complete = today[_REQUIRED].to_dataarray().notnull().all("variable")
     return today.drop_attrs().assign(derived.where(complete).data_vars)
+
+
+def _trailing_sum(values: xr.DataArray, length_days: int) -> xr.DataArray:
+    total = values.astype(float).cumsum("time").assign_coords(time=values["time"])
+    return total - total.shift(time=length_days, fill_value=0)
 
 
 def _bridged(weather: xr.Dataset) -> xr.Dataset:

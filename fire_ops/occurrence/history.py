@@ -1,20 +1,37 @@
 """Where and in which season fires burned in other years."""
 
 from collections.abc import Collection
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from fire_ops.features.grid import Grid
 from fire_ops.features.static import smooth
+from fire_ops.occurrence.outbreaks import outbreaks
 
-SCALES_M = {"fire_density_5km": 5_000, "fire_density_15km": 15_000, "fire_density_50km": 50_000}
-SEASON = "fire_density_season"
-SEASON_SCALE_M = 30_000
-SEASON_SCALE_MONTHS = 1.0
-FEATURES = (*SCALES_M, SEASON)
 FLOOR = 0.05
 """Added to densities before their logarithm: a place without past fires is unlikely, not impossible."""
+
+
+class Density(NamedTuple):
+    of_events: bool
+    """Or else of all detections. Faint ones make poor labels, but being many they map fire use in finer detail."""
+    scale_m: float
+    scale_months: float | None = None
+    floor: float = FLOOR
+
+
+DENSITIES = {
+    "fire_density_5km": Density(True, 5_000),
+    "fire_density_15km": Density(True, 15_000),
+    "fire_density_50km": Density(True, 50_000),
+    "fire_density_season": Density(True, 30_000, 1.0),
+    "detection_density": Density(False, 2_500),
+    "detection_season_near": Density(False, 12_000, 1.0, floor=0.2),
+    "detection_season_wide": Density(False, 80_000, 0.6),
+}
+FEATURES = tuple(DENSITIES)
 
 
 class FireHistory:
@@ -24,10 +41,21 @@ class FireHistory:
     """
 
     def __init__(self, grid: Grid, fires: pd.DataFrame) -> None:
-        """Take one row of `date` and `cell` for each cell-day with a fire."""
+        """Take rows of `date`, `cell`, `weight`, and `event`: whether it is a label or only a detection."""
         self.grid, self.fires = grid, fires
         self._years = set(fires["date"].dt.year)
         self._layers: dict[frozenset[int], dict[str, np.ndarray]] = {}
+
+    @classmethod
+    def of(cls, grid: Grid, events: pd.DataFrame, detections: pd.DataFrame, fuel_share: np.ndarray) -> Self:
+        """An outbreak counts once, and a detection as far as its cell has fuel."""
+
+        def weighed(fires: pd.DataFrame, event: bool) -> pd.DataFrame:
+            fires = fires[["date", "cell"]].drop_duplicates().sort_values(["date", "cell"])
+            credit = 1 if event else np.nan_to_num(fuel_share)[fires["cell"]]
+            return fires.assign(weight=outbreaks(grid, fires)[1] * credit, event=event)
+
+        return cls(grid, pd.concat([weighed(events, True), weighed(detections, False)], ignore_index=True))
 
     def columns(
         self, cells: np.ndarray, dates: pd.DatetimeIndex, without_years: Collection[int] = ()
@@ -36,26 +64,26 @@ class FireHistory:
         columns = {name: np.empty(len(cells), np.float32) for name in FEATURES}
         years, months = (np.broadcast_to(part, len(cells)) for part in (dates.year, dates.month))
         for year in dates.year.unique():
-            rows = years == year
+            rows = np.flatnonzero(years == year)
             for name, layer in self._without({year, *without_years}).items():
-                columns[name][rows] = (
-                    layer[months[rows] - 1, cells[rows]] if name == SEASON else layer[cells[rows]]
-                )
+                columns[name][rows] = layer[months[rows] - 1, cells[rows]]
         return columns
 
     def _without(self, years: set[int]) -> dict[str, np.ndarray]:
         left_out = frozenset(years & self._years)
         if left_out not in self._layers:
             fires = self.fires[~self.fires["date"].dt.year.isin(left_out)]
-            counts = np.zeros((12, self.grid.size))
-            np.add.at(
-                counts, (fires["date"].dt.month - 1, fires["cell"]), self.grid.size / max(len(fires), 1)
-            )
-            months_apart = (np.arange(12)[:, None] - np.arange(12) + 6) % 12 - 6
-            weights = np.exp(-0.5 * (months_apart / SEASON_SCALE_MONTHS) ** 2)
-            layers = {name: smooth(self.grid, counts.sum(axis=0), scale) for name, scale in SCALES_M.items()}
-            layers[SEASON] = smooth(self.grid, 12 * weights @ counts / weights[0].sum(), SEASON_SCALE_M)
-            self._layers[left_out] = {
-                name: np.log(v + FLOOR).astype(np.float32) for name, v in layers.items()
-            }
+            self._layers[left_out] = {name: self._by_month(fires, kind) for name, kind in DENSITIES.items()}
         return self._layers[left_out]
+
+    def _by_month(self, fires: pd.DataFrame, density: Density) -> np.ndarray:
+        fires = fires[fires["event"] == density.of_events]
+        counts = np.zeros((12, self.grid.size))
+        np.add.at(counts, (fires["date"].dt.month - 1, fires["cell"]), fires["weight"])
+        weights = np.ones((1, 12))
+        if density.scale_months:
+            months_apart = (np.arange(12)[:, None] - np.arange(12) + 6) % 12 - 6
+            weights = np.exp(-0.5 * (months_apart / density.scale_months) ** 2)
+        relative = weights @ counts / weights[0].sum() / (counts.mean() or 1)
+        layer = np.log(smooth(self.grid, relative, density.scale_m) + density.floor)
+        return np.broadcast_to(layer.astype(np.float32), counts.shape)

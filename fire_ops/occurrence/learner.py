@@ -6,39 +6,49 @@ there, and the trees add what it misses. Both are constrained, so that drier wea
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from fire_ops.features.cells import Columns
 from fire_ops.occurrence import history
-from fire_ops.occurrence.trees import TreeScorer
+from fire_ops.occurrence.trees import MAX_LEAVES, REPEATABLE, TreeScorer
 
-Columns = Mapping[str, np.ndarray]
+if TYPE_CHECKING:
+    import optuna
 
-TREE_PARAMETERS = {
+FIRST_GUESS = {
     "num_iterations": 300,
     "learning_rate": 0.02,
     "num_leaves": 8,
     "min_data_in_leaf": 100,
-    "lambda_l2": 30,
+    "lambda_l2": 30.0,
     "feature_fraction": 0.3,
+}
+_FIXED = {
+    **REPEATABLE,
     "bagging_fraction": 0.7,
     "bagging_freq": 1,
     "max_bin": 63,
+    "feature_pre_filter": False,
 }
 RISING = {
     *("ffmc", "dmc", "dc", "isi", "bui", "fwi", "kbdi_mm", "vpd_max_hpa", "days_since_rain"),
     *("wind_mean_ms", "wind_max_ms", "gust_max_ms", "noon_wind_ms"),
     *("fwi_anomaly", "isi_anomaly", "vpd_anomaly"),
     *("fwi_season_anomaly", "dc_season_anomaly", "temperature_season_anomaly"),
+    *("wind_season_anomaly", "temperature_10d_season_anomaly"),
     *("fuel_share", "fuel_share_around", "shrub_share", *history.FEATURES),
 }
 FALLING = {
     *("humidity_min_pct", "humidity_mean_pct", "noon_humidity_pct", "humidity_season_anomaly"),
+    *("humidity_mean_season_anomaly", "humidity_min_10d_pct", "humidity_10d_season_anomaly"),
     *("rain_mm", "noon_rain_mm", "rain_3d_mm", "rain_10d_mm", "rain_30d_mm"),
 }
 SCALES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -50,6 +60,8 @@ LINEAR_TERMS = {
     **dict.fromkeys(history.FEATURES, "linear"),
     **dict.fromkeys(("fwi_anomaly", "vpd_anomaly", "fwi_season_anomaly", "dc_season_anomaly"), "linear"),
     **dict.fromkeys(("humidity_season_anomaly", "temperature_season_anomaly", "ffmc"), "linear"),
+    **dict.fromkeys(("humidity_mean_season_anomaly", "humidity_10d_season_anomaly"), "linear"),
+    **dict.fromkeys(("wind_season_anomaly", "temperature_10d_season_anomaly"), "linear"),
     **dict.fromkeys(("fwi", "isi", "rain_3d_mm", "days_since_rain", "slope_deg"), "log"),
     **dict.fromkeys(("fuel_share", "fuel_share_around", "shrub_share"), "log_share"),
 }
@@ -60,6 +72,10 @@ class Term(NamedTuple):
     feature: str
     scale: str
     coefficient: float
+    mean: float
+
+    def __call__(self, columns: Columns) -> np.ndarray:
+        return self.coefficient * (SCALES[self.scale](np.asarray(columns[self.feature])) - self.mean)
 
 
 class Regression(NamedTuple):
@@ -85,18 +101,11 @@ class Regression(NamedTuple):
         best = minimize(
             loss_and_gradient, np.zeros(len(scales) + 1), jac=True, bounds=[(None, None), *signs]
         ).x
-        slopes = best[1:] / spread
-        terms = (
-            Term(name, scale, float(slope))
-            for (name, scale), slope in zip(scales.items(), slopes, strict=True)
-        )
-        return cls(tuple(terms), float(best[0] - slopes @ mean))
+        terms = map(Term, scales, scales.values(), (best[1:] / spread).tolist(), mean.tolist())
+        return cls(tuple(terms), float(best[0]))
 
     def __call__(self, columns: Columns) -> np.ndarray:
-        parts = (
-            term.coefficient * SCALES[term.scale](np.asarray(columns[term.feature])) for term in self.terms
-        )
-        return self.intercept + np.sum(list(parts), axis=0, dtype=float)
+        return self.intercept + np.sum([term(columns) for term in self.terms], axis=0, dtype=float)
 
 
 class Scorer:
@@ -105,23 +114,31 @@ class Scorer:
     def __init__(self, regression: Regression, booster: lgb.Booster) -> None:
         self.regression, self.booster = regression, booster
 
-    @classmethod
-    def fit(
-        cls, table: pd.DataFrame, features: Sequence[str], weights: np.ndarray, parameters: Mapping[str, Any]
-    ) -> Self:
-        regression = Regression.fit(table, weights, LINEAR_TERMS)
-        settings = {
-            "objective": "binary",
-            "monotone_constraints": [(name in RISING) - (name in FALLING) for name in features],
-            # One thread gives the same trees on any machine, and loses little on a table this small.
-            "num_threads": 1,
-            "deterministic": True,
-            "force_col_wise": True,
-            "verbose": -1,
-            **parameters,
+    @staticmethod
+    def space(trial: "optuna.Trial") -> dict[str, Any]:
+        return {
+            "num_iterations": trial.suggest_int("num_iterations", 200, 600),
+            "learning_rate": trial.suggest_float("learning_rate", 0.01, 0.04, log=True),
+            "num_leaves": trial.suggest_int("num_leaves", 4, MAX_LEAVES, log=True),
+            "min_data_in_leaf": trial.suggest_int("min_data_in_leaf", 30, 300, log=True),
+            "lambda_l2": trial.suggest_float("lambda_l2", 10, 100, log=True),
+            "feature_fraction": trial.suggest_float("feature_fraction", 0.15, 0.5),
         }
-        data = lgb.Dataset(table[list(features)], table["fire"], weight=weights, init_score=regression(table))
-        return cls(regression, lgb.train(settings, data))
+
+    @classmethod
+    def fitter(
+        cls, table: pd.DataFrame, features: Sequence[str], weights: np.ndarray
+    ) -> Callable[[Mapping[str, Any]], Self]:
+        """Fit the regression and bin the rows, which all trials share, and return a function that fits the trees."""
+        names = [*features, *history.FEATURES]
+        regression = Regression.fit(
+            table, weights, {name: s for name, s in LINEAR_TERMS.items() if name in names}
+        )
+        fixed = {**_FIXED, "monotone_constraints": [(name in RISING) - (name in FALLING) for name in names]}
+        rows = lgb.Dataset(
+            table[names], table["fire"], weight=weights, init_score=regression(table), params=fixed
+        )
+        return lambda parameters: cls(regression, lgb.train({**fixed, **parameters}, rows))
 
     @cached_property
     def _trees(self) -> TreeScorer:
@@ -129,3 +146,21 @@ class Scorer:
 
     def __call__(self, columns: Columns) -> np.ndarray:
         return self.regression(columns) + self._trees(columns)
+
+    def contributions(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return SHAP values against the mean training row. Those of the regression are its centred terms."""
+        names = self.booster.feature_name()
+        of_trees = np.asarray(self.booster.predict(table[names], pred_contrib=True, num_threads=1))
+        values = pd.DataFrame(of_trees[:, :-1], table.index, names)
+        for term in self.regression.terms:
+            values[term.feature] += term(table)
+        return values
+
+    def save(self, folder: Path) -> None:
+        (folder / "regression.json").write_bytes(TypeAdapter(Regression).dump_json(self.regression))
+        self.booster.save_model(folder / "trees.txt")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        regression = TypeAdapter(Regression).validate_json((folder / "regression.json").read_bytes())
+        return cls(regression, lgb.Booster(model_str=(folder / "trees.txt").read_text(encoding="utf-8")))

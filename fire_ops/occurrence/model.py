@@ -2,20 +2,42 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Any, Protocol, Self
 
-import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import xarray as xr
 from pydantic import BaseModel, ConfigDict
 from scipy.special import expit
 
-from fire_ops.classes import UNKNOWN
 from fire_ops.errors import FireOpsError
+from fire_ops.features.cells import Columns
 from fire_ops.features.grid import Grid
 from fire_ops.occurrence.history import FireHistory
-from fire_ops.occurrence.learner import Columns, Regression, Scorer
+from fire_ops.occurrence.learner import Scorer
+from fire_ops.occurrence.skill import classify
+
+DEFAULT = "default"
+
+
+class Scoring(Protocol):
+    def __call__(self, columns: Columns) -> np.ndarray:
+        """Return log-odds, up to a constant."""
+
+    def contributions(self, table: pd.DataFrame) -> pd.DataFrame: ...
+
+    def save(self, folder: Path) -> None: ...
+
+
+class Recipe(BaseModel):
+    """Enough to fit the same kind of model on other years."""
+
+    model_config = ConfigDict(frozen=True)
+
+    learner: str
+    """`DEFAULT`, or one of the paper's."""
+    parameters: dict[str, Any]
+    features: list[str]
 
 
 class Provenance(BaseModel):
@@ -30,11 +52,9 @@ class Provenance(BaseModel):
     data_fingerprint: str
 
 
-class Facts(Provenance):
-    features: list[str]
+class Facts(Provenance, Recipe):
     absent_features: list[str]
     """Optional features that the region lacked."""
-    regression: Regression
     calibration_offset: float
     class_percentiles: tuple[float, ...]
     class_breaks: tuple[float, ...]
@@ -42,23 +62,25 @@ class Facts(Provenance):
 
 
 class OccurrenceModel:
-    def __init__(self, facts: Facts, booster: lgb.Booster, history: FireHistory) -> None:
-        self.facts, self.history, self.scorer = facts, history, Scorer(facts.regression, booster)
+    def __init__(self, facts: Facts, scorer: Scoring, history: FireHistory) -> None:
+        self.facts, self.history, self.scorer = facts, history, scorer
 
     def save(self, folder: Path) -> None:
         (folder / "model.json").write_text(self.facts.model_dump_json(indent=1), encoding="utf-8")
-        self.scorer.booster.save_model(folder / "trees.txt")
+        self.scorer.save(folder)
         self.history.fires.to_parquet(folder / "fires.parquet", index=False)
         self.history.grid.to_dataset().to_netcdf(folder / "grid.nc", engine="scipy")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         grid = Grid.from_dataset(xr.load_dataset(folder / "grid.nc", engine="scipy"))
-        return cls(
-            Facts.model_validate_json((folder / "model.json").read_bytes()),
-            lgb.Booster(model_file=folder / "trees.txt"),
-            FireHistory(grid, pd.read_parquet(folder / "fires.parquet")),
-        )
+        facts = Facts.model_validate_json((folder / "model.json").read_bytes())
+        history = FireHistory(grid, pd.read_parquet(folder / "fires.parquet"))
+        if facts.learner == DEFAULT:
+            return cls(facts, Scorer.load(folder), history)
+        from fire_ops.occurrence.paper.scorer import PaperScorer  # a default night need not import Optuna
+
+        return cls(facts, PaperScorer.load(facts.learner, folder), history)
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """Score rows of `time`, `x`, `y` and the features, as `fire-ops export features` writes them."""
@@ -75,19 +97,25 @@ class OccurrenceModel:
 
     def probability(self, columns: Columns, cells: np.ndarray, dates: pd.DatetimeIndex) -> np.ndarray:
         """Return the chance of a fire event, or NaN for a row that lacks a value: the model does not guess."""
+        values = self._inputs(columns, cells, dates)
+        score = self.scorer(values) + self.facts.calibration_offset
+        return np.where(np.isfinite(sum(values.values())), expit(score), np.nan).astype(np.float32)
+
+    def explain(self, columns: Columns, cells: np.ndarray, dates: pd.DatetimeIndex) -> pd.DataFrame:
+        """Return each row's SHAP values in log-odds, a column a feature. They are too slow for whole grids."""
+        return self.scorer.contributions(pd.DataFrame(self._inputs(columns, cells, dates)))
+
+    def _inputs(self, columns: Columns, cells: np.ndarray, dates: pd.DatetimeIndex) -> dict[str, np.ndarray]:
         if lacking := [name for name in self.facts.features if name not in columns]:
             raise FireOpsError(
                 f"The model was trained with {', '.join(lacking)}, which the data of {dates[0].date()} lacks: "
                 "restore that input, or train a model without it."
             )
         values = {name: np.asarray(columns[name], np.float32) for name in self.facts.features}
-        score = self.scorer(values | self.history.columns(cells, dates)) + self.facts.calibration_offset
-        return np.where(np.isfinite(sum(values.values())), expit(score), np.nan).astype(np.float32)
+        return values | self.history.columns(cells, dates)
 
     def classify(self, probability: np.ndarray) -> np.ndarray:
-        """Return 1 (Extremely high) to 5 (Extremely low), and 0 where the probability is unknown."""
-        below = np.sum([probability < np.float32(start) for start in self.facts.class_breaks], axis=0)
-        return np.where(np.isnan(probability), UNKNOWN, below + 1).astype(np.int32)
+        return classify(probability, self.facts.class_breaks)
 
     def trained_on(self, day: date) -> bool:
         return any(first <= day <= last for first, last in self.facts.periods)

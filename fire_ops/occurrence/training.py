@@ -1,133 +1,116 @@
-"""Fit, calibrate and cross-validate the occurrence model."""
+"""Fit and calibrate the occurrence model, on all years or without some."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.optimize import brentq
-from scipy.spatial import KDTree
 from scipy.special import expit
 
 from fire_ops.errors import FireOpsError
-from fire_ops.features.grid import Grid
-from fire_ops.occurrence import history
-from fire_ops.occurrence.learner import TREE_PARAMETERS, Scorer
-from fire_ops.occurrence.model import Facts, OccurrenceModel, Provenance
+from fire_ops.features.cells import Columns
+from fire_ops.occurrence.history import FireHistory
+from fire_ops.occurrence.learner import Scorer
+from fire_ops.occurrence.model import DEFAULT, Facts, OccurrenceModel, Provenance, Recipe, Scoring
+from fire_ops.occurrence.outbreaks import outbreaks
+from fire_ops.occurrence.paper.scorer import PaperScorer
+from fire_ops.occurrence.sampling import usable_features
+from fire_ops.occurrence.search import Parameters
+from fire_ops.occurrence.skill import is_background
 from fire_ops.variables import CEMS, WEATHER
 
 MIN_FIRES = 50
-MAX_FOLDS = 5
 BACKGROUND_PER_FIRE = 30
-OUTBREAK_M, OUTBREAK_DAYS = 10_000, 3
-"""Events this close are one large fire or outbreak."""
-MIN_SHARE_WITH_VALUE = 0.9
 OPTIONAL = [
     *(name for name, v in WEATHER.items() if not v.required),
     "road_distance_m",
     "settlement_distance_m",
 ]
-_BOOKKEEPING = ("date", "cell", "fire", "weight")
+
+
+def require_fires(fires: pd.DataFrame) -> None:
+    if len(fires) < MIN_FIRES or fires["date"].dt.year.nunique() < 2:
+        raise FireOpsError(
+            f"Training needs {MIN_FIRES} fire events over two years or more, and found {len(fires)} in "
+            f"{fires['date'].dt.year.nunique()}: add years of fires, or loosen [labels] in the region file."
+        )
 
 
 class Trainer:
-    """Works on a table from `sampling.sample`."""
-
-    def __init__(self, table: pd.DataFrame, grid: Grid) -> None:
+    def __init__(self, table: pd.DataFrame, points: pd.DataFrame, history: FireHistory) -> None:
+        """Take the rows of `sampling` and the paper's matched points, both with their features."""
         # CEMS can stop and forecasts lack it, so the model learns only from what it will be served.
-        candidates = table.drop(columns=[*_BOOKKEEPING, *CEMS], errors="ignore")
-        known = (
-            candidates[candidates[["fwi", "elevation_m", "fuel_share"]].notna().all(axis=1)].notna().mean()
-        )
-        self.features = [str(name) for name in known.index[known >= MIN_SHARE_WITH_VALUE]]
-        self.table = table.dropna(subset=self.features).reset_index(drop=True)
-        self.years = self.table["date"].dt.year.to_numpy()
-        self.fire = self.table["fire"].to_numpy()
-        fires = self.table.loc[self.fire, ["date", "cell"]]
-        if len(fires) < MIN_FIRES or fires["date"].dt.year.nunique() < 2:
-            raise FireOpsError(
-                f"Training needs {MIN_FIRES} fire events over two years or more, and found {len(fires)} in "
-                f"{fires['date'].dt.year.nunique()}: add years of fires, or loosen [labels] in the region file."
-            )
-        self.history = history.FireHistory(grid, fires)
-        neighbours = _outbreak_neighbours(grid, fires)
-        self.new_fire, self.fit_weight = self.fire.copy(), np.ones(len(self.table))
-        self.new_fire[self.fire] = sparse.tril(neighbours, -1).sum(axis=1) == 0
+        self.features = [name for name in usable_features(table) if name not in CEMS]
+        self.points, self.history = points.dropna(subset=self.features), history
+        table = table.dropna(subset=self.features).reset_index(drop=True)
+        require_fires(fires := table.loc[table["fire"], ["date", "cell"]])
+        new_fire, fit_weight = np.zeros(len(table), bool), np.ones(len(table))
         # An outbreak counts once in learning where fires start. Calibration then counts every event.
-        self.fit_weight[self.fire] = 1 / neighbours.sum(axis=1)
+        new_fire[fires.index], fit_weight[fires.index] = outbreaks(history.grid, fires)
+        self.table = table.assign(new_fire=new_fire, fit_weight=fit_weight)
+        self.years = table["date"].dt.year.to_numpy()
+        self.fire_years: list[int] = np.unique(self.years[fires.index]).tolist()
+
+    def rows_of(self, years: Collection[int], without_years: Collection[int] = ()) -> pd.DataFrame:
+        """Return some years' rows, with the fire history that a model fitted `without_years` knows."""
+        return self._with_history(self.table[np.isin(self.years, list(years))], without_years)
+
+    def fitting_rows(self, without_years: Collection[int]) -> pd.DataFrame:
+        """Return the other years' fires, and some background for each."""
+        seen = ~np.isin(self.years, list(without_years))
+        fires = np.flatnonzero(seen & self.table["fire"])
+        background = np.random.default_rng(0).permutation(np.flatnonzero(seen & is_background(self.table)))
+        rows = np.concatenate([fires, background[: BACKGROUND_PER_FIRE * len(fires)]])
+        return self._with_history(self.table.iloc[rows], without_years)
+
+    def matched_points(self, without_years: Collection[int]) -> pd.DataFrame:
+        return self.points[~self.points["date"].dt.year.isin(without_years)]
+
+    def fitter(
+        self, learner: str, features: Sequence[str], without_years: Collection[int]
+    ) -> Callable[[Parameters], Scoring]:
+        if learner != DEFAULT:
+            return PaperScorer.fitter(learner, self.matched_points(without_years), features)
+        rows = self.fitting_rows(without_years)
+        return Scorer.fitter(rows, features, rows["fit_weight"].to_numpy())
+
+    def offset(self, scorer: Callable[[Columns], np.ndarray], without_years: Collection[int] = ()) -> float:
+        """One offset undoes the sampling: over all training cell-days, as many fires are expected as burned."""
+        seen = self.rows_of(set(np.unique(self.years)) - set(without_years), without_years)
+        score, cell_days, fires = scorer(seen).astype(float), seen["weight"].to_numpy(), seen["fire"].sum()
+        return brentq(lambda shift: expit(score + shift) @ cell_days - fires, -200, 200)
+
+    def held_out(self, recipe: Recipe, years: Collection[int]) -> np.ndarray:
+        """Return the probability for the rows of some years, from a model that saw none of their fires."""
+        scorer = self.fitter(recipe.learner, recipe.features, years)(recipe.parameters)
+        return expit(scorer(self.rows_of(years, years)) + self.offset(scorer, years))
 
     def model(
-        self,
-        provenance: Provenance,
-        class_percentiles: Sequence[float],
-        parameters: Mapping[str, Any] = TREE_PARAMETERS,
+        self, recipe: Recipe, provenance: Provenance, class_percentiles: Sequence[float]
     ) -> OccurrenceModel:
-        scorer, offset, probability = self._fit(parameters)
+        scorer = self.fitter(recipe.learner, recipe.features, ())(recipe.parameters)
+        offset = self.offset(scorer)
+        probability = expit(scorer(self._with_history(self.table)) + offset)
         shares = np.divide(class_percentiles, 100)
         breaks = np.quantile(probability, shares, weights=self.table["weight"], method="inverted_cdf")
         facts = Facts(
             **dict(provenance),
-            features=self.features,
+            **dict(recipe),
             absent_features=[name for name in OPTIONAL if name not in self.features],
-            regression=scorer.regression,
             calibration_offset=offset,
             class_percentiles=tuple(class_percentiles),
             class_breaks=tuple(breaks.tolist()),
         )
-        return OccurrenceModel(facts, scorer.booster, self.history)
+        return OccurrenceModel(facts, scorer, self.history)
 
-    def cross_validate(self, parameters: Mapping[str, Any] = TREE_PARAMETERS) -> dict[str, float]:
-        """Return the skill over all cell-days, each scored by a model that saw no fire of its year."""
-        fire_years = np.unique(self.years[self.fire])
-        held_out = np.full(len(self.table), np.nan)
-        for fold in np.array_split(fire_years, min(MAX_FOLDS, len(fire_years))):
-            rows = np.isin(self.years, fold)
-            held_out[rows] = self._fit(parameters, fold)[2][rows]
-        scored = np.isfinite(held_out)
-        background = np.sort(held_out[scored & ~self.fire])
-        rank = np.searchsorted(background, held_out[self.new_fire]) / len(background)
-        return {
-            "cv_auc_whole_grid": float(rank.mean()),
-            "cv_caught_in_top_1_percent": float(np.mean(rank > 0.99)),
-            "cv_caught_in_top_5_percent": float(np.mean(rank > 0.95)),
-            "cv_expected_over_observed": float(np.nansum(held_out * self.table["weight"]) / self.fire.sum()),
-        }
-
-    def example(self, rows: int = 200) -> pd.DataFrame:
-        """Return some rows as `OccurrenceModel.predict` takes them."""
-        table = self.table.sample(min(rows, len(self.table)), random_state=0, ignore_index=True)
-        x_m, y_m = (axis[table["cell"]] for axis in self.history.grid.centres_m)
-        return pd.DataFrame({"time": table["date"], "x": x_m, "y": y_m}).join(table[self.features])
-
-    def _fit(
-        self, parameters: Mapping[str, Any], without_years: Collection[int] = ()
-    ) -> tuple[Scorer, float, np.ndarray]:
-        """Return a scorer, the offset that calibrates it, and its probability for every row."""
-        cells, dates = self.table["cell"].to_numpy(), pd.DatetimeIndex(self.table["date"])
-        table = self.table.assign(**self.history.columns(cells, dates, without_years))
-        seen = ~np.isin(self.years, list(without_years))
-        fires, background = np.flatnonzero(seen & self.fire), np.flatnonzero(seen & ~self.fire)
-        drawn = np.random.default_rng(0).permutation(background)[: BACKGROUND_PER_FIRE * len(fires)]
-        rows = np.concatenate([fires, drawn])
-        scorer = Scorer.fit(
-            table.iloc[rows], [*self.features, *history.FEATURES], self.fit_weight[rows], parameters
+    def some_rows(self, fires: int, background: int) -> pd.DataFrame:
+        parts = (
+            (self.table[self.table["new_fire"]], fires),
+            (self.table[is_background(self.table)], background),
         )
+        drawn = (rows.sample(min(count, len(rows)), random_state=0) for rows, count in parts)
+        return self._with_history(pd.concat(drawn, ignore_index=True))
 
-        # One offset undoes the sampling: over all training cell-days, as many fires are expected as burned.
-        score, cell_days = scorer(table), table["weight"].to_numpy()[seen]
-        offset = brentq(lambda shift: expit(score[seen] + shift) @ cell_days - len(fires), -50, 50)
-        return scorer, offset, expit(score + offset)
-
-
-def _outbreak_neighbours(grid: Grid, fires: pd.DataFrame) -> sparse.csr_array:
-    """Link each fire, in order of date, to itself and the others of its outbreak."""
-    x_m, y_m = (axis[fires["cell"]] for axis in grid.centres_m)
-    day = fires["date"].to_numpy().astype("datetime64[D]").astype(int)
-    box = np.column_stack([x_m / OUTBREAK_M, y_m / OUTBREAK_M, day / OUTBREAK_DAYS])
-    first, second = KDTree(box).query_pairs(1.001, p=np.inf, output_type="ndarray").T
-    near = np.hypot(x_m[first] - x_m[second], y_m[first] - y_m[second]) <= OUTBREAK_M
-    links = sparse.coo_array(
-        (np.ones(near.sum()), (first[near], second[near])), shape=(len(fires), len(fires))
-    )
-    return sparse.csr_array(links + links.T + sparse.eye_array(len(fires)))
+    def _with_history(self, rows: pd.DataFrame, without_years: Collection[int] = ()) -> pd.DataFrame:
+        cells, dates = rows["cell"].to_numpy(), pd.DatetimeIndex(rows["date"])
+        return rows.assign(**self.history.columns(cells, dates, without_years))

@@ -14,6 +14,14 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 MAX_LEAVES = 32
+# One thread gives the same trees on any machine, and loses little on tables this small.
+REPEATABLE = {
+    "objective": "binary",
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
 BLOCK_CELLS = 512
 _SPLIT = np.dtype(
     [("feature", "i4"), ("threshold", "f4"), ("nan_goes_left", "?"), ("kept", "u4")], align=True

@@ -19,8 +19,7 @@ def definitions(graph: Graph) -> dg.Definitions:
         from fire_ops.products.occurrence import train
 
         with Step(context, graph.region, "occurrence_model") as step:
-            version, metrics = train(step.pipeline, int(context.partition_key))
-        return dg.MaterializeResult(metadata={"model": version.name, "version": version.number, **metrics})
+            return dg.MaterializeResult(metadata=train(step.pipeline, int(context.partition_key)))
 
     fire_risk = graph.daily(
         "fire_risk",

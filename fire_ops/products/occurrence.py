@@ -1,64 +1,139 @@
-"""Train the occurrence model from the store, and register it."""
+"""Train the occurrence model from the store, judge it, and submit it for review."""
 
+from collections.abc import Sequence
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import Any
 
-from fire_ops.days import between, describe, stretches
+import numpy as np
+import pandas as pd
+
+from fire_ops.days import describe, stretches
 from fire_ops.errors import FireOpsError
-from fire_ops.occurrence.learner import TREE_PARAMETERS
-from fire_ops.occurrence.model import Provenance
-from fire_ops.occurrence.sampling import sample
-from fire_ops.occurrence.training import Trainer
+from fire_ops.occurrence import sampling, skill, tuning
+from fire_ops.occurrence.baselines import FWI, LOGISTIC, MODEL, cross_validate
+from fire_ops.occurrence.history import FireHistory
+from fire_ops.occurrence.model import OccurrenceModel, Provenance, Recipe
+from fire_ops.occurrence.training import Trainer, require_fires
+from fire_ops.products import labelled
 from fire_ops.products.features import first_settled_day
 from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.review import Candidate, Comparison, submit
+from fire_ops.reports.explanations import explanation_sections
+from fire_ops.reports.occurrence_card import skill_sections
 from fire_ops.store import fingerprint
 
-if TYPE_CHECKING:
-    from fire_ops.registry import Version
+EXPLAINED_FIRES, DRIFT_ROWS = 200, 5000
 
 
 def training_days(pipeline: Pipeline, until_year: int) -> list[date]:
     """Return the days up to a year that have labels, and features that are past their spin-up."""
-    region = pipeline.region
-    if region.dates.reference_years[1] > until_year:
-        raise FireOpsError(
-            f"dates.reference_years end in {region.dates.reference_years[1]}, so the model would see later "
-            f"weather than {until_year}: train until a later year, or move them."
-        )
-    if until_year > region.last_day.year:
-        raise FireOpsError(f"The region's days end on {region.last_day}: train until an earlier year.")
-    first, last = first_settled_day(region.dates), min(date(until_year, 12, 31), region.last_day)
-    if days := sorted(pipeline.sources.fires.origins(between(first, last))):
-        return days
-    raise FireOpsError(
-        f"No day from {first} to {last} has fire labels: train until a later year, or add fires."
+    return labelled.labelled_days(pipeline, first_settled_day(pipeline.region.dates), until_year)
+
+
+def trainer_for(pipeline: Pipeline, days: Sequence[date]) -> Trainer:
+    grid, settings = pipeline.grid, pipeline.region.occurrence
+    require_fires(fires := labelled.fire_events(pipeline, days))
+    parts = (
+        sampling.sample(days, fires, grid.size, settings.background_rows),
+        sampling.other_days(days, fires, settings.background_rows // 10),
+    )
+    table = sampling.with_features(pd.concat(parts, ignore_index=True), pipeline.feature_grid.at_cells)
+    try:
+        points = labelled.matched(pipeline, fires)
+    except FireOpsError:
+        if settings.method == "paper":
+            raise
+        points = table[:0]  # only a baseline is lost
+    fuel_share = pipeline.feature_grid.cell_features.static["fuel_share"]
+    return Trainer(
+        table, points, FireHistory.of(grid, fires, labelled.detections(pipeline, days), fuel_share)
     )
 
 
-def train(pipeline: Pipeline, until_year: int) -> tuple["Version", dict[str, float]]:
+def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
+    """Register a challenger, and return the metadata of its asset."""
     region, days = pipeline.region, training_days(pipeline, until_year)
-    inputs = (pipeline.detections, pipeline.fire_events, pipeline.feature_grid)
-    for product in inputs:
-        product.require_current(days)
-    fires = pipeline.fire_events.read(days)[["date", "cell"]].drop_duplicates()
-    trainer = Trainer(sample(days, fires, pipeline.grid.size, pipeline.feature_grid.at_cells), pipeline.grid)
-    digests = [record.digest for product in inputs[1:] for record in product.records(days).values()]
-    provenance = Provenance(
+    pipeline.registry.champion("occurrence")  # a registry that is down should not cost a training
+    trainer, settings = trainer_for(pipeline, days), region.occurrence
+    trials = settings.trials_of(settings.method)
+    recipe, tried = (
+        tuning.paper_recipe(trainer, settings.learners, trials)
+        if settings.method == "paper"
+        else tuning.default_recipe(trainer, trials)
+    )
+    model = trainer.model(recipe, _provenance(pipeline, days), region.thresholds.class_percentiles)
+    table, scores, facts = trainer.table, cross_validate(trainer, recipe), model.facts
+    probability, fires = scores[MODEL].to_numpy(), int(table["fire"].sum())
+    held_out = skill.measures(table, probability)
+    held_out["expected_over_observed"] = skill.expected_over_observed(table, probability)
+    simplest, logistic = (
+        compare(table, probability, scores[name].to_numpy(), name, "in cross-validation")
+        for name in (FWI, LOGISTIC)
+    )
+    explained = trainer.some_rows(EXPLAINED_FIRES, EXPLAINED_FIRES)
+    x_m, y_m = (axis[explained["cell"]] for axis in pipeline.grid.centres_m)
+    summary = (
+        f"Trained on {describe(days)}, with {fires:,} fire cell-days. In years that it did not see, the top 5% of "
+        f"cell-days held {held_out['caught_in_top_5_percent']:.0%} of new fires, and it expected "
+        f"{held_out['expected_over_observed']:.2f} times the fires that burned. {logistic} "
+        "This skill is measured on reanalysis or observed weather, and will be lower on forecasts."
+    )
+    candidate = Candidate(
+        kind="occurrence",
+        until_year=until_year,
+        model=model,
+        example=pd.DataFrame({"time": explained["date"], "x": x_m, "y": y_m}).join(explained[facts.features]),
+        sample=trainer.some_rows(0, DRIFT_ROWS)[["date", *facts.features]],
+        label=f"the daily chance, in each cell, of {facts.label}",
+        data_fingerprint=facts.data_fingerprint,
+        summary=summary,
+        parameters=facts.parameters | facts.model_dump(mode="json", exclude={"parameters", "label"}),
+        metrics={f"cv_{name}": value for name, value in held_out.items()}
+        | {"fires": fires, "days": len(days)},
+        baseline=simplest,
+        champion=_against_champion(pipeline, trainer, recipe),
+        miscalibration=skill.miscalibration(table, probability),
+        sections=[
+            *skill_sections(table, scores, model),
+            *explanation_sections(explained, model.scorer.contributions(explained)),
+        ],
+        tables={"trials": tried} if len(tried) else {},
+    )
+    return submit(pipeline, candidate)
+
+
+def compare(table: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray, rival: str, where: str) -> Comparison:
+    gains = skill.ranks(table, ours) - skill.ranks(table, theirs)
+    return Comparison.of(
+        rival, f"gain in whole-grid AUC {where}", gains, table.loc[table["new_fire"], "date"]
+    )
+
+
+def _provenance(pipeline: Pipeline, days: Sequence[date]) -> Provenance:
+    region, inputs = pipeline.region, (pipeline.detections, pipeline.fire_events, pipeline.feature_grid)
+    digests = [record.digest for product in inputs for record in product.records(days).values()]
+    return Provenance(
         label=region.label_name,
         label_rule={"source": region.fires.source, **region.labels.model_dump(mode="json", exclude={"name"})},
         reference_years=region.dates.reference_years,
         periods=[(run[0], run[-1]) for run in stretches(days)],
         data_fingerprint=fingerprint(pipeline.static_layers.digest(), digests),
     )
-    model = trainer.model(provenance, region.thresholds.class_percentiles)
-    metrics = {**trainer.cross_validate(), "fires": len(fires), "days": len(days)}
-    description = (
-        f"{region.display_name}: the daily chance, in each cell, of {region.label_name}. "
-        f"Trained on {describe(days)}, with {len(fires):,} fire cell-days."
-    )
-    parameters = {**TREE_PARAMETERS, **model.facts.model_dump(mode="json", exclude={"regression"})}
-    tags = {"trained_until": str(until_year), "simulated": str(region.simulated).lower()}
-    version = pipeline.registry.register(
-        "occurrence", model, trainer.example(), parameters, metrics, description, tags
-    )
-    return version, metrics
+
+
+def _against_champion(pipeline: Pipeline, trainer: Trainer, recipe: Recipe) -> Comparison | None:
+    """Compare on the newest year. A champion that has seen it is fitted again without it, by its own recipe."""
+    if not (version := pipeline.registry.champion("occurrence")):
+        return None
+    rival, year = f"the champion (version {version.number})", trainer.fire_years[-1]
+    rows, where = trainer.rows_of([year]), f"on {year}, which neither saw"
+    try:
+        champion: OccurrenceModel = pipeline.registry.load(version)
+        champion.require_setting(pipeline.grid, pipeline.region.dates.reference_years)
+        served = {name: rows[name].to_numpy() for name in trainer.features}
+        theirs = champion.probability(served, rows["cell"].to_numpy(), pd.DatetimeIndex(rows["date"]))
+        if champion.facts.periods[-1][1].year >= year:
+            theirs, where = trainer.held_out(champion.facts, [year]), f"on {year}, both refitted without it"
+    except FireOpsError as error:
+        return Comparison(rival, f"it cannot score this data ({str(error).rstrip('.')})")
+    return compare(rows, trainer.held_out(recipe, [year]), theirs, rival, where)

@@ -1,0 +1,118 @@
+"""Nested cross-validation by year, and the choice of a learner and its parameters (section 3.5 (2) to (4))."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from sklearn.metrics import confusion_matrix, roc_auc_score
+
+from fire_ops.errors import FireOpsError
+from fire_ops.occurrence.paper.classifier import learner_named
+from fire_ops.occurrence.paper.scorer import PaperScorer
+from fire_ops.occurrence.search import Fold, Parameters, Trial, best, trial_table, tune, year_folds
+
+OUTER_FOLDS, INNER_FOLDS = 10, 3
+FEWEST_YEARS = 3
+
+
+class OuterFold(BaseModel):
+    learner: str
+    years: list[int]
+    """Those that it is validated on."""
+    trials: list[Trial]
+    fire: list[bool]
+    log_odds: list[float]
+    cpu_seconds: float
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return metrics(np.array(self.fire), np.array(self.log_odds))
+
+
+def confusion(fire: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    """Count [[TN, FP], [FN, TP]] at a probability of 0.5."""
+    return confusion_matrix(fire, log_odds > 0, labels=[False, True])
+
+
+def metrics(fire: np.ndarray, log_odds: np.ndarray) -> dict[str, float]:
+    """Section 3.2."""
+    (tn, fp), (fn, tp) = confusion(fire, log_odds).tolist()
+    return {
+        "accuracy": (tp + tn) / len(fire),
+        "precision": tp / max(tp + fp, 1),
+        "recall": tp / (tp + fn),
+        "specificity": tn / (tn + fp),
+        "f1": 2 * tp / (2 * tp + fp + fn),
+        "auc": float(roc_auc_score(fire, log_odds)),
+    }
+
+
+def split(points: pd.DataFrame, count: int) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    folds = year_folds(points["date"].dt.year.to_numpy(), points["fire"].to_numpy(), count)
+    return [(points.iloc[train], points.iloc[test]) for train, test in folds]
+
+
+def outer_folds(
+    learner: str, points: pd.DataFrame, drivers: Sequence[str], trials: int, saved_in: Path | None = None
+) -> Iterator[OuterFold]:
+    """Tune, refit and validate in each outer fold. One that is in `saved_in` for the same data is not run again."""
+    if (years := points["date"].dt.year.nunique()) < FEWEST_YEARS:
+        raise FireOpsError(
+            f"Nested cross-validation needs fires in {FEWEST_YEARS} years, and found {years}: add years of fires."
+        )
+    rows = pd.util.hash_pandas_object(points[["date", "fire", *drivers]], index=False).to_numpy()
+    task = f"{learner}-{trials}-{sha256(rows.tobytes()).hexdigest()[:16]}"
+    for number, (train, test) in enumerate(split(points, OUTER_FOLDS)):
+        path = saved_in / f"{task}-{number}.json" if saved_in else None
+        if path and path.exists():
+            yield OuterFold.model_validate_json(path.read_bytes())
+            continue
+        fold = _outer_fold(learner, train, test, drivers, trials, seed=number)
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".part").write_text(fold.model_dump_json(), encoding="utf-8")
+            path.with_suffix(".part").replace(path)
+        yield fold
+
+
+def _outer_fold(
+    learner: str, train: pd.DataFrame, test: pd.DataFrame, drivers: Sequence[str], trials: int, seed: int
+) -> OuterFold:
+    def inner_fold(seen: pd.DataFrame, unseen: pd.DataFrame) -> Fold:
+        fit = PaperScorer.fitter(learner, seen, drivers)
+        return lambda parameters: float(roc_auc_score(unseen["fire"], fit(parameters)(unseen)))
+
+    started = time.process_time()
+    folds = [inner_fold(*parts) for parts in split(train, INNER_FOLDS)]
+    tried = tune(learner_named(learner).space, folds, trials, seed)
+    scorer = PaperScorer.fitter(learner, train, drivers)(best(tried).parameters)
+    return OuterFold(
+        learner=learner,
+        years=sorted(set(test["date"].dt.year)),
+        trials=tried,
+        fire=test["fire"].tolist(),
+        log_odds=scorer(test).tolist(),
+        cpu_seconds=time.process_time() - started,
+    )
+
+
+def optimum(folds: Sequence[OuterFold]) -> Parameters:
+    """Return the parameters of the fold with the highest inner AUC (section 4.1.1)."""
+    return best([trial for fold in folds for trial in fold.trials]).parameters
+
+
+def winner(folds: Mapping[str, Sequence[OuterFold]]) -> str:
+    """Return the learner with the highest mean outer AUC (section 4.1.2)."""
+    return max(folds, key=lambda learner: np.mean([fold.metrics["auc"] for fold in folds[learner]]))
+
+
+def all_trials(folds: Mapping[str, Sequence[OuterFold]]) -> pd.DataFrame:
+    return pd.concat(
+        trial_table(fold.trials).assign(model=name, fold=number, outer_auc=fold.metrics["auc"])
+        for name, own in folds.items()
+        for number, fold in enumerate(own, 1)
+    )

@@ -1,0 +1,100 @@
+"""The sensors that retrain each of a region's models once a year.
+
+They keep no state of their own: what is done stands in the registry, and what was tried in Dagster's runs.
+"""
+
+import time
+
+import dagster as dg
+
+from fire_ops.errors import FireOpsError
+from fire_ops.orchestration.graph import Graph
+
+INTERVAL_S = 60
+ATTEMPTS, RETRY_AFTER_S = 3, 6 * 3600
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
+
+
+def definitions(graph: Graph) -> dg.Definitions:
+    models = [product for product, group in graph.groups.items() if group == "models"]
+    return dg.Definitions(sensors=[_sensor(graph, product.removesuffix("_model")) for product in models])
+
+
+def _sensor(graph: Graph, kind: str) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=f"{graph.region.name}_retrain_{kind}",
+        job_name=f"{graph.region.name}_train",
+        minimum_interval_seconds=INTERVAL_S,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def retrain(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Train a challenger once a year's final weather and labels are complete."""
+        try:
+            return next_step(graph, kind, context.instance)
+        except FireOpsError as error:
+            return dg.SkipReason(str(error))
+
+    return retrain
+
+
+def next_step(graph: Graph, kind: str, instance: dg.DagsterInstance) -> dg.RunRequest | dg.SkipReason:
+    """Request the newest complete year that is newer than every version, or say what the next one lacks."""
+    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.retraining import awaited
+
+    region, pipeline = graph.region, Pipeline(graph.region)
+    if _backfilling(instance, region.name):
+        return dg.SkipReason("Waiting for a backfill to end, since it may complete a newer year.")
+    reviewed = [tags for tags in pipeline.registry.tags(kind).values() if "objections" in tags]
+    trained = max((int(tags["trained_until"]) for tags in reviewed), default=0)
+    first = max(trained + 1, region.dates.reference_years[1])
+    waiting = f"Trained until {trained}, the region's last year."
+    for year in range((region.dates.last_day or region.today()).year, first - 1, -1):
+        if not (lacking := awaited(pipeline, kind, year)):
+            return _request(graph, kind, year, instance)
+        # With no version yet, the year that ended last is the one to tell of.
+        if trained or year >= min(region.last_day.year, region.today().year - 1):
+            waiting = f"{year} waits for {lacking}."
+    return dg.SkipReason(waiting)
+
+
+def _request(
+    graph: Graph, kind: str, year: int, instance: dg.DagsterInstance
+) -> dg.RunRequest | dg.SkipReason:
+    key = graph.keys[f"{kind}_model"]
+    of_year = instance.get_run_records(dg.RunsFilter(tags={"dagster/partition": str(year)}))
+    tried = [
+        record
+        for record in of_year
+        if key in (record.dagster_run.asset_selection or ())
+        or (
+            record.dagster_run.job_name == f"{graph.region.name}_train"
+            and not record.dagster_run.asset_selection
+        )
+    ]
+    if any(not record.dagster_run.is_finished for record in tried):
+        return dg.SkipReason(f"Training until {year} is under way.")
+    if any(record.dagster_run.is_success for record in tried):
+        return dg.SkipReason(f"The version until {year} has left the registry: to have one, train it again.")
+    if tried and (
+        len(tried) >= ATTEMPTS or time.time() - tried[0].update_timestamp.timestamp() < RETRY_AFTER_S
+    ):
+        later = (
+            "" if len(tried) >= ATTEMPTS else f", or wait {RETRY_AFTER_S // 3600} hours for the next attempt"
+        )
+        return dg.SkipReason(
+            f"Training until {year} failed in run {tried[0].dagster_run.run_id}: mend its cause and "
+            f"re-execute it{later}."
+        )
+    return dg.RunRequest(f"{year}-{len(tried) + 1}", partition_key=str(year), asset_selection=[key])
+
+
+def _backfilling(instance: dg.DagsterInstance, region_name: str) -> bool:
+    return any(
+        run.job_name == f"{region_name}_backfill"
+        or (
+            "dagster/backfill" in run.tags
+            and any(key.path[0] == region_name for key in run.asset_selection or ())
+        )
+        for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
+    )

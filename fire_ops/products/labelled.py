@@ -1,0 +1,63 @@
+"""The days and fires that the occurrence model may learn from."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import pandas as pd
+
+from fire_ops.days import between, describe
+from fire_ops.errors import FireOpsError
+from fire_ops.occurrence.events import credible
+from fire_ops.occurrence.paper.points import matched_points
+from fire_ops.occurrence.sampling import with_features
+from fire_ops.products.pipeline import Pipeline
+
+
+def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date]:
+    """Return the days from `first` to the end of a year that have fire labels."""
+    region = pipeline.region
+    if region.dates.reference_years[1] > until_year:
+        raise FireOpsError(
+            f"dates.reference_years end in {region.dates.reference_years[1]}, so the model would see later "
+            f"weather than {until_year}: train until a later year, or move them."
+        )
+    if until_year > region.last_day.year:
+        raise FireOpsError(f"The region's days end on {region.last_day}: train until an earlier year.")
+    last = min(date(until_year, 12, 31), region.last_day)
+    if days := sorted(pipeline.sources.fires.origins(between(first, last))):
+        return days
+    raise FireOpsError(
+        f"No day from {first} to {last} has fire labels: train until a later year, or add fires."
+    )
+
+
+def fire_events(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
+    """Return the events of days whose labels and features are fit to learn from, and refuse other days."""
+    for product in (pipeline.detections, pipeline.fire_events, pipeline.feature_grid):
+        product.require_current(days)
+    records = pipeline.feature_grid.records(days)
+    if forecast := [day for day in days if records[day].provenance["status"] == "forecast"]:
+        raise FireOpsError(
+            f"The weather of {describe(forecast)} is still a forecast: backfill those days once it has been "
+            "observed, or train until an earlier year."
+        )
+    pipeline.sources.require_steady_satellites(days)
+    return pipeline.fire_events.read(days)
+
+
+def detections(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
+    """Return `date` and `cell` of all that the label's source saw in the region, at any confidence."""
+    seen, grid = pipeline.detections.read(days), pipeline.grid
+    if "satellite" in seen:
+        seen = credible(seen, pipeline.region.labels.satellites, min_confidence_pct=0)
+    cells = grid.cell_at(*grid.project(seen["longitude"].to_numpy(), seen["latitude"].to_numpy()))
+    return pd.DataFrame({"date": seen["date"], "cell": cells})[cells >= 0]
+
+
+def matched(pipeline: Pipeline, fires: pd.DataFrame, earlier: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Return the fires and the paper's non-fire points, with their features."""
+    land_type = pipeline.feature_grid.cell_features.static["land_type"]
+    cap = pipeline.region.occurrence.max_share_off_fuel
+    return with_features(
+        matched_points(fires, pipeline.grid, land_type, cap, earlier), pipeline.feature_grid.at_cells
+    )

@@ -1,0 +1,160 @@
+"""Register a trained model of any kind with all that a reviewer needs, and promote one.
+
+A kind of model builds a `Candidate` and calls `submit`.
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from fire_ops.errors import FireOpsError
+from fire_ops.lightning.intervals import Estimate, clustered
+from fire_ops.products.pipeline import Pipeline
+from fire_ops.reports.document import Section, page
+from fire_ops.reports.drift import drift_section
+
+if TYPE_CHECKING:
+    from fire_ops.registry import Model, Version
+
+CARD_FILE, SAMPLE_FILE = "model_card.html", "data_sample.parquet"
+BETTER, WORSE, UNCLEAR = "better", "worse", "cannot tell"
+NO_OBJECTION = "none"
+FEWEST_DATES = 10
+"""With fewer, resampling gives an interval that is far too narrow."""
+
+
+class Comparison(NamedTuple):
+    """The new recipe against a rival, on data that neither was fitted on."""
+
+    rival: str
+    basis: str
+    """The measure and the data, as in `whole-grid AUC on 2019`, or else why there is no gain to state."""
+    gain: Estimate | None = None
+
+    @classmethod
+    def of(cls, rival: str, basis: str, gains: np.ndarray, dates: pd.Series) -> Self:
+        """Take each fire's date, and by how much the new recipe did better there than the rival."""
+        if dates.nunique() < FEWEST_DATES:
+            return cls(rival, f"fires on {dates.nunique()} days are too few to judge {basis}")
+        return cls(rival, basis, clustered(lambda rows: gains[rows], dates))
+
+    @property
+    def verdict(self) -> str:
+        return (
+            UNCLEAR
+            if not self.gain
+            else BETTER
+            if self.gain.low > 0
+            else WORSE
+            if self.gain.high < 0
+            else UNCLEAR
+        )
+
+    def __str__(self) -> str:
+        numbers = ": {:+.4f} (95% interval {:+.4f} to {:+.4f})".format(*self.gain) if self.gain else ""
+        return f"Against {self.rival}: {self.verdict}; {self.basis}{numbers}."
+
+
+class Candidate(NamedTuple):
+    kind: str
+    until_year: int
+    model: "Model"
+    example: pd.DataFrame
+    """Rows as `model.predict` takes them. They give the signature, and must score the same after a reload."""
+    sample: pd.DataFrame
+    """A few thousand rows of the training data, as `date` and numeric columns, to measure drift."""
+    label: str
+    data_fingerprint: str
+    summary: str
+    """A few sentences on the data and the skill."""
+    parameters: Mapping[str, Any]
+    metrics: Mapping[str, float]
+    """Those that start with `cv_` become tags, and `train` prints them."""
+    baseline: Comparison
+    """With the simplest baseline."""
+    champion: Comparison | None
+    """Of the recipe fitted without the newest year. None only if there is no champion."""
+    miscalibration: str | None
+    """What is wrong, if the model is badly calibrated."""
+    sections: Sequence[Section] = ()
+    tables: Mapping[str, pd.DataFrame] = {}
+    """Trials and folds: one CSV file each, and not a run each, which would flood the server."""
+
+
+def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
+    """Register the candidate as the challenger, and return the metadata of its asset."""
+    region, registry = pipeline.region, pipeline.registry
+    champion = registry.champion(candidate.kind)
+    facts = {"trained_until": str(candidate.until_year), "simulated": str(region.simulated).lower()}
+    version = registry.register(
+        candidate.kind, candidate.model, candidate.example, candidate.parameters, candidate.metrics, facts
+    )
+    objections = _objections(candidate, _reloads(pipeline, version, candidate))
+    earlier = champion and registry.file_of(champion, SAMPLE_FILE)
+    drift = drift_section(pd.read_parquet(io.BytesIO(earlier)) if earlier else None, candidate.sample)
+    verdict = candidate.champion.verdict if candidate.champion else "no champion"
+    findings = [
+        f"Do not promote: it {objections}." if objections else "It passes every check for promotion.",
+        str(candidate.champion or "There is no champion to compare it with."),
+        str(candidate.baseline),
+        candidate.summary,
+        f"Drift: {drift.text}",
+    ]
+    title = f"{region.display_name}: {candidate.kind} model, version {version.number}"
+    identity = {"label": candidate.label, "data_fingerprint": candidate.data_fingerprint}
+    settings = pd.DataFrame({"value": {**identity, **candidate.parameters}})
+    sections = [Section("Verdict", "\n".join(findings)), *candidate.sections, drift]
+    files = {
+        CARD_FILE: page(title, [*sections, Section("Label, data and parameters", table=settings)]).encode(),
+        SAMPLE_FILE: candidate.sample.to_parquet(index=False),
+    }
+    for name, table in candidate.tables.items():
+        files[f"{name}.csv"] = table.assign(region=region.display_name).to_csv(index=False).encode()
+    description = "\n\n".join(
+        [
+            f"**{title}**: {candidate.label}. [Model card]({registry.page_of(version, CARD_FILE)})",
+            "\n".join(f"- {finding}" for finding in findings),
+        ]
+    )
+    tags = {"against_champion": verdict, "objections": objections or NO_OBJECTION}
+    skill = {name: f"{value:.3f}" for name, value in candidate.metrics.items() if name.startswith("cv_")}
+    registry.present(
+        version, description, tags | skill | {"data_fingerprint": candidate.data_fingerprint}, files
+    )
+    return {"model": version.name, "version": version.number, **tags, **candidate.metrics}
+
+
+def promote(pipeline: Pipeline, kind: str, number: int, despite_objections: bool) -> str | None:
+    """Make a version the champion, and return what its review objects to. One that cannot run is always refused."""
+    registry = pipeline.registry
+    version = registry.version(kind, number)
+    objections = registry.tags(kind)[number].get("objections", "has no finished review")
+    if objections != NO_OBJECTION and not despite_objections:
+        raise FireOpsError(
+            f"{version.name} version {number} stays the challenger, as it {objections}: read its card in MLflow, "
+            f"and to use it anyway run `fire-ops promote {kind} {number}`."
+        )
+    registry.load(version).require_setting(pipeline.grid, pipeline.region.dates.reference_years)
+    registry.promote(version)
+    return None if objections == NO_OBJECTION else objections
+
+
+def _objections(candidate: Candidate, reloads: bool) -> str:
+    faults = {
+        "does not reload to the same scores": not reloads,
+        f"does not clearly beat {candidate.baseline.rival}": candidate.baseline.verdict != BETTER,
+        f"is badly calibrated ({candidate.miscalibration})": candidate.miscalibration,
+        "is clearly worse than the champion": candidate.champion and candidate.champion.verdict == WORSE,
+    }
+    return " and ".join(fault for fault, found in faults.items() if found)
+
+
+def _reloads(pipeline: Pipeline, version: "Version", candidate: Candidate) -> bool:
+    try:
+        reloaded = pipeline.registry.load(version).predict(candidate.example)
+    except FireOpsError:
+        return False
+    return reloaded.equals(candidate.model.predict(candidate.example))
