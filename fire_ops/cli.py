@@ -6,11 +6,15 @@ from typing import Any
 import click
 
 from fire_ops.commands.demo import demo
+from fire_ops.commands.doctor import doctor
 from fire_ops.commands.export import export
+from fire_ops.commands.init import init
 from fire_ops.commands.inspect import inspect
 from fire_ops.commands.models import promote, train
 from fire_ops.commands.operate import backfill, nightly
 from fire_ops.commands.serve import serve
+from fire_ops.commands.study_lightning import lightning
+from fire_ops.commands.study_occurrence import occurrence
 from fire_ops.errors import FireOpsError
 
 
@@ -28,7 +32,15 @@ class Commands(click.Group):
             logging.getLogger("fire_ops").removeHandler(notes)
 
 
-@click.group(cls=Commands, commands=[backfill, demo, export, inspect, nightly, promote, serve, train])
+@click.group(commands=[lightning, occurrence])
+def study() -> None:
+    """Run a paper's whole experiment, to a table of metrics and a report."""
+
+
+@click.group(
+    cls=Commands,
+    commands=[backfill, demo, doctor, export, init, inspect, nightly, promote, serve, study, train],
+)
 @click.version_option(package_name="fire-ops")
 def main() -> None:
     """Nightly wildfire risk maps for a region and its transmission lines.

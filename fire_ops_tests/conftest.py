@@ -7,7 +7,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from fire_ops.config import load_region
-from fire_ops_tests.homes import build_island, copy_home, use_home
+from fire_ops_tests.homes import SPAIN, build_island, copy_home, measured, use_home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -46,3 +46,23 @@ def island(island_home, tmp_path, monkeypatch):
     use_home(monkeypatch, home)
     yield load_region()
     shutil.rmtree(home)
+
+
+@pytest.fixture(scope="session")
+def spain_home(real_data, tmp_path_factory):
+    """Spain after the commands of the README, and what each backfill took: seconds and peak memory in GB."""
+    home = tmp_path_factory.mktemp("spain")
+    with pytest.MonkeyPatch.context() as patch:
+        use_home(patch, home, SPAIN)
+        costs = {"nine years of features": measured("backfill", "2013-01-01", "2021-12-31")}
+        costs["training"] = measured("train", "--until", "2019", "--promote")
+        costs["two years of risk"] = measured("backfill", "2020-01-01", "2021-12-31")
+    yield home, costs
+    shutil.rmtree(home)
+
+
+@pytest.fixture
+def spain(spain_home, monkeypatch):
+    """Spain as the region in use, with champions trained up to 2019 and risk for 2020-21. Tests share it."""
+    use_home(monkeypatch, spain_home[0], SPAIN)
+    return load_region()

@@ -2,14 +2,19 @@
 
 import os
 import shutil
+import subprocess
+import sys
+import time
 from datetime import date
+from pathlib import Path
 
 from click.testing import CliRunner
 
 from fire_ops.cli import main
-from fire_ops.config import load_region
+from fire_ops.config import load_region, region_path
 from fire_ops.days import DAY, between
 
+SPAIN = Path(__file__).parent / "real" / "spain.toml"
 TODAY = date(2025, 8, 14)
 """The island's last day. Its weather starts in 2021, and its model is trained on 2023 and 2024."""
 
@@ -22,10 +27,28 @@ def fire_ops(*arguments, ok=True):
     return result.output
 
 
+def measured(*arguments):
+    """Run the command as its own process, and return its seconds and its peak memory in GB."""
+    started = time.monotonic()
+    process = subprocess.Popen([sys.executable, "-m", "fire_ops", *arguments])
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0
+    return round(time.monotonic() - started), round(usage.ru_maxrss / 2**20, 2)
+
+
+def edit_region(old, new):
+    """Change the text of the region file in use, and return the region."""
+    text = region_path().read_text()
+    assert old in text
+    region_path().write_text(text.replace(old, new))
+    return load_region()
+
+
 def use_home(monkeypatch, home, region_file=None):
     monkeypatch.setenv("FIRE_OPS_HOME", str(home))
     monkeypatch.setenv("FIRE_OPS_CONFIG", str(region_file or home / "demo" / "region.toml"))
-    for name in ("DAGSTER_HOME", "MLFLOW_TRACKING_URI"):
+    for name in ("DAGSTER_HOME", "MLFLOW_TRACKING_URI", "CDSAPI_KEY", "FIRMS_MAP_KEY"):
         monkeypatch.setenv(name, "")
 
 

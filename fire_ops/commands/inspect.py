@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-KINDS = ["fires", "firms", "lines", "vector"]
+KINDS = ["fires", "firms", "lines", "vector", "weather", "raster"]
 
 
 def _split_columns(_context: click.Context, _option: click.Option, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -50,7 +50,8 @@ def _split_columns(_context: click.Context, _option: click.Option, pairs: tuple[
 def inspect(file: Path, kind: str | None, utc_offset: float, **options: Any) -> None:
     """Show how FILE is read: all its rows as CSV, with notes on standard error.
 
-    FILE holds fire records, FIRMS detections, towers, lines or any other vector layer.
+    FILE holds fire records, FIRMS detections, towers, lines or another vector layer. Weather files and
+    rasters give a row for each variable or code.
     """
     from fire_ops.sources.inspection import describe, spreadsheet_safe_csv
     from fire_ops.table_format import TableFormat

@@ -27,8 +27,18 @@ from fire_ops.config.base import (
 from fire_ops.config.duty import AlertSettings, BulletinSettings, LineFiles, Thresholds
 from fire_ops.config.lightning import LightningSettings
 from fire_ops.config.occurrence import OccurrenceSettings
-from fire_ops.config.sources import FireFiles, ForecastFiles, Labels, StaticFiles, WeatherFiles
+from fire_ops.config.services import (
+    CemsService,
+    Downloads,
+    EcmwfService,
+    Era5Service,
+    FirmsService,
+    locate_downloads,
+)
+from fire_ops.config.sources import Era5Files, FireFiles, ForecastFiles, Labels, StaticFiles, WeatherFiles
 from fire_ops.errors import FireOpsError
+
+BY_SOURCE = Field(discriminator="source")
 
 
 class Dates(Period):
@@ -63,11 +73,13 @@ class Region(Section):
     store: str | None = None
     dates: Dates
     grid: GridSettings = GridSettings()
-    weather: WeatherFiles
-    forecast: ForecastFiles | None = None
-    fires: FireFiles
+    weather: Annotated[WeatherFiles | Era5Files | Era5Service, BY_SOURCE]
+    cems: CemsService | None = None
+    forecast: Annotated[ForecastFiles | EcmwfService, BY_SOURCE] | None = None
+    fires: Annotated[FireFiles | FirmsService, BY_SOURCE]
     labels: Labels = Labels()
     static: StaticFiles
+    downloads: Downloads = Downloads()
     lines: LineFiles | None = None
     thresholds: Thresholds = Thresholds()
     occurrence: OccurrenceSettings = OccurrenceSettings()
@@ -92,6 +104,15 @@ class Region(Section):
     def _one_outline(self) -> Self:
         if (self.boundary is None) == (self.bounding_box is None):
             raise ValueError("give either boundary or bounding_box")
+        return self
+
+    @model_validator(mode="after")
+    def _a_confidence_that_viirs_has(self) -> Self:
+        viirs = set(self.labels.satellites) - {"Terra", "Aqua"}
+        if viirs and "min_confidence_pct" not in self.labels.model_fields_set:
+            raise ValueError(
+                "labels.min_confidence_pct: state it for VIIRS, 50 for nominal or better and 90 for high"
+            )
         return self
 
     @property
@@ -135,6 +156,7 @@ def load_region(path: Path | None = None) -> Region:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         folder = _data_folder(path.parent, str(document.pop("data_folder", ".")))
+        locate_downloads(document)
         return Region.model_validate(document, context={"folder": folder})
     except OSError as error:
         raise FireOpsError(
@@ -159,7 +181,12 @@ def _data_folder(beside_file: Path, setting: str) -> Path:
 
 
 def _describe(error: Any) -> str:
-    key = ".".join(str(part) for part in error["loc"] if part != "[key]")
+    parts = [str(part) for part in error["loc"] if part != "[key]"]
+    if parts[:1] in (["weather"], ["forecast"], ["fires"]):
+        # Pydantic puts the chosen source among the keys.
+        parts[1:2] = ["source"] if error["type"].startswith("union_tag") else []
+    key, choices = ".".join(parts), error.get("ctx", {}).get("expected_tags")
     plain = {"missing": "is missing", "extra_forbidden": "is not a known key"}
+    plain |= {"union_tag_not_found": "is missing", "union_tag_invalid": f"must be one of {choices}"}
     problem = plain.get(error["type"], error["msg"].removeprefix("Value error, "))
     return f"{key}: {problem}" if key else problem

@@ -51,7 +51,7 @@ class NamedVariable(Section):
 class WeatherFiles(Files):
     """Daily gridded weather in NetCDF."""
 
-    source: Literal["files"] = "files"
+    source: Literal["files"]
     variables: dict[str, Annotated[NamedVariable, shorthand_for("name")]] = Field(default_factory=dict)
 
     @property
@@ -64,6 +64,16 @@ class WeatherFiles(Files):
         if unknown := sorted(set(variables) - set(VARIABLES)):
             raise ValueError(f"has no variable {unknown[0]}; choose from {', '.join(VARIABLES)}")
         return variables
+
+
+class Era5Files(Files):
+    """Hourly ERA5 or ERA5-Land, as the Climate Data Store delivers it."""
+
+    source: Literal["era5_files"]
+
+    @property
+    def remedy(self) -> str:
+        return f"add every hour from the noon before to {self.files[0]}"
 
 
 class ForecastFiles(WeatherFiles):

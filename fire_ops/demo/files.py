@@ -38,7 +38,7 @@ def write_region(folder: Path, today: date | None = None) -> Path:
             folder / f"{name}.tif", "w", crs="EPSG:4326", transform=island.transform, **profile
         ) as raster:
             raster.write(image, 1)
-    for shapes in (island.boundary, island.towns, island.roads, island.lines):
+    for shapes in (island.boundary, island.districts, island.towns, island.roads, island.lines):
         shapes().to_file(folder / f"{shapes.__name__}.geojson")
     for year in range(start["year"], today.year + 1):
         weather = seasons.weather(island, year)

@@ -90,6 +90,11 @@ class Island:
         points = gpd.points_from_xy(*self.lon_lat(*self.town_pixels.T))
         return gpd.GeoDataFrame({"name": TOWNS}, geometry=points, crs=4326)
 
+    def districts(self) -> gpd.GeoDataFrame:
+        seats, coast = self.towns()[:6], self.boundary().geometry[0]
+        cells = shapely.voronoi_polygons(shapely.multipoints(seats.geometry), extend_to=coast, ordered=True)
+        return seats.set_geometry(shapely.intersection(shapely.get_parts(cells), coast), crs=4326)
+
     def roads(self) -> gpd.GeoDataFrame:
         tree = sparse.csgraph.minimum_spanning_tree(distance_matrix(self.town_pixels, self.town_pixels))
         return self._links(np.column_stack(tree.nonzero()))

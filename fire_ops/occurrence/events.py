@@ -7,7 +7,12 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
+from fire_ops.errors import FireOpsError
+
 VEGETATION_FIRE = 0
+LONGEST_ABSENCE = pd.Timedelta(days=45)
+TELLING_DAYS = 20
+"""A working satellite does not miss this many days running on which another sees fires."""
 
 
 def credible(
@@ -19,6 +24,21 @@ def credible(
         & (detections["confidence_pct"] >= min_confidence_pct)
         & (detections["type"].fillna(VEGETATION_FIRE) == VEGETATION_FIRE)
     ]
+
+
+def require_steady_satellites(detections: pd.DataFrame, satellites: Collection[str]) -> None:
+    """Refuse a period in which one of the label's satellites starts or stops: its fires would count differently."""
+    seen = detections.loc[detections["satellite"].isin(satellites), ["date", "satellite"]].drop_duplicates()
+    days = pd.Series(np.sort(seen["date"].unique()))
+    for satellite in satellites:
+        present = days.isin(seen.loc[seen["satellite"] == satellite, "date"])
+        for _, absence in days[~present].groupby(present.cumsum()):
+            if len(absence) >= TELLING_DAYS and absence.max() - absence.min() >= LONGEST_ABSENCE:
+                raise FireOpsError(
+                    f"{satellite} saw nothing from {absence.min():%Y-%m-%d} to {absence.max():%Y-%m-%d}, while other "
+                    "satellites did, so the label changes its meaning: drop it from labels.satellites, or leave "
+                    "those days out with fires.first_day and fires.last_day."
+                )
 
 
 def events_on(

@@ -8,8 +8,13 @@ nux:
 concurrency:
   runs:
     max_concurrent_runs: 2
+    # Backfills leave one place free, so that a night never waits for them.
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        limit: 1
+  # For each Copernicus store: a backfill and a night.
   pools:
-    default_limit: 1
+    default_limit: 2
 
 run_monitoring:
   enabled: true

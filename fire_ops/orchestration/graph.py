@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 
 from fire_ops.config import Region
-from fire_ops.days import DAY, between, describe
+from fire_ops.days import DAY, describe
 from fire_ops.orchestration.step import Step
 
 if TYPE_CHECKING:
@@ -41,8 +41,13 @@ class Graph:
         )
         self.keys: dict[str, dg.AssetKey] = {}
         """Each product's asset key."""
+        self.groups: dict[str, str] = {}
         self.champions: dict[str, str | None] = {}
         """Each daily product, upstream first, and the kind of model without whose champion it cannot be made."""
+
+    def layers(self, group: str) -> list[str]:
+        """Return a group's products that have no days."""
+        return [name for name, own in self.groups.items() if own == group and name not in self.champions]
 
     def earlier(self, product: str, days: int) -> dg.AssetDep:
         """Depend on a product's same day and the days before it."""
@@ -65,6 +70,7 @@ class Graph:
     def options(self, product: str, group: str, deps: Deps, name: str | None = None) -> dict:
         """Return what every asset's decorator takes."""
         self.keys[product] = dg.AssetKey([self.region.name, name or product])
+        self.groups[product] = group
         return {
             "key": self.keys[product],
             "group_name": f"{self.region.name}_{group}",
@@ -73,6 +79,9 @@ class Graph:
         }
 
     def layer(self, product: str, group: str, description: str, deps: Deps = ()) -> dg.AssetsDefinition:
+        if group == "static" and "static_downloads" in self.keys:
+            deps = [*deps, "static_downloads"]
+
         @dg.asset(**self.options(product, group, deps), description=description)
         def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             with Step(context, self.region, product) as step:
@@ -113,10 +122,10 @@ class Graph:
             pool=pool,
         )
         def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-            days = between(*map(date.fromisoformat, context.partition_key_range))
             with Step(context, self.region, product) as step:
                 daily, store = getattr(step.pipeline, product), step.pipeline.store
-                made, records = step.update(daily, days, optional), daily.records(days)
+                days, made = step.days, step.update(daily, optional)
+                records = daily.records(days)
                 context.log.info(f"Recomputed {len(made)} of {len(days)} days. {describe(made)}")
                 damaged = [day for day, record in records.items() if not store.intact(product, day, record)]
                 for day in days:

@@ -3,14 +3,26 @@
 import dagster as dg
 
 from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.step import Step
 
 LONGEST_LOOK_BACK_DAYS = 3 * 366
 
 
 def definitions(graph: Graph) -> dg.Definitions:
     region = graph.region
-    assets = [
-        graph.layer("region_grid", "static", "The equal-area grid and the outline of the region."),
+    assets = [graph.layer("region_grid", "static", "The equal-area grid and the outline of the region.")]
+    if region.downloads.layers:
+        assets.append(_static_downloads(graph))
+    if region.cems:
+        description = (
+            "CEMS's seven fire indices, for comparison. Days that it has not published have no data."
+        )
+        assets.append(
+            graph.daily(
+                "cems_fire_indices", "sources", description, ["region_grid"], optional=True, pool="ewds"
+            )
+        )
+    assets += [
         graph.layer(
             "static_layers",
             "static",
@@ -20,9 +32,10 @@ def definitions(graph: Graph) -> dg.Definitions:
         graph.daily(
             "weather",
             "sources",
-            "The local day's weather, on its own grid.",
+            "The local day's weather, on its own grid. Forecasts stand in for the days that it has not reached.",
             ["region_grid"],
-            "local_weather",
+            "local_weather" if region.weather.source == "files" else "era5_weather",
+            pool="cds" if region.weather.source == "era5" else None,
         ),
         graph.daily(
             "detections",
@@ -42,7 +55,12 @@ def definitions(graph: Graph) -> dg.Definitions:
             "feature_grid",
             "features",
             "Weather, fire indices, recent rain and anomalies. Needs the weather since 1 January two years before.",
-            [graph.earlier("weather", LONGEST_LOOK_BACK_DAYS), "weather_normals", "static_layers"],
+            [
+                graph.earlier("weather", LONGEST_LOOK_BACK_DAYS),
+                "weather_normals",
+                "static_layers",
+                *(["cems_fire_indices"] if region.cems else []),
+            ],
         ),
         graph.daily(
             "fire_events",
@@ -53,3 +71,18 @@ def definitions(graph: Graph) -> dg.Definitions:
         ),
     ]
     return dg.Definitions(assets=assets)
+
+
+def _static_downloads(graph: Graph) -> dg.AssetsDefinition:
+    @dg.asset(**graph.options("static_downloads", "static", ["region_grid"]))
+    def static_downloads(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+        """Elevation, land cover and OpenStreetMap's layers for the region, fetched once."""
+        with Step(context, graph.region, "static_downloads") as step:
+            paths = {
+                layer: step.pipeline.sources.fetch_static(layer) for layer in graph.region.downloads.layers
+            }
+        return dg.MaterializeResult(
+            metadata={layer: dg.MetadataValue.path(path) for layer, path in paths.items()}
+        )
+
+    return static_downloads

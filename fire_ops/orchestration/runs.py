@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from itertools import chain
 from typing import Any
 
 import dagster as dg
@@ -11,9 +12,11 @@ from fire_ops import home
 from fire_ops.config import Region
 from fire_ops.days import by_year, describe
 from fire_ops.errors import FireOpsError
-from fire_ops.orchestration.build import build_definitions, nightly_tags, range_tags
+from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.event_log import kept_open
 from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.nightly import daily_products, nightly_run, range_tags
+from fire_ops.orchestration.orphans import fail_orphans
 from fire_ops.orchestration.step import FORCE_TAG
 from fire_ops.products import plan
 from fire_ops.products.pipeline import Pipeline
@@ -21,27 +24,36 @@ from fire_ops.products.pipeline import Pipeline
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
+class _ModelError(FireOpsError):
+    """A step that needs a champion failed, after the features were published."""
+
+
 class Runner:
     def __init__(self, region: Region, say: Callable[[str], None]) -> None:
         self.region, self.say, self.graph = region, say, Graph(region)
         self.definitions = build_definitions(self.graph)
         self.instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
+        fail_orphans(self.instance)
 
     def backfill(self, first: date, last: date, force: bool = False) -> bool:
         """Bring days up to date, and tell whether there was a champion to map their risk."""
-        days = plan.days_of(self.region, first, last)
+        days, graph = plan.days_of(self.region, first, last), self.graph
         tags = {FORCE_TAG: "true"} if force else {}
-        self._run(
-            "backfill", ["region_grid", "static_layers", "line_spans"], "Grid and static layers", tags=tags
-        )
+        self._run("backfill", graph.layers("static"), "Grid and static layers", tags)
         pipeline = Pipeline(self.region)
         for product, earlier in plan.groundwork(pipeline, days):
-            self._run("backfill", [product.name], f"Look-back {describe(earlier)}", range_tags(earlier))
-        self._run("backfill", ["weather_normals"], "Normals", tags)
-        needs = self.graph.champions
-        products = [name for name, kind in needs.items() if kind is None or pipeline.registry.champion(kind)]
-        for year in by_year(days):
-            self._run("backfill", products, describe(year), range_tags(year) | tags)
+            self._run("backfill", [product.name], describe(earlier), range_tags(earlier))
+        self._run("backfill", graph.layers("features"), "Normals", tags)
+        products, years = daily_products(graph, pipeline), by_year(days)
+        for done, year in enumerate(years):
+            try:
+                self._run("backfill", products, describe(year), range_tags(year) | tags)
+            except _ModelError:
+                # A champion that does not fit the data is replaced by training, which needs the features.
+                inputs = [product for product, kind in graph.champions.items() if kind is None]
+                for rest in years[done + 1 :]:
+                    self._run("backfill", inputs, describe(rest), range_tags(rest) | tags)
+                raise
         return "fire_risk" in products
 
     def train(self, kind: str, until_year: int) -> Mapping[str, Any]:
@@ -56,41 +68,47 @@ class Runner:
         ]
 
     def nightly(self, day: date | None) -> str:
-        """Return the bulletin's path. A day that is asked for must have weather, while today takes the newest."""
+        """Return the bulletin's path. A day that is asked for must be on file, while today takes the newest."""
         issue_day = day or self.region.today()
-        pipeline = Pipeline(self.region, issue_day)
         plan.days_of(self.region, issue_day, issue_day)
-        pipeline.registry.require_champion("occurrence")
-        days = plan.nightly_days(pipeline, issue_day)
-        if day:
-            pipeline.weather.recipes([day])
-        return self._run("nightly", None, f"Nightly {issue_day}", nightly_tags(days, issue_day))["bulletin"][
-            "path"
-        ]
+        products, tags = nightly_run(self.graph, issue_day)
+        if day and self.region.weather.source == "files" and not self.region.forecast:
+            self._run("backfill", ["region_grid"], "Grid")
+            Pipeline(self.region).weather.recipes(plan.nightly_days(self.region, day))
+        path = self._run("nightly", products, f"Nightly {issue_day}", tags)["bulletin"]["path"]
+        pipeline = Pipeline(self.region)
+        for message in chain(*pipeline.notices.of(issue_day).values()):
+            self.say(f"Warning: {message}")
+        if "fire_risk" not in products:
+            self.say(
+                "Warning: There is no champion, so this is fire weather alone: backfill, then train --promote."
+            )
+        elif revised := plan.revised_days(pipeline, issue_day):
+            daily = [*daily_products(self.graph, pipeline), *self.graph.layers("features")]
+            self._run("backfill", daily, f"Revised {describe(revised)}", range_tags(revised))
+        return path
 
     def _run(
         self,
         job: str,
-        products: Sequence[str] | None,
+        products: Sequence[str],
         title: str,
         tags: Mapping[str, str] | None = None,
         partition_key: str | None = None,
     ) -> dict[str, dict[str, Any]]:
         """Run a job for those of some products that the region has, and return the metadata of each."""
-        keys = {
-            product: key for product, key in self.graph.keys.items() if not products or product in products
-        }
+        keys = {product: key for product, key in self.graph.keys.items() if product in products}
         started = time.monotonic()
         with kept_open(self.instance):
             result = self.definitions.resolve_job_def(f"{self.region.name}_{job}").execute_in_process(
                 run_config=QUIET,
                 instance=self.instance,
-                asset_selection=list(keys.values()) if products else None,
+                asset_selection=list(keys.values()),
                 tags=tags,
                 partition_key=partition_key,
                 raise_on_error=False,
             )
-        _require_success(result)
+        self._require_success(result)
         last = {event.asset_key: event.materialization for event in result.get_asset_materialization_events()}
         metadata = {
             product: {name: value.value for name, value in last[key].metadata.items()}
@@ -105,12 +123,19 @@ class Runner:
         self.say(f"{title}: {', '.join(made) or 'up to date'} ({time.monotonic() - started:.0f} s)")
         return metadata
 
-
-def _require_success(result: dg.ExecuteInProcessResult) -> None:
-    for event in result.get_step_failure_events():
-        failure = event.step_failure_data
-        if failure.user_failure_data:
-            raise FireOpsError(failure.user_failure_data.description)
-        raise RuntimeError(f"Step {event.step_key} of run {result.run_id} failed:\n{failure.error}")
-    if not result.success:
-        raise FireOpsError(f"Run {result.run_id} stopped early: run the command again to go on from there.")
+    def _require_success(self, result: dg.ExecuteInProcessResult) -> None:
+        with_models = {
+            self.graph.keys[name].to_python_identifier()
+            for name, kind in self.graph.champions.items()
+            if kind
+        }
+        for event in result.get_step_failure_events():
+            failure = event.step_failure_data
+            if failure.user_failure_data:
+                error = _ModelError if event.step_key in with_models else FireOpsError
+                raise error(failure.user_failure_data.description)
+            raise RuntimeError(f"Step {event.step_key} of run {result.run_id} failed:\n{failure.error}")
+        if not result.success:
+            raise FireOpsError(
+                f"Run {result.run_id} stopped early: run the command again to go on from there."
+            )

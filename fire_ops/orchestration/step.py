@@ -1,6 +1,6 @@
 """One asset's turn in a run: its products, its tags, and what becomes of its faults."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import date
 from functools import cached_property
@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Self
 import dagster as dg
 
 from fire_ops.config import Region
+from fire_ops.days import between, describe
 from fire_ops.errors import FireOpsError
+from fire_ops.orchestration.orphans import claim
 
 if TYPE_CHECKING:
     from fire_ops.products.base import Daily
@@ -18,13 +20,16 @@ if TYPE_CHECKING:
 FORCE_TAG = "fire_ops/force"
 ISSUE_DAY_TAG = "fire_ops/issue_day"
 """Marks a nightly run, and names its day."""
+FIRST_DAY_TAG, LAST_DAY_TAG = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 _CHECK = "nothing_went_wrong"
 
 
 class Step:
     """A context in which a user's mistake fails the step with its own words, and is not retried."""
 
-    def __init__(self, context: dg.AssetExecutionContext, region: Region, product: str) -> None:
+    def __init__(
+        self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext, region: Region, product: str
+    ) -> None:
         self.context, self.region, self.product = context, region, product
         tags = context.run.tags
         self.forced = tags.get(FORCE_TAG, "false").lower() != "false"
@@ -33,6 +38,7 @@ class Step:
         self.notices: list[str] = []
 
     def __enter__(self) -> Self:
+        claim(self.context.instance, self.context.run)
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
@@ -40,6 +46,13 @@ class Step:
             raise dg.Failure(str(error), allow_retries=False) from None
         if self.is_nightly and not error:
             self.pipeline.notices.set(self.issue_day, self.product, self.notices)
+
+    @cached_property
+    def days(self) -> list[date]:
+        """The run's daily partitions."""
+        tags = self.context.run.tags
+        ends = [tags.get(tag) or tags.get("dagster/partition") for tag in (FIRST_DAY_TAG, LAST_DAY_TAG)]
+        return between(*(date.fromisoformat(end) if end else self.issue_day for end in ends))
 
     @cached_property
     def pipeline(self) -> "Pipeline":
@@ -58,16 +71,21 @@ class Step:
             self.context.log.warning(str(error))
             self.notices.append(str(error))
 
-    def update(self, daily: "Daily", days: Sequence[date], optional: bool) -> list[date]:
-        """Fetch and publish days, and return those that were made."""
-        with self.degrading():
-            daily.fetch(days)
-        if self.is_nightly:
+    def update(self, daily: "Daily", optional: bool) -> list[date]:
+        """Fetch and publish the run's days, and return those that were made."""
+        from fire_ops.products.base import Fetched
+
+        if isinstance(daily, Fetched):
             with self.degrading():
-                daily.bridge(days)
+                daily.fetch(self.days)
+            if self.is_nightly:
+                with self.degrading():
+                    daily.bridge(self.days)
         with self.degrading() if optional else nullcontext():
-            reached = daily.reached(days) if self.is_nightly else days
-            return daily.update(reached, self.forced) if reached else []
+            days = daily.reached(self.days) if self.is_nightly else daily.expected(self.days)
+            if daily is self.pipeline.weather and (lacking := set(self.days) - {*days, self.issue_day}):
+                self.notices.append(f"There is no complete weather for {describe(lacking)}.")
+            return daily.update(days, self.forced) if days else []
         return []
 
     @staticmethod

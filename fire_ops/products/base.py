@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache
 from hashlib import file_digest
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,12 +17,15 @@ from filelock import FileLock
 
 from fire_ops import home
 from fire_ops.config.base import Files
-from fire_ops.days import by_year, describe
+from fire_ops.days import DAY, by_year, describe
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.origin import Origin
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
 
 if TYPE_CHECKING:
     from fire_ops.products.pipeline import Pipeline
+
+LONGEST_DELAY = 10 * DAY
 
 Contents = dict[str, bytes]
 """A day's files, by suffix."""
@@ -93,15 +97,15 @@ class Layer(Product):
 class Daily(Product):
     """A product with files for each day."""
 
-    def fetch(self, days: Sequence[date]) -> None:
-        """Download what the days need."""
-
-    def bridge(self, days: Sequence[date]) -> None:
-        """Download what stands in for the newest days until their own data arrives."""
-
     def reached(self, days: Sequence[date]) -> list[date]:
-        """Return the days that a nightly run can make: those up to the newest weather."""
-        return up_to_newest(days, self.pipeline.weather.records(days))
+        """Return the days that can be made before the first one without weather."""
+        return list(takewhile(self.pipeline.weather.records(days).__contains__, days))
+
+    def expected(self, days: Sequence[date]) -> list[date]:
+        """Return the days that a backfill owes: all but the last few before today, if weather is yet to come."""
+        reached, recent = self.reached(days), self.region.today() - LONGEST_DELAY
+        newest = max(reached, default=date.max)
+        return [day for day in days if day < recent or day <= newest]
 
     @abstractmethod
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
@@ -153,9 +157,28 @@ class Daily(Product):
         }
 
 
-def up_to_newest(days: Sequence[date], known: Iterable[date]) -> list[date]:
-    newest = max(known, default=date.min)
-    return [day for day in days if day <= newest]
+class Fetched(Daily):
+    """Days as a source gives them. A day that it lacks is not published."""
+
+    @abstractmethod
+    def fetch(self, days: Sequence[date]) -> None:
+        """Download what the days need."""
+
+    def bridge(self, days: Sequence[date]) -> None:
+        """In a nightly run, download what stands in for the newest days until their own data arrives."""
+
+    @abstractmethod
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]: ...
+
+    def reached(self, days: Sequence[date]) -> list[date]:
+        return list(days)
+
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        origins = sorted(self.origins(days).items())
+        return {
+            day: self.recipe(origin.revision, source=origin.source, status=origin.status)
+            for day, origin in origins
+        }
 
 
 def _backfill(days: Sequence[date]) -> str:

@@ -13,9 +13,9 @@ from fire_ops.config.region import Dates
 from fire_ops.days import DAY, between, by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import CellFeatures
-from fire_ops.products.base import Contents, Daily, Layer, Recipe
-from fire_ops.products.weather import AXES, files_by_day, read_days
-from fire_ops.store import Provenance, fingerprint
+from fire_ops.products.base import Contents, Layer, Recipe
+from fire_ops.products.weather import AXES, Fields, files_by_day, on_grid_of
+from fire_ops.store import Provenance, Record, fingerprint
 
 SPIN_UP_DAYS = 730
 """The drought code forgets its starting value to within 1 after this long."""
@@ -57,25 +57,32 @@ class WeatherNormals(Layer):
         return formats.from_netcdf(self.read("nc"))
 
 
-class FeatureGrid(Daily):
+class FeatureGrid(Fields):
     name = "feature_grid"
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         dates, recipes = self.region.dates, {}
         normals = self.pipeline.weather_normals.digest()
+        cems = {day: record.digest for day, record in self._cems(days).items()}
         for year in by_year(days):
             history, wanted = normals, set(year)
             for day, weather in self.pipeline.weather.require(look_back(dates, year)).items():
                 history = fingerprint(history, weather.digest)
                 if day in wanted:
                     spin_up = day < first_settled_day(dates)
-                    recipes[day] = self.recipe(history, **weather.provenance, spin_up=int(spin_up))
+                    recipes[day] = self.recipe(
+                        (history, cems.get(day)), **weather.provenance, spin_up=int(spin_up)
+                    )
         return recipes
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         days = list(recipes)
         weather = self.pipeline.weather.read(look_back(self.region.dates, days))
-        return files_by_day(self.compute(weather, days), recipes)
+        features = self.compute(weather, days)
+        if with_cems := list(self._cems(days)):
+            indices = on_grid_of(weather, self.pipeline.cems_fire_indices.read(with_cems))
+            features = features.assign(indices.reindex(time=features["time"]).data_vars)
+        return files_by_day(features, recipes)
 
     def compute(self, weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
         from fire_ops.features.daily import daily_features  # xclim takes seconds to import
@@ -85,14 +92,11 @@ class FeatureGrid(Daily):
         _ = self.cell_features  # refuses weather that does not cover the region
         return daily_features(weather, normals, days)
 
-    def read(self, days: Sequence[date]) -> xr.Dataset:
-        return read_days(self, days)
-
     def at_cells(
         self, day: date, cells: np.ndarray | None = None, names: Iterable[str] | None = None
     ) -> dict[str, np.ndarray]:
         """Return a published day's features, with the static ones, for some of the region's cells or all."""
-        fields = formats.arrays_from_netcdf(self.store.read(self.name, day, "nc"))
+        fields = self.fields(day)
         self._require_grid_of_normals({axis: fields.pop(axis) for axis in AXES}, day)
         return self.cell_features.on_day(day, fields, cells, names)
 
@@ -100,6 +104,9 @@ class FeatureGrid(Daily):
     def cell_features(self) -> CellFeatures:
         has_weather = self.pipeline.weather_normals.dataset["annual_rain_mm"].notnull()
         return CellFeatures(self.pipeline.grid, self.pipeline.static_layers.dataset, has_weather)
+
+    def _cems(self, days: Sequence[date]) -> dict[date, Record]:
+        return self.pipeline.cems_fire_indices.records(days) if self.region.cems else {}
 
     def _require_grid_of_normals(self, axes: dict[str, np.ndarray], day: date) -> None:
         normals = self.pipeline.weather_normals.dataset

@@ -17,7 +17,8 @@ from fire_ops import formats
 from fire_ops.days import DAY, between
 from fire_ops.legends import COVERS
 from fire_ops.occurrence.events import credible, events_on
-from fire_ops.products.base import Contents, Daily, Recipe, file_inputs
+from fire_ops.products.base import Contents, Daily, Fetched, Recipe, file_inputs
+from fire_ops.sources.origin import Origin
 from fire_ops.sources.rasters import cover_at
 
 
@@ -50,15 +51,17 @@ class Points(Daily):
             )
 
 
-class Detections(Points):
+class Detections(Points, Fetched):
     name = "detections"
 
     def fetch(self, days: Sequence[date]) -> None:
         self.pipeline.sources.fires.fetch(days)
 
-    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        origins = self.pipeline.sources.fires.origins(days)
-        return {day: self.recipe(o.revision, source=o.source, status=o.status) for day, o in origins.items()}
+    def bridge(self, days: Sequence[date]) -> None:
+        self.pipeline.sources.fires.fetch_latest(days[-1])
+
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        return self.pipeline.sources.fires.origins(days)
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         return self._files(self.pipeline.sources.fires.read(list(recipes)), recipes)
@@ -75,7 +78,7 @@ class FireEvents(Points):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         detections, labels = self.pipeline.detections, self.region.labels
-        records = detections.require(list(self.pipeline.sources.fires.origins(self.look_back(days))))
+        records = detections.require(list(detections.origins(self.look_back(days))))
         rule = labels.model_dump(exclude={"name"})
         ground = self.pipeline.region_grid.digest(), file_inputs(self.region.static.land_cover)
         return {

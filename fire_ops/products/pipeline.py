@@ -14,7 +14,8 @@ from fire_ops.products.lines import LineRisk, LineSpans
 from fire_ops.products.notices import Notices
 from fire_ops.products.risk import FireRisk
 from fire_ops.products.sources import Sources
-from fire_ops.products.weather import Weather
+from fire_ops.products.weather import CemsIndices, Weather
+from fire_ops.products.wind import WindClimate
 from fire_ops.store import Store
 
 if TYPE_CHECKING:
@@ -33,11 +34,13 @@ class Pipeline:
         self.region_grid = RegionGrid(self)
         self.static_layers = StaticLayers(self)
         self.weather = Weather(self)
+        self.cems_fire_indices = CemsIndices(self)
         self.weather_normals = WeatherNormals(self)
         self.feature_grid = FeatureGrid(self)
         self.detections = Detections(self)
         self.fire_events = FireEvents(self)
         self.fire_risk = FireRisk(self)
+        self.wind_climate = WindClimate(self)
         self.line_spans = LineSpans(self)
         self.line_risk = LineRisk(self)
 

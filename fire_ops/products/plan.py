@@ -1,4 +1,4 @@
-"""Which days a backfill or a nightly run has to cover."""
+"""Which days a backfill, a nightly run or a revision has to cover."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -11,6 +11,8 @@ from fire_ops.products.features import look_back
 from fire_ops.products.pipeline import Pipeline
 
 CATCH_UP_DAYS = 30
+REVISION_HORIZON = 730 * DAY
+"""Final ERA5 takes three months, science-quality FIRMS five, and its yearly files over a year."""
 
 
 def days_of(region: Region, first: date, last: date) -> list[date]:
@@ -24,26 +26,46 @@ def days_of(region: Region, first: date, last: date) -> list[date]:
     return between(first, last)
 
 
+def nightly_days(region: Region, issue_day: date) -> list[date]:
+    return between(max(region.dates.first_day, issue_day - (CATCH_UP_DAYS - 1) * DAY), issue_day)
+
+
 def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, list[date]]]:
-    """Yield the source days that have to be published first, in runs of a year at most."""
-    weather_days = {*pipeline.weather_normals.weather_days(), *look_back(pipeline.region.dates, days)}
-    # Asking about all days first finds a missing one before hours of work.
-    outdated_weather = set(pipeline.weather.outdated(sorted(weather_days)))
-    # The range's own runs publish the rest.
-    outdated_weather -= set(days).difference(pipeline.weather_normals.weather_days())
+    """Yield the source days to publish before a range, a year at most at a time, the most recent first."""
+    weather, for_normals = pipeline.weather, pipeline.weather_normals.weather_days()
+    needed = sorted({*for_normals, *look_back(pipeline.region.dates, days)})
+    if pipeline.region.weather.source == "files":
+        weather.recipes(weather.expected(needed))  # finds a missing day now, not after years of work
+        needed = sorted(
+            set(needed) - set(days).difference(for_normals)
+        )  # the range's own runs publish the rest
     earlier_fires = [day for day in pipeline.fire_events.look_back(days) if day < days[0]]
-    for product, due in (
-        (pipeline.weather, outdated_weather),
-        (pipeline.detections, pipeline.detections.outdated(earlier_fires)),
-    ):
-        for stretch in stretches(due):
-            for year in by_year(stretch):
-                yield product, year
+    for product, wanted in ((weather, needed), (pipeline.detections, earlier_fires)):
+        on_disk = list(product.origins(wanted)) if wanted else []
+        due = {*set(wanted).difference(on_disk), *(product.outdated(on_disk) if on_disk else [])}
+        if product is not weather and pipeline.region.fires.source != "firms":
+            due &= set(on_disk)
+        yield from ((product, year) for stretch in stretches(due)[::-1] for year in by_year(stretch)[::-1])
 
 
-def nightly_days(pipeline: Pipeline, issue_day: date) -> list[date]:
-    """Return the days to catch up on: they end with the newest weather, or else with the day that is missing."""
-    region = pipeline.region
-    recent = between(max(region.dates.first_day, issue_day - (CATCH_UP_DAYS - 1) * DAY), issue_day)
-    newest = max(pipeline.weather.origins(recent), default=issue_day)
-    return [day for day in recent if day <= newest]
+def revised_days(pipeline: Pipeline, issue_day: date) -> list[date]:
+    """Return the days from the first published one whose source has changed up to the newest.
+
+    Later days are among them because the drought codes carry a change forward.
+    """
+    recent = between(max(pipeline.region.dates.first_day, issue_day - REVISION_HORIZON), issue_day)
+    products = [
+        pipeline.weather,
+        pipeline.detections,
+        *([pipeline.cems_fire_indices] if pipeline.region.cems else []),
+    ]
+    revised = []
+    for product in products:
+        # CEMS's late days count too: they were left out while it was suspended.
+        late = product is pipeline.cems_fire_indices
+        published = (pipeline.feature_grid if late else product).records(recent)
+        if still_there := list(product.origins(list(published))) if published else []:
+            revised += product.outdated(still_there)
+    # A revision that was cut short leaves features behind their weather.
+    revised += pipeline.feature_grid.outdated(list(pipeline.feature_grid.records(recent)))
+    return between(min(revised), max(pipeline.weather.records(recent), default=issue_day)) if revised else []

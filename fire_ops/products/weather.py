@@ -9,7 +9,7 @@ import xarray as xr
 from fire_ops import formats
 from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError
-from fire_ops.products.base import Contents, Daily, Recipe, up_to_newest
+from fire_ops.products.base import Contents, Daily, Fetched, Recipe
 from fire_ops.sources.origin import Origin
 from fire_ops.variables import VARIABLES
 
@@ -17,7 +17,35 @@ AXES = ("time", "latitude", "longitude")
 LONGEST_GAP = 30 * DAY
 
 
-class Weather(Daily):
+class Fields(Daily):
+    """Days of variables on a grid of latitudes and longitudes."""
+
+    def fields(self, day: date) -> dict[str, np.ndarray]:
+        """Return a published day's variables and axes as they are stored."""
+        return formats.arrays_from_netcdf(self.store.read(self.name, day, "nc"))
+
+    def read(self, days: Sequence[date]) -> xr.Dataset:
+        """Stack published days of fields on the weather's grid. A variable is NaN on the days that lack it."""
+        stacks: dict[str, np.ndarray] = {}
+        axes: dict[str, np.ndarray] = {}
+        for index, day in enumerate(days):
+            arrays = self.fields(day)
+            own_axes = {name: arrays.pop(name) for name in AXES}
+            axes = axes or own_axes
+            if not all(np.array_equal(own_axes[name], axes[name]) for name in AXES[1:]):
+                raise FireOpsError(
+                    f"The weather of {days[0]} and of {day} lie on different grids: give all days one grid, and "
+                    f"run `fire-ops backfill {days[0]} {days[-1]}`."
+                )
+            for name, values in arrays.items():
+                if name not in stacks:
+                    stacks[name] = np.full((len(days), *values.shape[1:]), np.nan, np.float32)
+                stacks[name][index] = values[0]
+        times = np.array(days, dtype="datetime64[s]")
+        return xr.Dataset({name: (AXES, values) for name, values in stacks.items()}, {**axes, "time": times})
+
+
+class Weather(Fields, Fetched):
     """The region's weather, with forecasts standing in for the days that it has not reached yet."""
 
     name = "weather"
@@ -30,7 +58,7 @@ class Weather(Daily):
             forecast.fetch(self.not_reached(days))
 
     def reached(self, days: Sequence[date]) -> list[date]:
-        return up_to_newest(days, self.origins(days))
+        return sorted(self.origins(days))
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         origins, forecast = self.pipeline.sources.weather.origins(days), self.pipeline.sources.forecast
@@ -38,19 +66,19 @@ class Weather(Daily):
 
     def not_reached(self, days: Sequence[date]) -> list[date]:
         """Return the days after the source's newest. A hole before that is a fault, and no forecast hides it."""
-        known = self.pipeline.sources.weather.origins(between(min(days), max(days) + LONGEST_GAP))
-        return [day for day in days if day > max(known, default=date.min)]
+        known = (
+            self.pipeline.sources.weather.origins(between(min(days), max(days) + LONGEST_GAP)) if days else {}
+        )
+        newest = max(known, default=date.min)
+        return [day for day in days if day > newest]
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        origins = self.origins(days)
-        if missing := set(days) - origins.keys():
+        recipes = super().recipes(days)
+        if missing := set(days) - recipes.keys():
             raise FireOpsError(
                 f"There is no complete weather for {describe(missing)}: {self.region.weather.remedy}."
             )
-        return {
-            day: self.recipe(o.revision, source=o.source, status=o.status)
-            for day, o in sorted(origins.items())
-        }
+        return recipes
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         sources = self.pipeline.sources
@@ -60,23 +88,37 @@ class Weather(Daily):
         if ahead and sources.forecast:
             yield from files_by_day(self._like_the_record(sources.forecast.read(ahead)), recipes)
 
-    def read(self, days: Sequence[date]) -> xr.Dataset:
-        return read_days(self, days)
-
     def _like_the_record(self, forecast: xr.Dataset) -> xr.Dataset:
         """Give a forecast the grid and the variables of the weather that the models were trained on."""
         normals = self.pipeline.weather_normals
         if not self.store.records(normals.name, [None]):
             return forecast
         forecast = forecast[[name for name in normals.dataset.attrs["weather"].split() if name in forecast]]
-        axes = {axis: normals.dataset[axis].values for axis in AXES[1:]}
-        if all(np.array_equal(forecast[axis], values) for axis, values in axes.items()):
-            return forecast
-        bearings = forecast[[name for name in forecast if name == "wind_from_deg"]]
-        regridded = forecast.drop_vars(bearings.data_vars).interp(axes)
-        return regridded.assign(bearings.interp(axes, "nearest").data_vars if bearings else {}).astype(
-            np.float32
-        )
+        return on_grid_of(normals.dataset, forecast)
+
+
+class CemsIndices(Fields, Fetched):
+    name = "cems_fire_indices"
+
+    def fetch(self, days: Sequence[date]) -> None:
+        self.pipeline.sources.cems.fetch(days)
+
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        return self.pipeline.sources.cems.origins(days)
+
+    def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        return files_by_day(self.pipeline.sources.cems.read(list(recipes)), recipes)
+
+
+def on_grid_of(other: xr.Dataset, fields: xr.Dataset) -> xr.Dataset:
+    axes = {axis: other[axis].values for axis in AXES[1:]}
+    if all(np.array_equal(fields[axis], values) for axis, values in axes.items()):
+        return fields
+    regridded = {
+        name: field.interp(axes, "nearest" if name == "wind_from_deg" else "linear")
+        for name, field in fields.items()
+    }
+    return xr.Dataset(regridded).astype(np.float32)
 
 
 def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
@@ -94,27 +136,6 @@ def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tu
         }
         dataset = xr.Dataset(variables, {"time": formats.on_day(day), **axes})
         yield day, {"nc": formats.to_netcdf(dataset, recipes[day].provenance)}
-
-
-def read_days(product: Daily, days: Sequence[date]) -> xr.Dataset:
-    """Stack published days of fields on the weather's grid. A variable is NaN on the days that lack it."""
-    stacks: dict[str, np.ndarray] = {}
-    axes: dict[str, np.ndarray] = {}
-    for index, day in enumerate(days):
-        arrays = formats.arrays_from_netcdf(product.store.read(product.name, day, "nc"))
-        own_axes = {name: arrays.pop(name) for name in AXES}
-        axes = axes or own_axes
-        if not all(np.array_equal(own_axes[name], axes[name]) for name in AXES[1:]):
-            raise FireOpsError(
-                f"The weather of {days[0]} and of {day} lie on different grids: give all days one grid, and "
-                f"run `fire-ops backfill {days[0]} {days[-1]}`."
-            )
-        for name, values in arrays.items():
-            if name not in stacks:
-                stacks[name] = np.full((len(days), *values.shape[1:]), np.nan, np.float32)
-            stacks[name][index] = values[0]
-    times = np.array(days, dtype="datetime64[s]")
-    return xr.Dataset({name: (AXES, values) for name, values in stacks.items()}, {**axes, "time": times})
 
 
 def units_of(name: str) -> str:

@@ -46,7 +46,9 @@ class Jobs:
     ) -> None:
         self.site = url.rstrip("/").removesuffix("/api")
         if not key.strip() or ":" in key:
-            raise FireOpsError(f"{dataset} needs a key: use the token at {self.site}/profile, with no UID")
+            raise FireOpsError(
+                f"{dataset} needs a key: set CDSAPI_KEY to the token at {self.site}/profile, with no UID"
+            )
         self.dataset, self.keep = dataset, keep
         self.service = Service(dataset, patience, key.strip())
         self._note, self._download = folder / "job.json", folder / "download"
@@ -71,6 +73,10 @@ class Jobs:
 
     def run(self, request: Request) -> None:
         self._call(lambda: self._collect(load_notes(self._note) or self._submit(request)))
+
+    def try_out(self, request: Request) -> None:
+        """Submits a job and withdraws it, since only that tests the key, the terms and the licence."""
+        self._call(lambda: self._client.submit(self.dataset, request).delete())
 
     def _submit(self, request: Request) -> dict[str, Any]:
         job_id = self._client.submit(self.dataset, request).request_id

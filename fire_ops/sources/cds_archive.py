@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -15,6 +16,7 @@ from fire_ops.sources.cds import Jobs, NoDataError, Request, TooLargeError
 from fire_ops.sources.coverage import Bounds, area_name, snapped, utc_now
 from fire_ops.sources.ecmwf_files import open_parts
 from fire_ops.sources.month_files import MonthFiles
+from fire_ops.sources.origin import Origin
 from fire_ops.sources.web import PATIENCE, Patience, load_notes, save_notes
 
 log = logging.getLogger(__name__)
@@ -53,7 +55,7 @@ def plan(days: Iterable[date], most_days: int) -> list[list[date]]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CdsArchive:
+class CdsArchive(ABC):
     """What ERA5 and CEMS share. Days here are the dataset's own."""
 
     dataset: ClassVar[str]
@@ -109,6 +111,16 @@ class CdsArchive:
                 log.info("%s ends on %s; later days are fetched when they appear", self.dataset, last_day)
             for edition in self.editions:
                 self._run_all(jobs, {day for day in self.due(days, edition) if day <= last_day}, edition)
+
+    @abstractmethod
+    def origins(self, days: Iterable[date]) -> dict[date, Origin]: ...
+
+    def check(self) -> date:
+        """Raises unless the store would take a request, and returns its last day."""
+        jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.patience, self._keep)
+        last_day = jobs.last_day()
+        jobs.try_out(self._request([last_day - 365 * DAY], self.editions[0]))
+        return last_day
 
     def _run_all(self, jobs: Jobs, days: set[date], edition: Edition) -> None:
         batches = plan(days, self.most_days)

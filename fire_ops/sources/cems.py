@@ -36,8 +36,6 @@ class Cems(CdsArchive):
     )
     times_a_day = 1
 
-    url: str = "https://ewds.climate.copernicus.eu/api"
-
     def fetch(self, days: Iterable[date]) -> None:
         """Downloads the missing days, and the consolidated version of any intermediate month."""
         self.download(sorted(days))

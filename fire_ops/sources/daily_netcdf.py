@@ -14,6 +14,7 @@ import xarray as xr
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.days import by_year
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.origin import Origin
 from fire_ops.store import checksum
 from fire_ops.variables import VARIABLES, Variable
@@ -34,7 +35,7 @@ MAX_POINTS = 20_000
 class DailyFiles:
     """Files that may split the weather by time, by variable, or both. Their days are the region's local days."""
 
-    def __init__(self, settings: WeatherFiles, bounds_lon_lat: tuple[float, float, float, float]) -> None:
+    def __init__(self, settings: WeatherFiles, bounds_lon_lat: Bounds | None) -> None:
         self.settings, self.bounds = settings, bounds_lon_lat
         self._origins: dict[int, dict[date, Origin]] = {}
 
@@ -50,6 +51,10 @@ class DailyFiles:
     def read(self, days: Sequence[date]) -> xr.Dataset:
         years = [self._year(group[0].year).sel(time=pd.DatetimeIndex(group)) for group in by_year(days)]
         return xr.concat(years, "time", join="exact")
+
+    def years_of(self, path: Path) -> Iterator[xr.Dataset]:
+        """Yield what one file holds, whether or not its days are complete."""
+        return (self._canonical(path, year) for year in sorted(self._years_in[path]))
 
     @cached_property
     def _years_in(self) -> dict[Path, set[int]]:
@@ -144,9 +149,9 @@ def _open(path: Path) -> Iterator[xr.Dataset]:
         yield renamed.assign_coords(time=times.normalize().as_unit("s"))
 
 
-def _crop(dataset: xr.Dataset, bounds: tuple[float, float, float, float], path: Path) -> xr.Dataset:
+def _crop(dataset: xr.Dataset, bounds: Bounds | None, path: Path) -> xr.Dataset:
     """Keep the points around the region, on ascending axes with longitudes in -180..180."""
-    west, south, east, north = bounds
+    west, south, east, north = bounds or (-180, -90, 180, 90)
     for axis, low, high in (("longitude", west, east), ("latitude", south, north)):
         # Rounding makes one grid of files that store their axes in 32 and in 64 bits.
         values = np.round((dataset[axis].values.astype(float) + 180) % 360 - 180, 4)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,10 +28,10 @@ class _LocalDays:
 
     required: ClassVar[tuple[str, ...]]
     utc_offset_h: float
+    if TYPE_CHECKING:
 
-    @property
-    def months(self) -> MonthFiles:
-        raise NotImplementedError
+        @property
+        def months(self) -> MonthFiles: ...
 
     def origins(self, days: Iterable[date]) -> dict[date, Origin]:
         """Only the days that have every hour of every required variable."""
@@ -68,7 +68,7 @@ class _LocalDays:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Era5(CdsArchive, _LocalDays):
+class Era5(_LocalDays, CdsArchive):
     """ERA5 from the Climate Data Store."""
 
     dataset = "reanalysis-era5-single-levels"
@@ -95,7 +95,6 @@ class Era5(CdsArchive, _LocalDays):
     times_a_day = 24
     required = HOURLY
 
-    url: str = "https://cds.climate.copernicus.eu/api"
     utc_offset_h: float
 
     def fetch(self, days: Iterable[date]) -> None:

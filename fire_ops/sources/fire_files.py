@@ -7,10 +7,12 @@ from itertools import pairwise
 
 import pandas as pd
 
-from fire_ops.config import Region
+from fire_ops.config.sources import FireFiles
 from fire_ops.days import DAY, between
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.firms import read_detections
+from fire_ops.sources.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.records import read_fire_records, require_inside
 from fire_ops.store import checksum
@@ -19,9 +21,11 @@ from fire_ops.store import checksum
 class LocalFires:
     """Rows of `date`, `longitude` and `latitude` around the region, with FIRMS's columns where they apply."""
 
-    def __init__(self, region: Region, bounds_lon_lat: tuple[float, float, float, float]) -> None:
-        self.settings, self.bounds = region.fires, bounds_lon_lat
-        self.satellites, self.utc_offset_hours = region.labels.satellites, region.utc_offset_hours
+    def __init__(
+        self, settings: FireFiles, bounds_lon_lat: Bounds, satellites: Sequence[str], utc_offset_hours: float
+    ) -> None:
+        self.settings, self.bounds = settings, bounds_lon_lat
+        self.satellites, self.utc_offset_hours = satellites, utc_offset_hours
 
     def fetch(self, days: Sequence[date]) -> None:
         """Local files need no fetching."""
@@ -49,6 +53,12 @@ class LocalFires:
 
     def read(self, days: Sequence[date]) -> pd.DataFrame:
         return self._fires[self._fires["date"].isin(pd.DatetimeIndex(days))]
+
+    def fetch_latest(self, issue_day: date) -> None:
+        """Local files need no fetching."""
+
+    def latest(self, issue_day: date) -> pd.DataFrame | None:
+        return self.read([issue_day - DAY, issue_day]) if issue_day - DAY in self._covered else None
 
     @cached_property
     def _covered(self) -> set[date]:
@@ -85,5 +95,23 @@ class LocalFires:
         fires = fires[fires["longitude"].between(west, east) & fires["latitude"].between(south, north)]
         if fires.empty:
             raise FireOpsError(f"{self.settings.files[0]} holds no fire in the region: check fires.files.")
+        if "satellite" in fires:
+            fires = _best_detections(fires)
         # The same fires give the same table, however the files order or repeat them.
         return fires.drop_duplicates().sort_values(list(fires.columns), ignore_index=True)
+
+
+def _best_detections(detections: pd.DataFrame) -> pd.DataFrame:
+    """Let science-quality rows replace a satellite's near-real-time ones of that UTC day, and type the rest."""
+    detections = detections.reset_index(drop=True)
+    passes = [detections["satellite"], detections["time_utc"].dt.normalize()]
+    best = detections[
+        detections["science_quality"] == detections["science_quality"].groupby(passes).transform("any")
+    ]
+    month = best["time_utc"].dt.year * 12 + best["time_utc"].dt.month
+    return pd.concat(
+        mark_heat_sources(rows, persistent_sites(best[month.between(number - MASK_MONTHS, number - 1)]))
+        if rows["type"].hasnans
+        else rows
+        for number, rows in best.groupby(month)
+    )

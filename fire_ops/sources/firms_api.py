@@ -1,7 +1,8 @@
 """Detections from the FIRMS area API, which needs a free key."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -26,12 +27,32 @@ class FirmsApi(FirmsDays):
         for_science, for_real_time = self._due(days)
         if not for_science:
             return
+        service = Service("FIRMS", self.patience, self._secret)
+        with self._explained(), service.alone_in(self._folder):
+            self._fetch(service, for_science, for_real_time)
+
+    @property
+    def _secret(self) -> str:
         if not self.key.isalnum():
             raise FireOpsError(f"FIRMS needs a key of letters and digits: get one at {KEY_PAGE}")
-        service = Service("FIRMS", self.patience, self.key)
+        return self.key
+
+    def _download_since(self, service: Service, utc_day: date) -> pd.DataFrame:
+        source = f"{self.product}_NRT"
+        with self._explained():
+            first, last = self._availability(service).get(source, (date.max, date.min))
+            if not first <= utc_day <= last:
+                raise self._behind(utc_day)
+            return self._download_area(service, source, utc_day, min((last - utc_day).days + 1, MOST_DAYS))
+
+    def _download_area(self, service: Service, source: str, first: date, count: int) -> pd.DataFrame:
+        area = ",".join(f"{edge:.4f}" for edge in self.bounds)
+        return self._download(service, f"api/area/csv/{self.key}/{source}/{area}/{count}/{first}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with service.alone_in(self._folder):
-                self._fetch(service, for_science, for_real_time)
+            yield
         except FireOpsError as error:
             if "Invalid MAP_KEY" in str(error):
                 raise FireOpsError(
@@ -54,11 +75,10 @@ class FirmsApi(FirmsDays):
         science_days = within(science, for_science, 0)
         # The newest near-real-time day is still filling, or is where an outage began.
         real_time_days = within(real_time, for_real_time - science_days, 1)
-        area = ",".join(f"{edge:.4f}" for edge in self.bounds)
         for source, due in ((real_time, real_time_days), (science, science_days)):
             for span in _spans(due):
-                path = f"api/area/csv/{self.key}/{source}/{area}/{len(span)}/{span[0]}"
-                self._keep(self._download(service, path), span, science_quality=source == science)
+                rows = self._download_area(service, source, span[0], len(span))
+                self._keep(rows, span, science_quality=source == science)
 
     def _availability(self, service: Service) -> dict[str, tuple[date, date]]:
         url = self._address(f"api/data_availability/csv/{self.key}/ALL")

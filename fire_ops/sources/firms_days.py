@@ -2,6 +2,7 @@
 
 import itertools
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -14,13 +15,12 @@ from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.coverage import Bounds, area_name, digest, midnight_utc, require_days, utc_now
 from fire_ops.sources.firms import read_detections
-from fire_ops.sources.heat_sources import mark_heat_sources, persistent_sites
+from fire_ops.sources.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.web import PATIENCE, Patience, Service, load_notes, replacing, save_notes
 
 LATENCY = timedelta(hours=3)  # from an overpass to its detections, as a rule
 LATE_ARRIVALS = timedelta(days=3)  # for which a near-real-time day is fetched again
-MASK_MONTHS = 12
 _NO_SITES = pd.DataFrame(columns=["longitude", "latitude"])
 
 
@@ -39,14 +39,14 @@ PRODUCTS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class FirmsDays:
+class FirmsDays(ABC):
     """What the API and the keyless files share: UTC days on disk, read as local days."""
 
     folder: Path
     bounds: Bounds
     utc_offset_h: float
     product: str = "VIIRS_NOAA20"
-    url: str = "https://firms.modaps.eosdis.nasa.gov"
+    url: str
     patience: Patience = PATIENCE
     clock: Callable[[], datetime] = utc_now
 
@@ -89,6 +89,38 @@ class FirmsDays:
             rows = rows[rows["date"].dt.date.isin(local_days)]
             months.append(mark_heat_sources(rows, self._sites(month)) if rows["type"].hasnans else rows)
         return pd.concat(months, ignore_index=True)
+
+    def fetch_latest(self, since: date) -> None:
+        """Downloads all that has been seen since a local day began, although the last day is not complete."""
+        service, start = Service("FIRMS", self.patience, self._secret), midnight_utc(since, self.utc_offset_h)
+        rows = self._inside(self._download_since(service, start.date()))
+        with replacing(self._folder / "latest" / f"{since}.parquet") as draft:
+            rows[rows.time_utc.between(start, start + 2 * DAY, "left")].to_parquet(draft, index=False)
+
+    def latest(self, since: date) -> pd.DataFrame | None:
+        if not (path := self._folder / "latest" / f"{since}.parquet").exists():
+            return None
+        rows = mark_heat_sources(pd.read_parquet(path), self._sites(pd.Period(since, "M")))
+        return rows.assign(date=(rows.time_utc + pd.Timedelta(hours=self.utc_offset_h)).dt.normalize())
+
+    def check(self) -> None:
+        """Raises unless the service has today's or yesterday's detections."""
+        self._download_since(Service("FIRMS", self.patience, self._secret), self.clock().date() - DAY)
+
+    @abstractmethod
+    def fetch(self, days: Iterable[date]) -> None: ...
+
+    @abstractmethod
+    def _download_since(self, service: Service, utc_day: date) -> pd.DataFrame: ...
+
+    @property
+    def _secret(self) -> str:
+        return ""
+
+    def _behind(self, utc_day: date) -> FireOpsError:
+        return FireOpsError(
+            f"{self.name} has no near-real-time data since {utc_day}: see the service's status"
+        )
 
     def _utc_days(self, days: Iterable[date]) -> list[date]:
         starts = [midnight_utc(day, self.utc_offset_h) for day in days]

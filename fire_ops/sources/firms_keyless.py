@@ -34,8 +34,16 @@ class FirmsKeyless(FirmsDays):
             for year in sorted({day.year for day in self._due(days)[0]} - {today.year}, reverse=True):
                 self._fetch_year(service, year, is_expected=year < today.year - YEARLY_WITHIN_YEARS)
 
+    def _download_since(self, service: Service, utc_day: date) -> pd.DataFrame:
+        if not ((rows := self._download_week(service)).time_utc.dt.date == utc_day).any():
+            raise self._behind(utc_day)
+        return rows
+
+    def _download_week(self, service: Service) -> pd.DataFrame:
+        return self._download(service, f"data/active_fire/{PRODUCTS[self.product].recent_path}_Global_7d.csv")
+
     def _fetch_recent(self, service: Service, due: set[date]) -> None:
-        rows = self._download(service, f"data/active_fire/{PRODUCTS[self.product].recent_path}_Global_7d.csv")
+        rows = self._download_week(service)
         # The world burns every day, so a day without rows is an outage. The file's ends, and those of
         # an outage, are parts of days.
         seen = set(rows.time_utc.dt.date)

@@ -12,16 +12,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.coverage import Bounds, area_name, require_days, snapped, utc_now
 from fire_ops.sources.local_day import ACCUMULATED, HOUR, hours_needed, to_local_days
-from fire_ops.sources.open_data import MIRRORS, STEPS_H, OpenData
+from fire_ops.sources.open_data import STEPS_H, OpenData
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.web import PATIENCE, Patience, replacing
 
 RUN_INTERVAL = 12 * HOUR
 PUBLISHING_DELAY = 7 * HOUR  # at the least
 RUNS_TRIED = 4
+RUNS_KEPT = 60 * DAY  # twice as long as a forecast can stand in for ERA5
 RUN_FORMAT = "%Y%m%d%H"
 # In hourly ERA5 for Portugal and California, the daily peak of wind is 4% above that of every third
 # hour, and 11 to 14% above that of every sixth.
@@ -38,7 +40,7 @@ class Forecast:
     folder: Path
     bounds: Bounds
     utc_offset_h: float
-    urls: Sequence[str] = MIRRORS
+    urls: Sequence[str]
     patience: Patience = PATIENCE
     clock: Callable[[], datetime] = utc_now
 
@@ -49,7 +51,7 @@ class Forecast:
             for day, run in self._runs_on_disk(days).items()
         }
 
-    def fetch(self, days: Iterable[date]) -> None:
+    def fetch(self, days: Sequence[date]) -> None:
         """Tries every day, then raises the first failure. Finished days are kept either way."""
         portal = OpenData(self.urls, snapped(self.bounds), self.patience)
         failures = []
@@ -61,6 +63,7 @@ class Forecast:
                     failures.append(error)
                     if portal.has_given_up:
                         break
+            self.discard_runs_before(min([self.clock().date(), *days]) - RUNS_KEPT)
         if failures:
             raise failures[0]
 
@@ -70,6 +73,17 @@ class Forecast:
         runs = self._runs_on_disk(days)
         require_days("The forecast", days, runs, "fetch them, or wait for the next run")
         return xr.concat([self._read_day(day, runs[day]) for day in days], "time", join="exact")
+
+    def check(self) -> None:
+        """Raises unless a mirror has a step of yesterday's run with every parameter."""
+        portal, run = (
+            OpenData(self.urls, snapped(self.bounds), self.patience),
+            pd.Timestamp(self.clock().date() - DAY),
+        )
+        if portal.step(run, STEPS_H[1]) is None:
+            raise portal.last_failure or FireOpsError(
+                f"No mirror has the run of {run:%Y-%m-%d}: check forecast.urls"
+            )
 
     def discard_runs_before(self, day: date) -> None:
         for run in self._runs():

@@ -9,6 +9,7 @@ SITE_RADIUS_KM = 1.0
 SITE_DECIMALS = 2  # about 1 km
 # A wildfire leaves a square kilometre within days, and stubble is burned once or twice a year.
 PERSISTENT_MONTHS = 4
+MASK_MONTHS = 12  # of history
 VEGETATION, STATIC_SOURCE = 0, 2
 
 

@@ -8,6 +8,7 @@ import shapely
 
 from fire_ops.sources import firms
 from fire_ops.sources.coordinates import WGS84
+from fire_ops.sources.gridded_inspection import describe_raster, describe_weather, gridded_kind
 from fire_ops.sources.records import read_fire_records
 from fire_ops.sources.roles import COORDINATES, Roles
 from fire_ops.sources.table_files import is_table, read_cells
@@ -23,7 +24,11 @@ def describe(
     path: Path, format: TableFormat, kind: str | None, utc_offset_hours: float
 ) -> tuple[str, pd.DataFrame]:
     """A one-line summary of a file, and its rows. Each kind of input is one case here."""
-    match kind or _guess_kind(path, format):
+    match kind or gridded_kind(path) or _guess_kind(path, format):
+        case "weather":
+            return describe_weather(path, format)
+        case "raster":
+            return describe_raster(path, format)
         case "fires":
             fires = read_fire_records(path, format, utc_offset_hours)
             return _describe_events("Fire records", fires, "date")

@@ -18,8 +18,6 @@ from fire_ops.sources.web import PassingError, Patience, RefusedError, Service
 
 log = logging.getLogger(__name__)
 
-# The portal keeps about three days, less than ERA5 lags; the copy at AWS goes back to 2023.
-MIRRORS = ("https://data.ecmwf.int/forecasts", "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com")
 STEPS_H = (*range(0, 145, 3), *range(150, 361, 6))  # of the 00 and 12 UTC runs
 PARAMETERS = ["2t", "2d", "10u", "10v", "sp", *ACCUMULATED, *GUST_NAMES]
 

@@ -15,7 +15,6 @@ from fire_ops.errors import FireOpsError
 from fire_ops.sources.coverage import area_name, digest, snapped
 from fire_ops.sources.web import PATIENCE, Patience, Service, replacing
 
-INDEX_URL = "https://download.geofabrik.de/index-v1.json"
 # A coarse outline strays over borders, and a neighbouring country can be gigabytes.
 LEAST_SHARE = 0.002
 
@@ -35,7 +34,7 @@ LAYERS = {
 
 
 def fetch_osm(
-    layer: str, boundary: shapely.Geometry, folder: Path, url: str = INDEX_URL, patience: Patience = PATIENCE
+    layer: str, boundary: shapely.Geometry, folder: Path, url: str, patience: Patience = PATIENCE
 ) -> Path:
     """One of `LAYERS`, within the bounds of a boundary in degrees. The layers share their downloads."""
     bounds = snapped(boundary.bounds)

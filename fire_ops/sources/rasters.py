@@ -44,7 +44,7 @@ def cover_at(source: LandCoverFiles, longitude: np.ndarray, latitude: np.ndarray
     """Return the cover under each point, from the raster's own pixels."""
     codes = np.full(len(longitude), np.nan)
     for path in source.paths():
-        with _open(source, path) as (raster, crs):
+        with open_raster(source, path) as (raster, crs):
             x, y, on_tile = _pixels(raster, crs, longitude, latitude)
             wanted = np.flatnonzero(on_tile & np.isnan(codes))
             samples = raster.sample(zip(x[wanted], y[wanted], strict=True), source.band or 1, masked=True)
@@ -56,7 +56,7 @@ def footprint(source: RasterFiles, longitude: np.ndarray, latitude: np.ndarray) 
     """Tell which points lie on some tile, with data or without."""
     covered = np.zeros(len(longitude), bool)
     for path in source.paths():
-        with _open(source, path) as (raster, crs):
+        with open_raster(source, path) as (raster, crs):
             covered |= _pixels(raster, crs, longitude, latitude)[2]
     return covered
 
@@ -90,7 +90,7 @@ def _warp(source: RasterFiles, window: Window, resampling: Resampling) -> np.nda
     band = source.band or 1
     for path in source.paths():
         with (
-            _open(source, path) as (raster, own_crs),
+            open_raster(source, path) as (raster, own_crs),
             WarpedVRT(raster, src_crs=own_crs, dtype="float32", nodata=np.nan, **target) as warped,
         ):
             tile = warped.read(band) * np.float32(raster.scales[band - 1]) + np.float32(
@@ -101,7 +101,7 @@ def _warp(source: RasterFiles, window: Window, resampling: Resampling) -> np.nda
 
 
 @contextmanager
-def _open(source: RasterFiles, path: Path) -> Iterator[tuple[rasterio.DatasetReader, CRS]]:
+def open_raster(source: RasterFiles, path: Path) -> Iterator[tuple[rasterio.DatasetReader, CRS]]:
     try:
         # GDAL's cache would otherwise grow to a twentieth of the machine's memory.
         with rasterio.Env(GDAL_CACHEMAX=256 * 2**20), rasterio.open(path) as raster:

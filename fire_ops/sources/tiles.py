@@ -37,20 +37,16 @@ def _worldcover_path(south: str, west: str) -> str:
     return f"v200/2021/map/ESA_WorldCover_10m_2021_v200_{south}{west}_Map.tif"
 
 
-DEM_URL = "https://copernicus-dem-90m.s3.amazonaws.com"
-WORLDCOVER_URL = "https://esa-worldcover.s3.eu-central-1.amazonaws.com"
 DEM = TileSet("copernicus-dem", 1, _dem_path, "int16", -32768)
 WORLDCOVER = TileSet("worldcover", 3, _worldcover_path, "uint8", 0)
 
 
-def fetch_elevation(bounds: Bounds, folder: Path, url: str = DEM_URL, patience: Patience = PATIENCE) -> Path:
+def fetch_elevation(bounds: Bounds, folder: Path, url: str, patience: Patience = PATIENCE) -> Path:
     """The Copernicus DEM, in whole metres."""
     return _mosaic(DEM, snapped(bounds), folder, url, patience)
 
 
-def fetch_land_cover(
-    bounds: Bounds, folder: Path, url: str = WORLDCOVER_URL, patience: Patience = PATIENCE
-) -> Path:
+def fetch_land_cover(bounds: Bounds, folder: Path, url: str, patience: Patience = PATIENCE) -> Path:
     """ESA WorldCover 2021, sampled from its overviews: a 5 km cell still has some 3,000 pixels."""
     return _mosaic(WORLDCOVER, snapped(bounds), folder, url, patience)
 

@@ -126,6 +126,16 @@ class Service:
             error = self._explain(fault)
         raise error  # outside the handler, since a chained exception would carry the URL and its key
 
+    def reach(self, url: str) -> None:
+        """Raises unless a server answers there. A bucket's root may well say no."""
+
+        def attempt() -> None:
+            reply = self.session.head(url)
+            if reply.status_code >= 500 or reply.status_code == requests.codes.proxy_authentication_required:
+                reply.raise_for_status()
+
+        self.call(attempt)
+
     def copy(self, url: str, file: BinaryIO, headers: dict[str, str] | None = None) -> None:
         """One try at appending a reply to a file."""
         with self.session.get(url, headers=headers, stream=True) as reply:

@@ -5,7 +5,7 @@ import pytest
 import rasterio
 import shapely
 
-from fire_ops.config import RasterFiles
+from fire_ops.config.sources import RasterFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.osm import choose_extracts, fetch_osm
 from fire_ops.sources.rasters import read_elevation_m

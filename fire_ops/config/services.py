@@ -1,0 +1,79 @@
+"""The live services. Their keys come from the environment, never from the region file."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from fire_ops import home
+from fire_ops.config.base import Period, Section
+
+DOWNLOAD = "download"
+STATIC_DOWNLOADS = {
+    "elevation": "elevation.tif",
+    "land_cover": "land_cover.tif",
+    "roads": "roads.gpkg",
+    "settlements": "settlements.gpkg",
+    "lines": "lines.gpkg",
+}
+
+
+class Era5Service(Section):
+    source: Literal["era5"]
+    url: str = "https://cds.climate.copernicus.eu/api"
+    remedy: ClassVar[str] = "ERA5 is five days late, and `fire-ops doctor` tests the service"
+
+
+class CemsService(Section):
+    url: str = "https://ewds.climate.copernicus.eu/api"
+
+
+class EcmwfService(Section):
+    source: Literal["ecmwf"]
+    # The portal keeps about three days, less than ERA5 lags. The copy at AWS goes back to 2023.
+    urls: tuple[str, ...] = Field(
+        ("https://data.ecmwf.int/forecasts", "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com"),
+        min_length=1,
+    )
+    days_ahead: int = Field(7, ge=0, le=12)
+
+
+class FirmsService(Period):
+    source: Literal["firms"]
+    url: str = "https://firms.modaps.eosdis.nasa.gov"
+    countries: tuple[str, ...] = ()
+    """Those whose yearly files stand in for the API when there is no key."""
+
+
+class Downloads(Section):
+    """Where static layers come from, and how long to bear with any service."""
+
+    layers: tuple[str, ...] = ()
+    """Those that the region file gives as "download"."""
+    elevation_url: str = "https://copernicus-dem-90m.s3.amazonaws.com"
+    land_cover_url: str = "https://esa-worldcover.s3.eu-central-1.amazonaws.com"
+    osm_url: str = "https://download.geofabrik.de/index-v1.json"
+    nightly_deadline_s: float = Field(1800, gt=0)
+    backfill_deadline_s: float = Field(48 * 3600, gt=0)
+    timeout_s: float = Field(60, gt=0)
+    tries: int = Field(5, ge=1)
+    pause_s: float = Field(10, gt=0)
+
+
+def download_path(region_name: str, layer: str) -> Path:
+    return home.home() / "downloads" / region_name / STATIC_DOWNLOADS[layer]
+
+
+def locate_downloads(document: dict[str, Any]) -> None:
+    """Replace the word "download" by the file that a layer will be, so that it is read like any other."""
+    layers = []
+    for layer in STATIC_DOWNLOADS:
+        section = document if layer == "lines" else document.get("static")
+        if isinstance(section, dict) and (setting := section.get(layer)):
+            setting = setting if isinstance(setting, dict) else {"files": setting}
+            if setting.get("files") == DOWNLOAD:
+                legend = {"legend": "worldcover"} if layer == "land_cover" else {}
+                section[layer] = setting | legend | {"files": download_path(str(document.get("name")), layer)}
+                layers.append(layer)
+    if isinstance(downloads := document.setdefault("downloads", {}), dict):
+        downloads["layers"] = layers
