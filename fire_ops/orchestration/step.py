@@ -45,6 +45,8 @@ class Step:
         if isinstance(error, FireOpsError):
             raise dg.Failure(str(error), allow_retries=False) from None
         if self.is_nightly and not error:
+            if registry := vars(self.pipeline).get("registry"):  # only a step that asked it has its notices
+                self.pipeline.notices.set(self.issue_day, "models", registry.notices)
             self.pipeline.notices.set(self.issue_day, self.product, self.notices)
 
     @cached_property

@@ -36,6 +36,7 @@ def look_back(dates: Dates, days: Sequence[date]) -> list[date]:
 
 class WeatherNormals(Layer):
     name = "weather_normals"
+    method = 2
 
     def weather_days(self) -> list[date]:
         return look_back(self.region.dates, self.region.dates.reference_period)
@@ -59,6 +60,7 @@ class WeatherNormals(Layer):
 
 class FeatureGrid(Fields):
     name = "feature_grid"
+    method = 2
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         dates, recipes = self.region.dates, {}

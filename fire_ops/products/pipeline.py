@@ -52,4 +52,4 @@ class Pipeline:
     def registry(self) -> "Registry":
         from fire_ops.registry import Registry  # MLflow takes seconds to import
 
-        return Registry(self.region.name)
+        return Registry(self.region.name, nightly=self.issue_day is not None)
