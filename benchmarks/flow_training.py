@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import zuko
 
-from fire_ops.lightning.flow import Flow, FlowSize
+from fire_ops.lightning.flow import Flow, FlowSize, one_thread
 from fire_ops.lightning.training import (
     Examples,
     Schedule,
@@ -53,6 +53,7 @@ def train_ours(examples: Examples, schedule: Schedule, device: str) -> Flow:
     return train(Flow(VARIABLES, CONTEXTS, SIZE, SEEDS), examples, schedule, device)
 
 
+@one_thread()
 def train_zuko(examples: Examples, schedule: Schedule, device: str) -> None:
     """zuko too gets both contexts in one pass, and the fused optimiser."""
     weather, context, weight = examples.to(device)
@@ -80,17 +81,12 @@ def ratio(device: str = "cpu") -> float:
         trainer(examples, schedule, device)
         return clock() - start
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # Idle threads spin, which would count as work.
-    try:
-        return statistics.median([seconds(train_zuko) / seconds(train_ours) for _ in range(6)][1:])
-    finally:
-        torch.set_num_threads(threads)
+    return statistics.median([seconds(train_zuko) / seconds(train_ours) for _ in range(6)][1:])
 
 
-def whole_run_s(device: str, patience: int) -> tuple[float, np.ndarray]:
+def whole_run_s(device: str) -> tuple[float, np.ndarray]:
     """Seconds for epoch selection and refit of three seeds, and the epochs that they chose."""
-    examples, schedule = simulated_records(), Schedule(patience=patience)
+    examples, schedule = simulated_records(), Schedule()
     flow = Flow(VARIABLES, CONTEXTS, SIZE, SEEDS)
     start = time.perf_counter()
     epochs = select_epochs(flow, examples, np.arange(RECORDS) >= 0.8 * RECORDS, schedule, device)
@@ -101,5 +97,5 @@ def whole_run_s(device: str, patience: int) -> tuple[float, np.ndarray]:
 if __name__ == "__main__":
     for name in sorted({"cpu", best_device()}):
         print(f"{name}: {ratio(name):.2f} times as fast as zuko")
-        elapsed_s, chosen = whole_run_s(name, Schedule.patience)
+        elapsed_s, chosen = whole_run_s(name)
         print(f"{name}: {elapsed_s:.1f} s to select and refit on {RECORDS} records (epochs {chosen})")

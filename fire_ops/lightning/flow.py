@@ -1,8 +1,10 @@
 """The conditional neural spline flow (equation 1), with one set of weights a seed, all run as one batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import torch
 from pyro.distributions import ConditionalDistribution, Normal, TransformedDistribution
@@ -10,6 +12,17 @@ from pyro.nn.auto_reg_nn import create_mask
 from torch import Tensor, nn
 
 from fire_ops.lightning.spline import UNIT_SLOPE_LOGIT, Spline
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """These tensors are too small to share out, and on a busy machine threads mostly wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @dataclass(frozen=True)
@@ -56,7 +69,7 @@ class Flow(nn.Module, ConditionalDistribution):
 
     def _conditioner(self, depth: int, generators: Sequence[torch.Generator]) -> SeedNetwork:
         size, order = self.size, torch.arange(self.variables)
-        order = order.flip(0) if depth % 2 else order
+        order = cast(torch.LongTensor, order.flip(0) if depth % 2 else order)
         masks, _ = create_mask(self.variables, size.embedding, [size.hidden] * 2, order, 3 * size.bins - 1)
         network = SeedNetwork(masks, generators)
         with torch.no_grad():  # Start as the identity.
@@ -85,6 +98,7 @@ class Flow(nn.Module, ConditionalDistribution):
         return self.given(self.embed(context))
 
     @torch.no_grad()
+    @one_thread()
     def log_density(self, weather: Tensor, context: Tensor) -> Tensor:
         """Every seed's log density `(seeds, rows)` of the same `(rows, columns)`, in cache-sized chunks."""
         seeds = len(self.seeds)

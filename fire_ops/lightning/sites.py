@@ -10,7 +10,6 @@ from fire_ops.lightning.variables import DAYS_A_YEAR, DROUGHT, NEARBY, PLACE, RE
 
 DAILY = ["temperature_mean_c", "temperature_max_c", "temperature_min_c", "rain_mm", DROUGHT]
 VARIABLES = [*REQUIRED, DROUGHT, *NEARBY]
-LOOK_BACK_DAYS = 30
 NEARBY_KM = 100  # The standard deviation of the Gaussian weights: about the size of a day's storms.
 STATION_REACH_KM = 150
 CANDIDATE_SITES = 16
@@ -32,7 +31,7 @@ class SiteWeather:
         variables = variables.assign(_nearby(variables, sites_km))
         self.source, self.reach_km, self.dates = source, reach_km, daily.indexes["time"]
         self._values = np.stack([variables[name].values for name in VARIABLES], axis=-1, dtype=np.float32)
-        self._complete = np.isfinite(self._values).all(axis=-1)
+        self._complete: np.ndarray = np.all(np.isfinite(self._values), axis=-1)
         self._sites = KDTree(sites_km)
 
     @classmethod
@@ -73,16 +72,14 @@ def _nearby(weather: xr.Dataset, sites_km: np.ndarray) -> dict[str, xr.DataArray
     """One gauge misses most showers, so lift also sees means over the sites around."""
     weights = np.exp(-cdist(sites_km, sites_km, "sqeuclidean") / (2 * NEARBY_KM**2))
     high, low, usual = (weather[f"temperature_{name}_c"] for name in ("max", "min", "prev10d"))
-    rain = [np.log1p(weather[name].clip(min=0)) for name in ("rain_mm", "rain_prev1d_mm")]
+    rain = [xr.ufuncs.log1p(weather[name].clip(min=0)) for name in ("rain_mm", "rain_prev1d_mm")]
     departures = [each - usual for each in (high, low, high.shift(time=1), low.shift(time=1))]
-    return {
-        name: local.copy(data=local.fillna(0).values @ weights) / _positive(local.notnull().values @ weights)
-        for name, local in zip(NEARBY, rain + departures, strict=True)
-    }
 
+    def mean(local: xr.DataArray) -> xr.DataArray:
+        with np.errstate(invalid="ignore"):  # A day that no site has is NaN.
+            return local.copy(data=(local.fillna(0).values @ weights) / (local.notnull().values @ weights))
 
-def _positive(values: np.ndarray) -> np.ndarray:
-    return np.where(values > 0, values, np.nan)
+    return dict(zip(NEARBY, map(mean, rain + departures), strict=True))
 
 
 def _station_drought_mm(daily: xr.Dataset, train_until: int) -> xr.DataArray:

@@ -71,7 +71,7 @@ def run_study(split: Split, weather: SiteWeather, settings: Settings) -> Study:
     discrimination = _discrimination(model, split.test, ordinary, comparable_days(split.test, weather, None))
     lift = discrimination.loc[("lift", "test years")]
     rows["default"] |= _with_interval("auc_ordinary_days", Estimate(*lift))
-    metrics = pd.DataFrame.from_dict(rows, orient="index").loc[list(rows)].rename_axis("model")
+    metrics = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
     tuned = {name: baseline.setting for name, baseline in statistical.items()}
     return Study(split, model, metrics, discrimination, pd.DataFrame(test_mci), tuned)
 
@@ -136,7 +136,7 @@ def _mismatched_nll(density: FlowDensity, test: pd.DataFrame) -> np.ndarray:
 
 
 def _summary(statistics: dict[str, Statistic], dates: pd.Series) -> dict[str, float]:
-    row = {}
+    row: dict[str, float] = {}
     for name, statistic in statistics.items():
         row |= _with_interval(name, clustered(statistic, dates))
         row[f"{name}_sd"] = pd.Series(statistic(np.arange(len(dates)))).std()

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from fire_ops.errors import FireOpsError
-from fire_ops.lightning.flow import Flow
+from fire_ops.lightning.flow import Flow, one_thread
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ def objective(flow: Flow, weather: Tensor, context: Tensor, weight: Tensor, sche
     return loss + _weighted_nll(matched, weight)
 
 
+@one_thread()
 def train(
     start: Flow, examples: Examples, schedule: Schedule, device: str, epochs: np.ndarray | None = None
 ) -> Flow:
@@ -79,6 +80,7 @@ def train(
     return trained
 
 
+@one_thread()
 def select_epochs(
     start: Flow, examples: Examples, held_back: np.ndarray, schedule: Schedule, device: str
 ) -> np.ndarray:
