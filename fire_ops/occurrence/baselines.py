@@ -9,19 +9,13 @@ from scipy.special import expit
 from fire_ops.occurrence.learner import Regression
 from fire_ops.occurrence.model import Recipe
 from fire_ops.occurrence.paper.encoding import drivers_among
+from fire_ops.occurrence.paper.lightgbm_trees import LightGBM
 from fire_ops.occurrence.training import Trainer
 
 MODEL, FWI, PAST_FIRES = "This model", "FWI alone", "Past fires by place and month"
 PAPER, LOGISTIC = "The paper's LightGBM", "Logistic regression"
 PROBABILITIES = (MODEL, PAPER, LOGISTIC)
 MAX_FOLDS = 5
-PAPER_PARAMETERS = {
-    "n_estimators": 283,
-    "learning_rate": 0.0492,
-    "max_depth": 15,
-    "num_leaves": 19,
-    "subsample": 0.986,
-}
 LOGISTIC_TERMS = {"fire_density_15km": "linear", "fwi_anomaly": "linear", "fuel_share": "log_share"}
 
 
@@ -31,9 +25,9 @@ def baselines(trainer: Trainer, rows: pd.DataFrame, without_years: Collection[in
     logistic = Regression.fit(seen, seen["fit_weight"].to_numpy(), LOGISTIC_TERMS)
     scores = {FWI: rows["fwi"], PAST_FIRES: rows["fire_density_season"]}
     if len(trainer.points):  # a small, crowded region has no room for the paper's non-fire points
-        paper = trainer.fitter("lightgbm", drivers_among(trainer.features), without_years)(PAPER_PARAMETERS)
+        paper = trainer.fitter("lightgbm", drivers_among(trainer.features), without_years)(LightGBM.TABLE_2)
         scores[PAPER] = expit(paper(rows))
-    scores[LOGISTIC] = expit(logistic(rows) + trainer.offset(logistic, without_years))
+    scores[LOGISTIC] = expit(logistic(rows) + trainer.offset(logistic.__call__, without_years))
     return pd.DataFrame(scores, rows.index)
 
 

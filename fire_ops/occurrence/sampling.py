@@ -18,7 +18,7 @@ Features = Callable[[date, np.ndarray], dict[str, np.ndarray]]
 def sample(days: Sequence[date], fires: pd.DataFrame, cell_count: int, rows: int) -> pd.DataFrame:
     """Return `date`, `cell`, `fire`, and `weight`: how many cell-days the row stands for."""
     per_day = math.ceil(rows / len(days))
-    burning = {pd.Timestamp(day).date(): cells.unique() for day, cells in fires.groupby("date")["cell"]}
+    burning = {pd.Timestamp(day).date(): np.unique(cells) for day, cells in fires.groupby("date")["cell"]}
     parts = []
     for day in days:
         on_fire = burning.get(day, np.empty(0, int))
@@ -37,7 +37,7 @@ def other_days(days: Sequence[date], fires: pd.DataFrame, rows: int) -> pd.DataF
     rng, calendar = np.random.default_rng(0), pd.DatetimeIndex(days).as_unit("s")
     count = int(np.clip(rows // max(len(fires), 1), 1, MOST_OTHER_DAYS))
     cells, years = (np.repeat(column.to_numpy(), count) for column in (fires["cell"], fires["date"].dt.year))
-    first, after = (np.searchsorted(calendar.year, years, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, after = calendar.year.searchsorted(years), calendar.year.searchsorted(years + 1)
     drawn = pd.DataFrame({"date": calendar[rng.integers(first, after)], "cell": cells})
     burned = pd.MultiIndex.from_frame(drawn).isin(pd.MultiIndex.from_frame(fires[["date", "cell"]]))
     return drawn[~burned].assign(fire=False, weight=0.0)

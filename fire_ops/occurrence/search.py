@@ -28,7 +28,9 @@ class Trial(NamedTuple):
 
 def year_folds(years: np.ndarray, fire: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return the training and validation rows of `count` folds, or of fewer when years are few."""
-    splitter = StratifiedGroupKFold(min(count, len(np.unique(years))))
+    if (count := min(count, len(np.unique(years)))) < 2:
+        return []
+    splitter = StratifiedGroupKFold(count)
     return [(train, test) for train, test in splitter.split(years, fire, years) if fire[test].any()]
 
 

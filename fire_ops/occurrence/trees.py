@@ -57,8 +57,9 @@ def _flatten(node: dict[str, Any], splits: list[tuple], leaves: list[float]) -> 
     _flatten(node["left_child"], splits, leaves)
     left_leaves = (1 << len(leaves)) - (1 << first)
     # The largest float32 not above the threshold splits float32 values exactly as the threshold does.
-    threshold = np.float32(min(node["threshold"], float(np.finfo(np.float32).max)))
-    if float(threshold) > node["threshold"]:
+    exact = node["threshold"] if node["threshold"] < 1e300 else np.inf  # as LightGBM writes infinity
+    threshold = np.float32(exact)
+    if float(threshold) > exact:
         threshold = np.nextafter(threshold, np.float32(-np.inf))
     # LightGBM reads NaN as zero in a feature that had none in training.
     nan_goes_left = node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] >= 0

@@ -9,6 +9,7 @@ from fire_ops.occurrence import skill
 from fire_ops.occurrence.learner import FIRST_GUESS, Scorer
 from fire_ops.occurrence.model import DEFAULT, Recipe
 from fire_ops.occurrence.paper import nested
+from fire_ops.occurrence.paper.classifier import learner_named
 from fire_ops.occurrence.paper.encoding import drivers_among
 from fire_ops.occurrence.search import Fold, best, trial_table, tune, year_folds
 from fire_ops.occurrence.training import Trainer
@@ -37,7 +38,12 @@ def paper_recipe(trainer: Trainer, learners: Sequence[str], trials: int) -> tupl
     """Return the winner of the paper's nested cross-validation, and the trials."""
     points, drivers = trainer.matched_points(trainer.fire_years[-1:]), drivers_among(trainer.features)
     folds = {name: list(nested.outer_folds(name, points, drivers, trials)) for name in learners}
+    # One year gives no folds, and then the paper's own choice stands.
+    papers = "lightgbm" if "lightgbm" in learners else learners[0]
+    if not folds[papers]:
+        return Recipe(
+            learner=papers, parameters=learner_named(papers).TABLE_2, features=drivers
+        ), pd.DataFrame()
     winner = nested.winner(folds)
-    return Recipe(
-        learner=winner, parameters=nested.optimum(folds[winner]), features=drivers
-    ), nested.all_trials(folds)
+    recipe = Recipe(learner=winner, parameters=nested.optimum(folds[winner]), features=drivers)
+    return recipe, nested.all_trials(folds)

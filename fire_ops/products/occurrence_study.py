@@ -27,14 +27,16 @@ def study_points(pipeline: Pipeline, until_year: int | None) -> tuple[pd.DataFra
     region = pipeline.region
     days = labelled.labelled_days(pipeline, region.dates.first_day, region.last_day.year)
     years = sorted({day.year for day in days})
-    until_year = until_year or years[-1] - max(1, int(TEST_SHARE * len(years)))
+    until_year = until_year or max(
+        years[-1] - max(1, int(TEST_SHARE * len(years))), region.dates.reference_years[1]
+    )
     last_trained = labelled.labelled_days(pipeline, days[0], until_year)[-1]
     fires = labelled.fire_events(pipeline, days)
     later = fires["date"] > pd.Timestamp(last_trained)
-    if later.all() or not later.any():
+    if fires.loc[~later, "date"].dt.year.nunique() < 2 or not later.any():
         raise FireOpsError(
-            f"The study needs fires up to {until_year} and after it, and has {years[0]} to {years[-1]}: "
-            "choose another --train-until."
+            f"The study needs fires in two years up to {until_year} and in a later one, and has "
+            f"{years[0]} to {years[-1]}: choose another --train-until."
         )
     train = labelled.matched(pipeline, fires[~later])
     test = labelled.matched(pipeline, fires[later], train)

@@ -81,7 +81,8 @@ def _results(study: Study) -> list[Section]:
         Section(
             "Table 3. Nested cross-validation",
             f"Means over {len(folds)} outer folds of whole years, each tuned by {len(folds[0].trials)} trials. "
-            f"{study.winner} has the highest AUC.",
+            f"{study.winner} has the highest AUC. A fold with one training year has no search, "
+            "and takes the paper's optimum.",
             table.loc["nested"],
         ),
         Section(
@@ -119,7 +120,7 @@ def _curves(study: Study) -> Figure:
 def _day(day: DayMap, region: str) -> Section:
     classes = classify(day.output, EQUAL_BREAKS)
     figure = class_map(day.grid, classes, DANGER, f"{region}, {day.day}")
-    figure.axes[0].scatter(day.fires["x_m"], day.fires["y_m"], 45, "cyan", "^", edgecolors="black")
+    figure.axes[0].scatter(day.fires["x_m"], day.fires["y_m"], 45, "cyan", marker="^", edgecolors="black")
     counts = {
         level.name: {
             "share of cells": np.mean(classes == code),

@@ -3,7 +3,7 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,9 @@ LEARNERS = {
 
 
 class Classifier(ABC):
+    TABLE_2: ClassVar[dict[str, Any]]
+    """The paper's optimum, which serves when years are too few for a search."""
+
     @staticmethod
     @abstractmethod
     def space(trial: "optuna.Trial") -> dict[str, Any]:

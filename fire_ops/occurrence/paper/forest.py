@@ -7,7 +7,7 @@ stop, so each trial cuts its forest from one that was grown in full.
 import io
 from collections.abc import Callable
 from functools import cache
-from typing import Self
+from typing import ClassVar, Self
 
 import numba
 import numpy as np
@@ -29,6 +29,8 @@ _NODE = np.dtype(
 
 
 class RandomForest(Classifier):
+    TABLE_2: ClassVar = {"n_estimators": 426, "max_depth": 15, "min_samples_split": 9, "min_samples_leaf": 2}
+
     def __init__(self, nodes: np.ndarray) -> None:
         self.nodes = nodes
 
@@ -42,9 +44,9 @@ class RandomForest(Classifier):
         }
 
     @classmethod
-    def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], Self]:
+    def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], "RandomForest"]:
         @cache
-        def grown(smallest_leaf: int) -> Self:
+        def grown(smallest_leaf: int) -> "RandomForest":
             forest = RandomForestClassifier(
                 MOST_TREES, max_depth=DEEPEST, min_samples_leaf=smallest_leaf, random_state=0
             )

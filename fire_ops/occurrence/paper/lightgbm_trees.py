@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import lightgbm as lgb
 import numpy as np
@@ -19,6 +19,14 @@ MANY_ROWS = 10_000
 
 
 class LightGBM(Classifier):
+    TABLE_2: ClassVar = {
+        "n_estimators": 283,
+        "learning_rate": 0.0492,
+        "max_depth": 15,
+        "num_leaves": 19,
+        "subsample": 0.986,
+    }
+
     def __init__(self, booster: lgb.Booster) -> None:
         self.booster = booster
 

@@ -10,13 +10,11 @@ import pandas as pd
 from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from fire_ops.errors import FireOpsError
 from fire_ops.occurrence.paper.classifier import learner_named
 from fire_ops.occurrence.paper.scorer import PaperScorer
 from fire_ops.occurrence.search import Fold, Parameters, Trial, best, trial_table, tune, year_folds
 
 OUTER_FOLDS, INNER_FOLDS = 10, 3
-FEWEST_YEARS = 3
 
 
 class OuterFold(BaseModel):
@@ -60,10 +58,6 @@ def outer_folds(
     learner: str, points: pd.DataFrame, drivers: Sequence[str], trials: int, saved_in: Path | None = None
 ) -> Iterator[OuterFold]:
     """Tune, refit and validate in each outer fold. One that is in `saved_in` for the same data is not run again."""
-    if (years := points["date"].dt.year.nunique()) < FEWEST_YEARS:
-        raise FireOpsError(
-            f"Nested cross-validation needs fires in {FEWEST_YEARS} years, and found {years}: add years of fires."
-        )
     rows = pd.util.hash_pandas_object(points[["date", "fire", *drivers]], index=False).to_numpy()
     task = f"{learner}-{trials}-{sha256(rows.tobytes()).hexdigest()[:16]}"
     for number, (train, test) in enumerate(split(points, OUTER_FOLDS)):
@@ -71,7 +65,7 @@ def outer_folds(
         if path and path.exists():
             yield OuterFold.model_validate_json(path.read_bytes())
             continue
-        fold = _outer_fold(learner, train, test, drivers, trials, seed=number)
+        fold = outer_fold(learner, train, test, drivers, trials, seed=number)
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.with_suffix(".part").write_text(fold.model_dump_json(), encoding="utf-8")
@@ -79,7 +73,7 @@ def outer_folds(
         yield fold
 
 
-def _outer_fold(
+def outer_fold(
     learner: str, train: pd.DataFrame, test: pd.DataFrame, drivers: Sequence[str], trials: int, seed: int
 ) -> OuterFold:
     def inner_fold(seen: pd.DataFrame, unseen: pd.DataFrame) -> Fold:
@@ -88,8 +82,8 @@ def _outer_fold(
 
     started = time.process_time()
     folds = [inner_fold(*parts) for parts in split(train, INNER_FOLDS)]
-    tried = tune(learner_named(learner).space, folds, trials, seed)
-    scorer = PaperScorer.fitter(learner, train, drivers)(best(tried).parameters)
+    tried = tune(learner_named(learner).space, folds, trials, seed) if folds else []
+    scorer = PaperScorer.fitter(learner, train, drivers)(_best_parameters(learner, tried))
     return OuterFold(
         learner=learner,
         years=sorted(set(test["date"].dt.year)),
@@ -102,7 +96,11 @@ def _outer_fold(
 
 def optimum(folds: Sequence[OuterFold]) -> Parameters:
     """Return the parameters of the fold with the highest inner AUC (section 4.1.1)."""
-    return best([trial for fold in folds for trial in fold.trials]).parameters
+    return _best_parameters(folds[0].learner, [trial for fold in folds for trial in fold.trials])
+
+
+def _best_parameters(learner: str, trials: Sequence[Trial]) -> Parameters:
+    return best(trials).parameters if trials else learner_named(learner).TABLE_2
 
 
 def winner(folds: Mapping[str, Sequence[OuterFold]]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import optuna
@@ -18,6 +18,13 @@ WIDTHS = (32, 64, 128)
 
 
 class Network(Classifier):
+    TABLE_2: ClassVar = {
+        "hidden_layer_sizes": [64, 128],
+        "dropout_rate": 0.102,
+        "learning_rate": 0.00432,
+        "batch_size": 32,
+    }
+
     def __init__(self, tensors: list[torch.Tensor]) -> None:
         """Take each layer's weight and bias in turn."""
         self.tensors = tensors
@@ -33,11 +40,11 @@ class Network(Classifier):
         }
 
     @classmethod
-    def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], Self]:
+    def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], "Network"]:
         inputs, targets = torch.tensor(rows), torch.tensor(fire, dtype=torch.float32)
 
         @torch.random.fork_rng(devices=[])
-        def fit(parameters: Parameters) -> Self:
+        def fit(parameters: Parameters) -> "Network":
             torch.manual_seed(0)
             sizes = pairwise([rows.shape[1], *parameters["hidden_layer_sizes"], 1])
             network = cls([tensor for size in sizes for tensor in torch.nn.Linear(*size).parameters()])

@@ -1,7 +1,7 @@
 """XGBoost."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import optuna
@@ -14,6 +14,14 @@ _FIXED = {"objective": "binary:logistic", "tree_method": "hist", "max_bin": 32, 
 
 
 class XGBoost(Classifier):
+    TABLE_2: ClassVar = {
+        "n_estimators": 471,
+        "learning_rate": 0.0114,
+        "max_depth": 12,
+        "subsample": 0.68,
+        "colsample_bytree": 0.652,
+    }
+
     def __init__(self, booster: xgb.Booster) -> None:
         self.booster = booster
 
@@ -28,10 +36,10 @@ class XGBoost(Classifier):
         }
 
     @classmethod
-    def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], Self]:
+    def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], "XGBoost"]:
         binned = xgb.DMatrix(rows, fire, nthread=1)  # keeps its bins from the first fit on
 
-        def fit(parameters: Parameters) -> Self:
+        def fit(parameters: Parameters) -> "XGBoost":
             settings: Parameters = {**_FIXED, "seed": 0, **parameters}
             rounds = settings.pop("n_estimators")
             return cls(xgb.train(settings, binned, rounds))

@@ -1,0 +1,66 @@
+"""The champion trained up to 2019, on later years. `pytest -m long -s` on this file prints the docs' figures."""
+
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from fire_ops.config import load_region
+from fire_ops.days import between
+from fire_ops.occurrence import sampling, skill
+from fire_ops.occurrence.baselines import LOGISTIC, MODEL, PROBABILITIES, baselines
+from fire_ops.occurrence.outbreaks import outbreaks
+from fire_ops.products.occurrence import compare, trainer_for, training_days
+from fire_ops.products.pipeline import Pipeline
+from fire_ops_tests.homes import SPAIN
+
+pytestmark = pytest.mark.long
+
+
+def judged(pipeline, trainer, days, fires):
+    """Return each method's skill against some fires, and the model's gain over the logistic baseline."""
+    model, grid = pipeline.fire_risk.model, pipeline.grid
+    rows = pd.concat(
+        [sampling.sample(days, fires, grid.size, 300_000), sampling.other_days(days, fires, 30_000)]
+    )
+    table = sampling.with_features(rows.reset_index(drop=True), pipeline.feature_grid.at_cells)
+    table = table.dropna(subset=model.facts.features).assign(new_fire=False)
+    table.loc[table["fire"], "new_fire"] = outbreaks(grid, table[table["fire"]])[0]
+    place = table["cell"].to_numpy(), pd.DatetimeIndex(table["date"])
+    scores = baselines(trainer, table.assign(**trainer.history.columns(*place)))
+    scores = {name: score.to_numpy() for name, score in scores.items()} | {
+        MODEL: model.probability(table, *place)
+    }
+    result = pd.DataFrame({name: skill.measures(table, score) for name, score in scores.items()}).T
+    result["ratio"] = pd.Series(
+        {name: skill.expected_over_observed(table, scores[name]) for name in PROBABILITIES}
+    )
+    gain = compare(
+        table, scores[MODEL], scores[LOGISTIC], LOGISTIC, f"on {table['new_fire'].sum()} new fires"
+    )
+    print(result.round(3).to_string(), gain, sep="\n")
+    return result, gain
+
+
+def test_the_champion_beats_the_baselines_on_later_fires_and_on_the_agencies_records(spain):
+    pipeline = Pipeline(spain)
+    trainer, days = (
+        trainer_for(pipeline, training_days(pipeline, 2019)),
+        between(date(2020, 1, 1), date(2021, 12, 31)),
+    )
+
+    result, gain = judged(pipeline, trainer, days, pipeline.fire_events.read(days))
+
+    assert gain.verdict == "better"
+    assert result.loc[MODEL, "auc_whole_grid"] >= 0.94
+    assert result.loc[MODEL, "caught_in_top_5_percent"] >= 0.70
+    assert 0.7 <= result.loc[MODEL, "ratio"] <= 1.4
+
+    agency, days = Pipeline(load_region(SPAIN.with_name("spain_agency.toml"))), days[:366]
+    agency.region_grid.update()
+    agency.detections.update(agency.fire_events.look_back(days))
+    agency.fire_events.update(days)
+
+    result, _ = judged(pipeline, trainer, days, agency.fire_events.read(days))
+
+    assert result["auc_whole_grid"].idxmax() == MODEL
