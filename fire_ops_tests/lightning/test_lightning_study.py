@@ -57,8 +57,8 @@ def test_a_study_without_test_years_writes_nothing(files):
 def test_the_default_model_beats_the_mixtures_on_real_fires(real_data, tmp_path, region, arguments):
     metrics = study(real_data / region, tmp_path, *arguments)
     default, margins = metrics.loc["default"], metrics["nll_above_default"]
-    assert margins[["gmm", "gmm_increments"]].min() >= 1.5
     assert margins["ordinary_days"] > 0
     assert default["coverage_80_low"] <= 0.8 <= default["coverage_80_high"]
     assert default["auc_ordinary_days"] >= 0.66
     assert default["auc_ordinary_days_low"] > 0.5
+    assert margins[["gmm", "gmm_increments"]].min() >= 1.5
