@@ -10,7 +10,7 @@ class Level(NamedTuple):
     colour: str
 
 
-# Both scales darken as risk rises, so they can be read without colour vision and in black and white.
+# All scales darken as risk rises, so they can be read without colour vision and in black and white.
 DANGER = {
     1: Level("I Extremely high", "#67001f"),
     2: Level("II High", "#d7301f"),
@@ -22,10 +22,23 @@ DANGER = {
 DANGER_BY_NUMERAL = {level.name.split()[0]: code for code, level in DANGER.items()}
 
 HIGH, MODERATE, LOW, NOT_ASSESSED = 1, 2, 3, 4
+# Another hue than fire danger's, since this is another risk.
 LINE = {
-    HIGH: Level("High", "#67001f"),
-    MODERATE: Level("Moderate", "#fc9d59"),
-    LOW: Level("Low", "#e6f3f7"),
+    HIGH: Level("High", "#45087f"),
+    MODERATE: Level("Moderate", "#a583e6"),
+    LOW: Level("Low", "#efecf8"),
     UNKNOWN: DANGER[UNKNOWN],
-    NOT_ASSESSED: Level("Not assessed", "#c7b9d9"),
+    NOT_ASSESSED: Level("Not assessed", "#cfc8b0"),
+}
+
+# EFFIS's classes of the Fire Weather Index, for a region that has no model yet.
+FIRE_WEATHER_BREAKS = (70, 50, 38, 21.3, 11.2)
+FIRE_WEATHER = {
+    1: Level("Very extreme", "#30000f"),
+    2: Level("Extreme", "#8f0a1e"),
+    3: Level("Very high", "#d7301f"),
+    4: Level("High", "#fc9d59"),
+    5: Level("Moderate", "#fee8a8"),
+    6: Level("Low", "#e6f3f7"),
+    UNKNOWN: DANGER[UNKNOWN],
 }

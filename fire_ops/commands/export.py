@@ -6,18 +6,26 @@ from pathlib import Path
 import click
 
 from fire_ops.commands.operate import Day, region_in_use
+from fire_ops.days import between
 
 
 @click.command()
-@click.argument("what", type=click.Choice(["risk", "features", "lines"]))
+@click.argument("what", type=click.Choice(["risk", "lightning", "features", "lines"]))
 @click.argument("first", metavar="FROM", type=Day())
 @click.argument("last", metavar="TO", type=Day())
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-def export(what: str, first: date, last: date, file: Path) -> None:
-    """Write the published days FROM to TO to FILE, in the format of its extension."""
+@click.option("--issued", type=Day(), help="Take the days from the outlook that was issued on this day.")
+def export(what: str, first: date, last: date, file: Path, issued: date | None) -> None:
+    """Write the published days FROM to TO to FILE, in the format of its extension.
+
+    All come as .nc; risk and lightning also as .tif; lines also as .gpkg, .geojson, .csv and .xlsx.
+    """
     from fire_ops.products import exports, plan
+    from fire_ops.products.outlook import Outlook
     from fire_ops.products.pipeline import Pipeline
 
     region = region_in_use()
-    exports.export(Pipeline(region), what, plan.days_of(region, first, last), file)
+    # An outlook reaches past the region's last day.
+    days = between(first, last) if issued and first <= last else plan.days_of(region, first, last)
+    exports.export(Outlook(region, issued) if issued else Pipeline(region), what, days, file)
     click.echo(f"Wrote {file}")

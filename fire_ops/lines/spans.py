@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fire_ops.features.grid import Grid
 
-_EARTH = Geod(ellps="WGS84")
+EARTH = Geod(ellps="WGS84")
 MAX_STEP_DEG = 0.01
 """Vertices this close keep a line's course the same in every projection."""
 
@@ -22,11 +22,11 @@ def cut_into_spans(lines: gpd.GeoDataFrame, max_span_m: float) -> gpd.GeoDataFra
 
     Lengths are measured on the ellipsoid. `start_m` counts along the line, through its parts.
     """
-    parts = lines.to_crs(4326).sort_values("line_id").explode(ignore_index=True)
+    parts = lines.to_crs(4326).sort_values("line_id", kind="stable").explode(ignore_index=True)
     owners, lengths_m, shapes = [], [], []
     for number, (shape, from_towers) in enumerate(zip(parts.geometry, parts["from_towers"], strict=True)):
         points = shapely.get_coordinates(shape if from_towers else shapely.segmentize(shape, MAX_STEP_DEG))
-        along_m = np.concatenate([[0], np.cumsum(_EARTH.line_lengths(*points.T))])
+        along_m = np.concatenate([[0], np.cumsum(EARTH.line_lengths(*points.T))])
         equal_cuts = np.linspace(0, along_m[-1], int(np.ceil(along_m[-1] / max_span_m)) + 1)
         cuts_m = np.unique(along_m) if from_towers else equal_cuts
         ends = np.column_stack([np.interp(cuts_m, along_m, axis) for axis in points.T])
@@ -75,3 +75,23 @@ class Overlay:
         return cls(
             crossed, sparse.csr_array((area_m2 * scale / grid.cell_size_m**2, (span, cell)), shape=size)
         )
+
+    @property
+    def assessed(self) -> np.ndarray:
+        return np.diff(self.crossed.indptr) > 0
+
+    def reduce(self, reduction: np.ufunc, values: np.ndarray, outside: float) -> np.ndarray:
+        """Combine the values of the cells that each span runs through."""
+        result, assessed = np.full(self.crossed.shape[0], outside, values.dtype), self.assessed
+        result[assessed] = reduction.reduceat(
+            values[self.crossed.indices], self.crossed.indptr[:-1][assessed]
+        )
+        return result
+
+    def highest(self, values: np.ndarray) -> np.ndarray:
+        """Return each span's highest value, or NaN if one of its cells has none."""
+        return self.reduce(np.maximum, values.astype(np.float32), np.nan)
+
+    def highest_known(self, values: np.ndarray) -> np.ndarray:
+        """Return each span's highest value, for values that some cells rightly lack."""
+        return self.reduce(np.fmax, values.astype(np.float32), np.nan)

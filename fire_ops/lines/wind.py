@@ -2,7 +2,7 @@
 
 import numpy as np
 
-PERCENTILES = np.concatenate([np.arange(99), np.arange(990, 1001) / 10])
+PERCENTILES = np.r_[0:990:10, 990:1001] / 10
 """Finer at the top, where lines fail."""
 
 

@@ -13,14 +13,14 @@ from scipy import sparse
 
 from fire_ops import formats
 from fire_ops.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
-from fire_ops.config.duty import LineFiles
+from fire_ops.config.duty import LineFiles, Thresholds
 from fire_ops.errors import FireOpsError
-from fire_ops.lines.risk import span_risk, wind_rule
+from fire_ops.lines.risk import PEAKS, WindRule, span_risk
 from fire_ops.lines.spans import Overlay, cut_into_spans
 from fire_ops.products.base import Contents, Daily, Layer, Recipe, file_inputs
 from fire_ops.products.layers import require_near
 from fire_ops.sources.vectors import read_lines
-from fire_ops.store import Provenance
+from fire_ops.store import Provenance, checksum
 
 CELL_CLASSES = {code: level for code, level in LINE.items() if code != NOT_ASSESSED}
 
@@ -34,13 +34,22 @@ def flags(levels: dict[int, Level]) -> dict[str, Any]:
 SPAN_ATTRIBUTES = {
     "line_class": {"long_name": "risk of the line starting a fire", **flags(LINE)},
     "danger_class": {"long_name": "worst fire danger along the span", **flags(DANGER)},
-    "wind_max_ms": {"long_name": "the day's highest wind along the span", "units": "m s-1"},
     "corridor_probability": {"long_name": "chance of a fire in the span's corridor", "units": "1"},
+    "wind_max_ms": {"long_name": "the day's highest wind along the span", "units": "m s-1"},
+    "gust_max_ms": {"long_name": "the day's highest gust along the span", "units": "m s-1"},
+    "wind_percentile": {"long_name": "that wind among the place's days in the reference years", "units": "%"},
+    "fwi": {"long_name": "highest Fire Weather Index along the span", "units": "1"},
 }
+
+
+def wind_rule(limits: Thresholds) -> WindRule:
+    danger_class = DANGER_BY_NUMERAL[limits.line_danger_class]
+    return WindRule(danger_class, limits.moderate_wind_ms, limits.high_wind_ms, limits.high_wind_percentile)
 
 
 class LineSpans(Layer):
     name = "line_spans"
+    method = 2
 
     @property
     def settings(self) -> LineFiles:
@@ -67,12 +76,22 @@ class LineSpans(Layer):
             variables[f"{name}_weight"] = (f"{name}_entry", entries.data)
         return {
             "parquet": formats.to_geoparquet(spans, provenance),
-            "cells.nc": formats.to_netcdf(xr.Dataset(variables), provenance),
+            "cells.nc": formats.to_netcdf(xr.Dataset(variables, attrs={"spans": len(spans)}), provenance),
         }
 
     @cached_property
     def spans(self) -> gpd.GeoDataFrame:
         return formats.from_geoparquet(self.read("parquet"))
+
+    @cached_property
+    def projected(self) -> gpd.GeoDataFrame:
+        """The spans in the grid's projection."""
+        return self.spans.to_crs(self.pipeline.grid.crs)
+
+    @cached_property
+    def layout(self) -> str:
+        """A fingerprint of which span lies in which cells. Renaming a line leaves it as it is."""
+        return checksum(self.read("cells.nc"))
 
     @cached_property
     def overlay(self) -> Overlay:
@@ -92,28 +111,27 @@ class LineSpans(Layer):
 
 class LineRisk(Daily):
     name = "line_risk"
+    method = 2
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        inputs = (
-            self.pipeline.line_spans.digest(),
-            self.region.thresholds.model_dump(exclude={"class_percentiles"}),
-        )
-        features = self.pipeline.feature_grid.require(days)
+        pipeline = self.pipeline
+        inputs = pipeline.wind_climate.digest(), wind_rule(self.region.thresholds)
+        features = pipeline.feature_grid.require(days)
         return {
-            day: self.recipe((inputs, risk.digest, features[day].digest), **risk.provenance)
-            for day, risk in self.pipeline.fire_risk.require(days).items()
+            day: self.recipe(
+                (inputs, risk.digest, features[day].digest),
+                **risk.provenance,
+                span_layout=pipeline.line_spans.layout,
+            )
+            for day, risk in pipeline.fire_risk.require(days).items()
         }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        pipeline, limits = self.pipeline, self.region.thresholds
-        rule = DANGER_BY_NUMERAL[limits.line_danger_class], limits.moderate_wind_ms, limits.high_wind_ms
         for day, (_, provenance) in recipes.items():
-            risk = pipeline.fire_risk.read(day)
-            wind_ms = pipeline.feature_grid.at_cells(day, names=["wind_max_ms"])["wind_max_ms"]
-            classes = wind_rule(risk["danger_class"], wind_ms, *rule)
-            spans = span_risk(pipeline.line_spans.overlay, **risk, wind_max_ms=wind_ms, line_class=classes)
+            cells = self.cells(day, self.region.thresholds)
             variables = {
-                name: (("time", "span"), v[None], SPAN_ATTRIBUTES[name]) for name, v in spans.items()
+                name: (("time", "span"), values[None], SPAN_ATTRIBUTES[name])
+                for name, values in span_risk(self.pipeline.line_spans.overlay, cells).items()
             }
             yield (
                 day,
@@ -122,16 +140,31 @@ class LineRisk(Daily):
                         xr.Dataset(variables, {"time": formats.on_day(day)}), provenance
                     ),
                     "class.tif": formats.to_geotiff(
-                        pipeline.grid, classes, "Line class", provenance, CELL_CLASSES
+                        self.pipeline.grid, cells["line_class"], "Line class", provenance, CELL_CLASSES
                     ),
                     "class.qml": formats.qgis_style(CELL_CLASSES),
                 },
             )
 
+    def cells(self, day: date, limits: Thresholds) -> dict[str, np.ndarray]:
+        """Return what spans take from the cells, for any thresholds, from the day's risk and features."""
+        features = self.pipeline.feature_grid
+        stored = features.fields(day)
+        fields = {name: stored[name][0] for name in PEAKS if name in stored}
+        fields["wind_percentile"] = self.pipeline.wind_climate.percentile(fields["wind_max_ms"])
+        cells = features.cell_features.regrid(fields) | self.pipeline.fire_risk.read(day)
+        return cells | {"line_class": wind_rule(limits)(cells)}
+
     def read(self, day: date) -> gpd.GeoDataFrame:
-        """Return the spans with the day's values."""
+        """Return today's spans with the day's values.
+
+        An outlook is never rewritten, so it may be for other lines. Its cells are then carried onto these.
+        """
+        spans = self.pipeline.line_spans
+        if self.require([day])[day].provenance.get("span_layout") != spans.layout:
+            return spans.spans.assign(**span_risk(spans.overlay, self.cells(day, self.region.thresholds)))
         arrays = formats.arrays_from_netcdf(self.store.read(self.name, day, "spans.nc"))
-        return self.pipeline.line_spans.spans.assign(**{name: arrays[name][0] for name in SPAN_ATTRIBUTES})
+        return spans.spans.assign(**{name: arrays[name][0] for name in SPAN_ATTRIBUTES})
 
     def read_cells(self, day: date) -> np.ndarray:
         return formats.from_geotiff(self.pipeline.grid, self.store.read(self.name, day, "class.tif"))

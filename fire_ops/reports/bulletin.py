@@ -1,55 +1,79 @@
-"""The bulletin: one self-contained page."""
+"""The bulletin: one self-contained page in all languages. Its words need no script, its map and tables do."""
 
+import base64
+import hashlib
+from collections.abc import Sequence
 from datetime import date
+from importlib.resources import files
+from typing import Any
 
-import geopandas as gpd
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from fire_ops.classes import DANGER, LINE, UNKNOWN
 from fire_ops.config import Region
-from fire_ops.features.grid import Grid
-from fire_ops.lines.risk import rank_lines
-from fire_ops.reports.maps import class_map, data_url
+from fire_ops.reports import phrases, summary
+from fire_ops.reports.messages import LANGUAGES, Message, catalogue, translations
+from fire_ops.reports.page_data import page_data
+from fire_ops.reports.situation import Situation
 
-TABLE_ROWS = 100
+STYLES = ("vendor/leaflet.css", "vendor/tabulator_simple.min.css", "templates/bulletin.css")
+SCRIPTS = (
+    *("vendor/leaflet.js", "vendor/tabulator.min.js"),
+    *(f"templates/{name}.js" for name in ("common", "map", "detail", "tables", "page")),
+)
+LISTED_FIRES = 40
 
 
-def render(
-    region: Region,
-    grid: Grid,
-    issue_day: date,
-    day: date,
-    provenance: dict[str, str | int],
-    danger_class: np.ndarray,
-    lines: tuple[np.ndarray, gpd.GeoDataFrame] | None,
-) -> str:
-    maps = {"Fire danger": class_map(grid, danger_class, DANGER, "Fire danger")}
-    ranked = []
-    if lines:
-        cells, spans = lines
-        figure = maps["Line risk"] = class_map(grid, cells, LINE, "Risk of a line starting a fire")
-        spans.to_crs(grid.crs).plot(ax=figure.axes[0], color="black", linewidth=0.3)
-        ranked = rank_lines(spans).head(TABLE_ROWS).to_dict("records")
-    warnings = []
-    if region.simulated:
-        warnings.append("Simulated data: this describes no real place.")
-    if day < issue_day:
-        warnings.append(f"Stale: the newest weather is that of {day}, not {issue_day}.")
-    if (unknown := np.mean(danger_class == UNKNOWN)) >= 0.01:
-        warnings.append(f"The risk is unknown in {unknown:.0%} of the region. Grey does not mean safe.")
+def render(situation: Situation) -> str:
+    script = ";\n".join(map(_asset, SCRIPTS))
+    fires = []
+    if situation.near_lines is not None and situation.spans is not None:
+        nearest = situation.near_lines.head(LISTED_FIRES)
+        fires = [(fire, situation.spans.iloc[fire["span"]]) for _, fire in nearest.iterrows()]
+    return _fill(
+        "bulletin.html",
+        situation.region,
+        situation=situation,
+        summary=summary,
+        fires=fires,
+        data=page_data(situation),
+        style=Markup("\n".join(map(_asset, STYLES))),
+        script=Markup(script),
+        # The page's policy runs this script and no other, whatever a name holds.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def index_entry(situation: Situation) -> dict[str, Any]:
+    """Return what the index says of a bulletin."""
+    return {"headline": translations(summary.headline(situation)), "faults": list(summary.faults(situation))}
+
+
+def render_index(region: Region, entries: Sequence[tuple[date, dict[str, Any]]]) -> str:
+    return _fill("index.html", region, entries=entries, style=Markup(_asset(STYLES[-1])))
+
+
+def _fill(template: str, region: Region, **context: Any) -> str:
     templates = Environment(
-        loader=PackageLoader("fire_ops.reports"), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    return templates.get_template("bulletin.html").render(
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    templates.filters["say"] = _in_all_languages
+    return templates.get_template(template).render(
         region=region,
-        issue_day=issue_day,
-        day=day,
-        provenance=provenance,
-        warnings=warnings,
-        share_extreme=np.mean(danger_class == 1),
-        maps={title: data_url(figure, dpi=150) for title, figure in maps.items()},
-        lines=ranked,
-        danger=DANGER,
-        line_classes=LINE,
+        phrases=phrases,
+        Message=Message,
+        t=lambda key, **values: _in_all_languages(Message(key, **values)),
+        languages={language: catalogue(language)["format.language"] for language in LANGUAGES},
+        **context,
     )
+
+
+def _in_all_languages(value: Any) -> Markup:
+    """The style sheet shows the one that the reader chose."""
+    spans = (Markup('<span lang="{}">{}</span>').format(*pair) for pair in translations(value).items())
+    return Markup().join(spans)
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")

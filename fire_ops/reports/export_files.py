@@ -1,13 +1,15 @@
-"""Writers that take one day at a time, so that a long range needs no more memory than a short one."""
+"""Writers of arrays that take one day at a time, so that a long range needs no more memory."""
 
 from collections.abc import Collection, Iterator, Mapping
-from datetime import date
+from datetime import date, timedelta
+from itertools import chain
 from pathlib import Path
 
-import geopandas as gpd
 import netCDF4
 import numpy as np
+import rasterio
 import xarray as xr
+from affine import Affine
 
 EPOCH = date(1970, 1, 1)
 DAILY_PROVENANCE = ("source", "status", "spin_up", "model_version", "in_training")
@@ -46,6 +48,24 @@ def _declare(empty: xr.Dataset, path: Path, first: bool) -> None:
     fresh.to_netcdf(path, "w" if first else "a", engine="netcdf4", unlimited_dims=["time"], encoding=packing)
 
 
-def write_geopackage(days: Iterator[gpd.GeoDataFrame], path: Path) -> None:
-    for spans in days:
-        spans.to_file(path, layer="line_risk", append=path.exists())
+def write_geotiff(days: Iterator[xr.Dataset], path: Path, variable: str, day_count: int) -> None:
+    """Write one variable, with a band for each day."""
+    first = next(days)
+    mapping = first["crs"].attrs
+    profile = {
+        "height": first.sizes["y"],
+        "width": first.sizes["x"],
+        "crs": mapping["crs_wkt"],
+        "transform": Affine.from_gdal(*map(float, mapping["GeoTransform"].split())),
+    }
+    options = {"compress": "deflate", "interleave": "band", "bigtiff": "if_safer"}
+    with rasterio.open(
+        path, "w", "GTiff", count=day_count, dtype="float32", nodata=np.nan, **profile, **options
+    ) as raster:
+        about = first[variable].attrs
+        raster.update_tags(**first.attrs, variable=variable, long_name=about["long_name"])
+        raster.units = [about["units"]] * day_count
+        for band, maps in enumerate(chain([first], days), 1):
+            raster.write(maps[variable].values[0], band)
+            raster.set_band_description(band, str(EPOCH + timedelta(maps["time"].item())))
+            raster.update_tags(band, **{name: maps[name].item() for name in DAILY_PROVENANCE if name in maps})

@@ -1,0 +1,71 @@
+"""How the risk maps and outlooks did."""
+
+from datetime import date
+from typing import Any, TextIO
+
+import click
+
+from fire_ops.commands.operate import Day, region_in_use
+from fire_ops.errors import FireOpsError
+
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+PERCENT_COLUMNS = ("in_I", "in_I_II", "in_I_III", "span_day_share", "caught_share")
+
+
+@click.command()
+@click.argument("first", metavar="FROM", type=Day())
+@click.argument("last", metavar="TO", type=Day())
+@click.option("--danger-class", "line_danger_class", help="The wind rule's danger class, I to V.")
+@click.option("--moderate-wind-ms", type=float)
+@click.option("--high-wind-ms", type=float)
+@click.option("--high-wind-percentile", type=float)
+@click.option("--min-chance", type=SHARE, help="Also score the spans with at least this chance of a fire.")
+@click.option("--top-share", type=SHARE, default=0.05, show_default=True, help="Of all span-days.")
+@click.option("--distance-m", type=click.FloatRange(1), help="How near a line a fire counts.")
+@click.option("--out", type=click.File("w", "utf-8"), help="Write the last table to this CSV file too.")
+def verify(
+    first: date,
+    last: date,
+    min_chance: float | None,
+    top_share: float,
+    distance_m: float | None,
+    out: TextIO | None,
+    **limits: Any,
+) -> None:
+    """Score the days FROM to TO against the fires that followed, by lead day.
+
+    Thresholds and the distance default to those of the region file. Nothing is published.
+    """
+    from pydantic import ValidationError
+
+    from fire_ops.config.duty import Thresholds
+    from fire_ops.products import plan
+    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.verification import Choices, Verification
+
+    region = region_in_use()
+    chosen = {name: value for name, value in limits.items() if value is not None}
+    try:
+        thresholds = Thresholds(**region.thresholds.model_dump() | chosen)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise FireOpsError(
+            f"Correct the thresholds: {' '.join([*map(str, problem['loc']), problem['msg']])}."
+        ) from None
+    verification = Verification(Pipeline(region), plan.days_of(region, first, last))
+
+    click.echo(f"{region.display_name}, {first} to {last}. Counted: {region.label_name}.")
+    if trained := verification.days_in_training:
+        click.echo(f"The model was trained on {trained} of these days, so it looks better than it is.")
+    _show("Fires in the whole region, by danger class", table := verification.danger())
+    if region.lines:
+        choices = Choices(thresholds, distance_m or region.alerts.fire_distance_m, top_share, min_chance)
+        _show(f"New fires within {choices.distance_m:g} m of a line", table := verification.lines(choices))
+    if out:
+        table.assign(region=region.display_name).to_csv(out, index=False, lineterminator="\n")
+
+
+def _show(title: str, table: Any) -> None:
+    percents = dict.fromkeys(PERCENT_COLUMNS, "{:.1%}".format)
+    text = table.to_string(index=False, formatters=percents, float_format="{:.1f}".format, na_rep="-")
+    click.echo(f"\n{title}\n{text}")

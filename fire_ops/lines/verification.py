@@ -1,0 +1,65 @@
+"""How flagged spans did against later fires."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+NEW_FIRE_M, NEW_FIRE_DAYS = 10_000, 3
+"""A fire is new unless an earlier one was this close. To flag one that already burns takes no skill."""
+
+
+def new_fires(events: pd.DataFrame) -> pd.DataFrame:
+    """Take events with `date`, `x_m` and `y_m`."""
+    events = events.sort_values([name for name in ("date", "time_utc") if name in events], kind="stable")
+    earlier, later = KDTree(events[["x_m", "y_m"]]).query_pairs(NEW_FIRE_M, output_type="ndarray").T
+    dates = events["date"].to_numpy()
+    repeats = later[dates[later] - dates[earlier] <= np.timedelta64(NEW_FIRE_DAYS, "D")]
+    return events[~np.isin(np.arange(len(events)), repeats)]
+
+
+def nearest_spans(fires: pd.DataFrame, spans: gpd.GeoDataFrame, within_m: float) -> np.ndarray:
+    """Return the position of each fire's nearest projected span, or -1 if none is within reach."""
+    points, nearest = shapely.points(fires[["x_m", "y_m"]].to_numpy()), np.full(len(fires), -1)
+    fire, span = spans.sindex.nearest(points, return_all=False, max_distance=within_m)
+    nearest[fire] = span
+    return nearest
+
+
+class Tally:
+    """Counts, for each rule, what it cost and what it caught."""
+
+    def __init__(self, length_km: np.ndarray, assessed: np.ndarray) -> None:
+        self.length_km, self.assessed = length_km, assessed
+        self.counts: dict[str, Counter] = defaultdict(Counter)
+
+    def add_day(self, flags: Mapping[str, np.ndarray], burned_spans: np.ndarray) -> None:
+        """A fire is caught if the span nearest to it was flagged on its day."""
+        for rule, flagged in flags.items():
+            self.counts[rule].update(
+                days=1,
+                alert_days=int(flagged.any()),
+                km=self.length_km[flagged].sum(),
+                spans=int(flagged.sum()),
+                fires=len(burned_spans),
+                caught=int(flagged[burned_spans].sum()),
+            )
+
+    def table(self) -> pd.DataFrame:
+        counts = pd.DataFrame(list(self.counts.values()))
+        return pd.DataFrame(
+            {
+                "rule": list(self.counts),
+                "days": counts["days"],
+                "alert_days_per_year": 365.25 * counts["alert_days"] / counts["days"],
+                "km_per_day": counts["km"] / counts["days"],
+                "span_day_share": counts["spans"] / counts["days"] / self.assessed.sum(),
+                "caught": counts["caught"],
+                "missed": counts["fires"] - counts["caught"],
+                "caught_share": counts["caught"] / counts["fires"],
+            }
+        )

@@ -1,0 +1,96 @@
+"""Send each alert once to each address, and ping the heartbeat.
+
+The addresses are secrets. They come from the environment, and no message, log or file names them.
+"""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+
+import requests
+from filelock import FileLock
+
+from fire_ops import home
+from fire_ops.errors import FireOpsError
+from fire_ops.products import bulletin
+from fire_ops.products.pipeline import Pipeline
+from fire_ops.reports.alerts import Alert, Told, alerts_of, once
+from fire_ops.reports.messages import Message
+from fire_ops.reports.situation import Situation, overdue_at
+from fire_ops.store import fingerprint
+
+ALERT_URLS, HEARTBEAT_URL = "FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL"
+TIMEOUT_S = 20
+
+
+def announce(pipeline: Pipeline, situation: Situation) -> int:
+    """Send the night's news, and return the number of messages."""
+    return _send(pipeline, lambda told: alerts_of(situation, told))
+
+
+def announce_failure(pipeline: Pipeline, issue_day: date, cause: str) -> int:
+    if issue_day != pipeline.region.today():
+        return 0
+    events = {str(issue_day): [Message("alert.failed", day=issue_day, cause=cause)]}
+    return _send(pipeline, lambda told: [once("failure", events, told)])
+
+
+def announce_if_overdue(pipeline: Pipeline, now: datetime) -> int:
+    """Tell once that bulletins have stopped. A region whose days have ended expects none."""
+    region, issued = pipeline.region, pipeline.store.days(bulletin.NAME)
+    if (
+        not issued
+        or issued[-1] >= (region.dates.last_day or date.max)
+        or now < overdue_at(region, issued[-1])
+    ):
+        return 0
+    events = {str(issued[-1]): [Message("alert.stopped", day=issued[-1])]}
+    return _send(pipeline, lambda told: [once("overdue", events, told)])
+
+
+def ping_heartbeat() -> None:
+    if url := os.environ.get(HEARTBEAT_URL):
+        try:
+            requests.get(url, timeout=TIMEOUT_S).raise_for_status()
+        except requests.RequestException as error:
+            raise FireOpsError(
+                f"The heartbeat failed ({type(error).__name__}): check {HEARTBEAT_URL} and the network."
+            ) from None
+
+
+def _send(pipeline: Pipeline, compose: Callable[[Told], Sequence[Alert]]) -> int:
+    """Each address has its own memory, so that one that was down catches up and the others hear nothing twice."""
+    region, store, sent, failed = pipeline.region, pipeline.store, 0, set()
+    for number, url in enumerate(os.environ.get(ALERT_URLS, "").split(), 1):
+        path = store.path("alerts", None, f"{fingerprint(url)}.json")
+        with FileLock(home.folder("locks", region.name) / "alerts.lock"):
+            stored = json.loads(store.fs.cat_file(path)) if store.fs.exists(path) else {}
+            told = {topic: set(keys) for topic, keys in stored.items()}
+            for alert in compose(told):
+                if alert.news and not _deliver(url, alert.title(region), alert.body(region)):
+                    failed.add(number)
+                    told[alert.topic] = told.get(alert.topic, set()) & set(alert.ongoing)
+                else:
+                    sent += bool(alert.news)
+                    told[alert.topic] = set(alert.ongoing)
+                store.write(path, json.dumps(told, default=sorted).encode())
+    if failed:
+        raise FireOpsError(
+            f"Alerts did not reach address {', '.join(map(str, sorted(failed)))} of {ALERT_URLS}: check it "
+            "and the network. The next run sends them again."
+        )
+    return sent
+
+
+def _deliver(url: str, title: str, body: str) -> bool:
+    import apprise  # it loads a hundred services
+
+    logging.getLogger("apprise").disabled = True  # it quotes the addresses that it cannot use
+    sender = apprise.Apprise()
+    # Declared as text, names are escaped for the services that read HTML or Markdown.
+    return bool(
+        sender.add(url)
+        and sender.notify(body, title, apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT)
+    )

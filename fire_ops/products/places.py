@@ -1,0 +1,77 @@
+"""Where things are, in words. Read when a report is made, so that no risk depends on it."""
+
+from typing import Self
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from fire_ops.config import Region
+from fire_ops.config.base import TableFiles
+from fire_ops.errors import FireOpsError
+from fire_ops.features.grid import Grid
+from fire_ops.sources.vectors import NAME_HEADERS, read_vector
+
+
+class Places:
+    """Named districts and towns in the grid's projection. The largest towns come first, if their file tells."""
+
+    def __init__(
+        self, grid: Grid, districts: TableFiles | None = None, towns: TableFiles | None = None
+    ) -> None:
+        areas, points = _named_shapes(districts, grid), _named_shapes(towns, grid)
+        if districts and not (len(areas) and (areas.area > 0).all()):
+            raise FireOpsError(
+                f'{districts.files[0]} must hold named polygons: set columns = {{ name = "COLUMN" }} in '
+                "bulletin.districts, or choose another file."
+            )
+        if "population" in points:
+            points = points.sort_values(
+                "population", key=lambda people: -pd.to_numeric(people, errors="coerce"), ignore_index=True
+            )
+        self.grid, self.towns = grid, points[["name"]].set_geometry(points.centroid)
+        self.districts = areas[["name"]].set_geometry(areas.make_valid()).dissolve("name", as_index=False)
+
+    @classmethod
+    def of(cls, region: Region, grid: Grid) -> Self:
+        towns = region.bulletin.places or region.static.settlements
+        return cls(grid, region.bulletin.districts, towns if isinstance(towns, TableFiles) else None)
+
+    def district_of(self, points: np.ndarray) -> np.ndarray:
+        """Return each point's row in `districts`, or -1. A cell's width is allowed for a coarse coastline."""
+        shapes, rows = self.districts.geometry.to_numpy(), np.full(len(points), -1)
+        district, point = shapely.STRtree(points).query(shapes, "intersects")
+        rows[point] = district
+        outside = np.flatnonzero(rows < 0)
+        point, district = shapely.STRtree(shapes).query_nearest(points[outside], self.grid.cell_size_m)
+        rows[outside[point]] = district
+        return rows
+
+    def locate(self, spans: gpd.GeoDataFrame) -> pd.DataFrame:
+        """Return the middle of each projected span, with its district and its nearest town."""
+        middles = spans.geometry.interpolate(0.5, normalized=True)
+        town = np.full(len(spans), -1)
+        if len(self.towns):
+            town = KDTree(self.towns.get_coordinates()).query(middles.get_coordinates())[1]
+        longitude, latitude = middles.to_crs(4326).get_coordinates().to_numpy().T
+        return pd.DataFrame(
+            {
+                "longitude": longitude.round(5),
+                "latitude": latitude.round(5),
+                "district": self.districts["name"].reindex(self.district_of(middles.to_numpy())).array,
+                "nearest_town": self.towns["name"].reindex(town).array,
+            }
+        )
+
+
+def _named_shapes(files: TableFiles | None, grid: Grid) -> gpd.GeoDataFrame:
+    frames = [gpd.GeoDataFrame({"name": pd.array([], "str")}, geometry=[], crs=grid.crs)]
+    if files:
+        headers = [files.columns["name"].casefold()] if "name" in files.columns else NAME_HEADERS
+        for path in files.paths():
+            shapes = read_vector(path, files).to_crs(grid.crs).rename(columns=str.casefold)
+            if header := next((header for header in headers if header in shapes), None):
+                frames.append(shapes.assign(name=shapes[header].astype("str")).dropna(subset="name"))
+    return pd.concat(frames, ignore_index=True)

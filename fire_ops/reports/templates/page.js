@@ -1,0 +1,81 @@
+// The page's controls. Changes are drawn one after another, and `aria-busy` tells while one is under way.
+
+let drawing = Promise.resolve(), pending = 0;
+
+function inTurn(draw) {
+  document.body.ariaBusy = ++pending > 0;
+  drawing = drawing.then(draw).catch(reportError).finally(() => (document.body.ariaBusy = --pending > 0));
+}
+
+function choose(span, zoom = false) {
+  state.span = span;
+  drawDetail();
+  drawChosen(zoom);
+}
+
+function reveal(span) {
+  choose(span, true);
+  $("#explore").scrollIntoView();
+}
+
+async function showDay(dayNumber) {
+  const day = DATA.days[dayNumber], before = state.day?.lines;
+  const [maps, spans, lines] = await Promise.all([day.maps, day.spans, day.lines].map(unpack));
+  Object.assign(state, { dayNumber, day: { ...day, maps, spans, lines } });
+  drawCells();
+  if (state.network) {
+    // A line's worst span is followed from day to day, and any other stays chosen.
+    const line = before ? lineOf(state.span) : lines.rank.indexOf(1);
+    if (!before || before.worst_span[line] === state.span) state.span = lines.worst_span[line];
+    drawLines();
+  }
+  await drawWords();
+}
+
+async function drawWords() {
+  for (const button of $("#languages").children) button.ariaPressed = button.value === language();
+  $("#days").hidden = DATA.days.length === 1;
+  DATA.days.forEach((day, index) => {
+    const button = $("#days").children[index] ?? $("#days").appendChild(element("button", { value: day.date }));
+    Object.assign(button, { textContent: day.short_name[language()], ariaPressed: index === state.dayNumber });
+    button.onclick = () => inTurn(() => showDay(index));
+  });
+  for (const label of document.querySelectorAll(".shown-day")) {
+    label.textContent = `${state.day.name[language()]} · ${t(`status.${state.day.status}`)}`;
+  }
+  drawControls();
+  drawLegend();
+  if (state.network) choose(state.span);
+  await Promise.all([state.network && drawLineTable(), $("#districts") && drawDistrictTable()]);
+}
+
+/** A page may be opened days later, or left open on a wall. */
+function checkAge() {
+  $("#expired").hidden = Date.now() < Date.parse(DATA.overdue_at);
+  document.body.style.setProperty("--banner", `${$("#expired").offsetHeight}px`);
+}
+
+checkAge();
+setInterval(checkAge, 60_000);
+for (const event of ["resize", "focus"]) addEventListener(event, checkAge);
+for (const button of $("#languages").children) {
+  button.onclick = () => inTurn(() => {
+    document.documentElement.lang = button.value;
+    checkAge();
+    return drawWords();
+  });
+}
+for (const button of document.querySelectorAll("[data-span]")) {
+  // These buttons speak of the first day.
+  button.onclick = () => inTurn(async () => {
+    if (state.dayNumber) await showDay(0);
+    reveal(Number(button.dataset.span));
+  });
+}
+$(".controls")?.addEventListener("input", () => inTurn(() => tables.lines.refreshFilter()));
+inTurn(async () => {
+  if (DATA.network) state.network = await unpack(DATA.network.columns);
+  drawFires();
+  drawTowns();
+  await showDay(0);
+});

@@ -1,0 +1,116 @@
+// The tables of lines and of districts.
+
+const ROWS_SHOWN = 15, ROWS_PRINTED = 20, NOTABLE_CHANGE = 1.2;
+const NUMERALS = ["?", "I", "II", "III", "IV", "V"];
+const FILTERS = {
+  all: () => true,
+  only_extreme: (row) => row.danger === 1,
+  ...(DATA.has_model && { only_high: (row) => row.high_km > 0, only_moderate: (row) => row.high_km + row.moderate_km > 0 }),
+};
+const tables = {};
+
+/** Tabulator takes a string for HTML, so every cell is an element. */
+function column(title, field, show, options = {}) {
+  const formatter = (cell) => element("span", {}, show(cell.getValue(), cell.getData()));
+  return { title, field, formatter, sorter: "number", headerSortStartingDir: "desc", minWidth: 95, ...options };
+}
+const ALPHABETIC = { sorter: "string", headerSortStartingDir: "asc" };
+const WORST_FIRST = { headerSortStartingDir: "asc", sorter: (a, b) => (a || 1.5) - (b || 1.5) }; // Unknown is second
+
+/** Make a table again, for another day or language, in the order that the reader chose. */
+function drawTable(id, data, columns, options = {}) {
+  const initialSort = tables[id]?.getSorters().map(({ field, dir }) => ({ column: field, dir }));
+  tables[id]?.destroy();
+  const words = { first: t("ui.first"), prev: t("ui.previous"), next: t("ui.next"), last: t("ui.last") };
+  tables[id] = new Tabulator(`#${id}`, {
+    data, columns: columns.filter(Boolean), initialSort, layout: "fitColumns", renderVertical: "basic",
+    columnDefaults: { resizable: false, vertAlign: "middle" },
+    pagination: data.length > ROWS_SHOWN, paginationSize: ROWS_SHOWN, paginationButtonCount: 3,
+    locale: "own", langs: { own: { pagination: words } },
+    printAsHtml: true, printStyled: false, printRowRange: () => tables[id].getRows("active").slice(0, ROWS_PRINTED),
+    ...options,
+  });
+  return new Promise((built) => tables[id].on("tableBuilt", built));
+}
+
+function strip(line) {
+  const boxes = DATA.days.map((day, index) => {
+    const danger = lineClass("danger_class", line, index), ignition = lineClass("line_class", line, index);
+    const words = [day.name[language()], t(`${DATA.danger_scale}.${danger}`), DATA.has_model && t(`ignition.${ignition}`)];
+    return element(
+      "span", { className: index === state.dayNumber ? "shown" : "", title: words.filter(Boolean).join(" · ") },
+      swatch(DATA.danger_scale, danger, DATA.has_model ? NUMERALS[danger] : "\u00a0"),
+      DATA.has_model && swatch("ignition", ignition, ""),
+    );
+  });
+  return element("span", { className: "strip" }, boxes);
+}
+
+function change(ratio) {
+  if (!ratio) return "–";
+  if (ratio >= NOTABLE_CHANGE) return element("span", { className: "rising" }, `▲ ×${number(ratio, ratio < 10 ? 1 : 0)}`);
+  return ratio <= 1 / NOTABLE_CHANGE ? `▽ ÷${number(1 / ratio, ratio > 0.1 ? 1 : 0)}` : "≈";
+}
+
+function ignitionCell(code, row) {
+  const km = state.day.lines[DATA.km_columns[code]][row.line];
+  return element("span", { className: "whole" }, chip("ignition", code), code !== LOW && ` ${t("ui.km", { n: kilometres(km) })}`);
+}
+
+function lineRows() {
+  const { lines } = state.day, known = (value) => (Number.isFinite(value) ? value : null);
+  const rows = Array.from(lines.rank, (rank, line) => ({
+    line, rank, name: lineName(line), span: lines.worst_span[line], place: place(lines.worst_span[line]),
+    peak: known(lines[PEAK][line]), per_km: known(lines.probability_per_km[line]), wind: known(lines.wind_max_ms[line]),
+    change: known(lines.peak_probability[line] / lines.peak_before?.[line]),
+    danger: lineClass("danger_class", line), ignition: lineClass("line_class", line),
+    high_km: lines.high_km[line], moderate_km: lines.moderate_km[line],
+  }));
+  return rows.sort((a, b) => a.rank - b.rank);
+}
+
+function isWanted(row) {
+  const text = `${row.name} ${DATA.network.ids[row.line]} ${row.place}`.toLowerCase();
+  return FILTERS[$("#only").value](row) && text.includes($("#search").value.trim().toLowerCase());
+}
+
+async function drawLineTable() {
+  const only = $("#only").value || "all", withNote = (text, note) => [text, element("small", {}, note)];
+  $("#only").replaceChildren(...Object.keys(FILTERS).map((name) => new Option(t(`ui.${name}`), name, false, name === only)));
+  $("#search").placeholder = $("#search").ariaLabel = t("ui.search");
+  $("#only").ariaLabel = t("ui.lines");
+  const byLength = (a, b, ...rows) => {
+    const [first, second] = rows.slice(0, 2).map((row) => row.getData());
+    return WORST_FIRST.sorter(a, b) || second.high_km - first.high_km || second.moderate_km - first.moderate_km;
+  };
+  const model = DATA.has_model;
+  await drawTable("lines", lineRows(), [
+    column("#", "rank", String, { headerSortStartingDir: "asc", minWidth: 52, width: 52 }),
+    column(t("ui.line"), "name", (name, row) => withNote(name, voltage(row.line)), { ...ALPHABETIC, minWidth: 150, widthGrow: 2.5 }),
+    column(t(model ? "ui.chance" : "ui.fwi"), "peak", (peak) => element("b", { className: "whole" }, model ? chance(peak) : number(peak)), { minWidth: 120 }),
+    model && column(t("ui.change"), "change", change),
+    column(t("ui.where"), "place", (text, row) => withNote(element("span", { className: "whole" }, stretch(row.span, row.line)), text), { ...ALPHABETIC, minWidth: 150, widthGrow: 2.5 }),
+    column(t(`${DATA.danger_scale}.title`), "danger", (code, row) => dangerChip(code, row.ignition), { ...WORST_FIRST, minWidth: 145 }),
+    model && column(t("ui.per_km"), "per_km", chance, { minWidth: 110, print: false }),
+    model && column(t("ignition.title"), "ignition", ignitionCell, { ...WORST_FIRST, sorter: byLength, minWidth: 150 }),
+    model && column(t("ui.wind"), "wind", (wind) => number(wind, 1), { minWidth: 80 }),
+    DATA.days.length > 1 && column(t("ui.outlook"), "line", strip, { headerSort: false, minWidth: 19 * DATA.days.length + 12 }),
+  ], { placeholder: t("ui.no_match") });
+  tables.lines.setFilter(isWanted);
+  tables.lines.on("rowClick", (_, row) => reveal(row.getData().span));
+}
+
+function drawDistrictTable() {
+  const level = (code) => t(`${DATA.danger_scale}.${code}`);
+  const share = (value) => (value > 0 && value < 0.01 ? "<1%" : `${number(100 * value)}%`);
+  const ignition = (code) => column(t("ui.ignition_km", { level: t(`ignition.${code}`) }), DATA.km_columns[code], kilometres, { minWidth: 120 });
+  return drawTable("districts", state.day.districts, [
+    column(t("ui.district"), "name", String, { ...ALPHABETIC, minWidth: 130, widthGrow: 1.5 }),
+    column(t("ui.worst"), "danger_class", (code) => chip(DATA.danger_scale, code), { ...WORST_FIRST, minWidth: 145 }),
+    ...[[1, "class_1_share"], [2, "class_2_share"], [UNKNOWN, "unknown_share"]].map(([code, field]) =>
+      column(t("ui.share", { level: level(code) }), field, share, { minWidth: 120 })),
+    DATA.network && column(t("ui.line_km"), "length_km", kilometres),
+    DATA.network && column(t("ui.danger_km", { level: level(1) }), "danger_i_km", kilometres, { minWidth: 120 }),
+    ...(DATA.network && DATA.has_model ? [HIGH, MODERATE].map(ignition) : []),
+  ]);
+}
