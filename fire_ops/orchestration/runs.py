@@ -121,6 +121,10 @@ class Runner:
             if about.get("days_recomputed_in_run", about.get("recomputed", True))
         ]
         self.say(f"{title}: {', '.join(made) or 'up to date'} ({time.monotonic() - started:.0f} s)")
+        for check in result.get_asset_check_evaluations() if job == "backfill" else []:
+            # The age of the newest day is for nights to judge.
+            if not check.passed and check.check_name != "newest_day_is_recent":
+                self.say(f"Warning: {check.description}")
         return metadata
 
     def _require_success(self, result: dg.ExecuteInProcessResult) -> None:

@@ -79,7 +79,7 @@ class Step:
 
         if isinstance(daily, Fetched):
             with self.degrading():
-                daily.fetch(self.days)
+                daily.fetch(sorted({*self.days, *(daily.arrears(self.issue_day) if self.is_nightly else [])}))
             if self.is_nightly:
                 with self.degrading():
                     daily.bridge(self.days)

@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from fire_ops import home
 from fire_ops.config.base import Files
-from fire_ops.days import DAY, by_year, describe
+from fire_ops.days import DAY, between, by_year, describe
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.origin import Origin
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from fire_ops.products.pipeline import Pipeline
 
 LONGEST_DELAY = 10 * DAY
+REVISION_HORIZON = 730 * DAY
+"""Final ERA5 takes three months, science-quality FIRMS five, and its yearly files over a year."""
 
 Contents = dict[str, bytes]
 """A day's files, by suffix."""
@@ -104,7 +106,7 @@ class Daily(Product):
     def expected(self, days: Sequence[date]) -> list[date]:
         """Return the days that a backfill owes: all but the last few before today, if weather is yet to come."""
         reached, recent = self.reached(days), self.region.today() - LONGEST_DELAY
-        newest = max(reached, default=date.max)
+        newest = max(reached, default=date.min)
         return [day for day in days if day < recent or day <= newest]
 
     @abstractmethod
@@ -163,6 +165,12 @@ class Fetched(Daily):
     @abstractmethod
     def fetch(self, days: Sequence[date]) -> None:
         """Download what the days need."""
+
+    def arrears(self, issue_day: date) -> list[date]:
+        """Return the mapped days that still lack this source's own data, as after a long outage."""
+        mapped = self.pipeline.feature_grid.records(between(issue_day - REVISION_HORIZON, issue_day))
+        own = self.records(mapped)
+        return [day for day in mapped if day not in own or own[day].provenance["status"] == "forecast"]
 
     def bridge(self, days: Sequence[date]) -> None:
         """In a nightly run, download what stands in for the newest days until their own data arrives."""

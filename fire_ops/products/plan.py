@@ -6,13 +6,11 @@ from datetime import date
 from fire_ops.config import Region
 from fire_ops.days import DAY, between, by_year, stretches
 from fire_ops.errors import FireOpsError
-from fire_ops.products.base import Daily
+from fire_ops.products.base import REVISION_HORIZON, Daily
 from fire_ops.products.features import look_back
 from fire_ops.products.pipeline import Pipeline
 
 CATCH_UP_DAYS = 30
-REVISION_HORIZON = 730 * DAY
-"""Final ERA5 takes three months, science-quality FIRMS five, and its yearly files over a year."""
 
 
 def days_of(region: Region, first: date, last: date) -> list[date]:
@@ -35,14 +33,15 @@ def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, li
     weather, for_normals = pipeline.weather, pipeline.weather_normals.weather_days()
     needed = sorted({*for_normals, *look_back(pipeline.region.dates, days)})
     if pipeline.region.weather.source == "files":
-        weather.recipes(weather.expected(needed))  # finds a missing day now, not after years of work
+        # This finds a missing day now, not after years of work. Only today may be yet to come.
+        weather.recipes([day for day in needed if day < pipeline.region.today()])
         needed = sorted(
             set(needed) - set(days).difference(for_normals)
         )  # the range's own runs publish the rest
     earlier_fires = [day for day in pipeline.fire_events.look_back(days) if day < days[0]]
     for product, wanted in ((weather, needed), (pipeline.detections, earlier_fires)):
-        on_disk = list(product.origins(wanted)) if wanted else []
-        due = {*set(wanted).difference(on_disk), *(product.outdated(on_disk) if on_disk else [])}
+        on_disk = list(product.origins(wanted))
+        due = {*set(wanted).difference(on_disk), *product.outdated(on_disk)}
         if product is not weather and pipeline.region.fires.source != "firms":
             due &= set(on_disk)
         yield from ((product, year) for stretch in stretches(due)[::-1] for year in by_year(stretch)[::-1])
@@ -59,13 +58,11 @@ def revised_days(pipeline: Pipeline, issue_day: date) -> list[date]:
         pipeline.detections,
         *([pipeline.cems_fire_indices] if pipeline.region.cems else []),
     ]
-    revised = []
-    for product in products:
-        # CEMS's late days count too: they were left out while it was suspended.
-        late = product is pipeline.cems_fire_indices
-        published = (pipeline.feature_grid if late else product).records(recent)
-        if still_there := list(product.origins(list(published))) if published else []:
-            revised += product.outdated(still_there)
+    mapped = list(pipeline.feature_grid.records(recent))
     # A revision that was cut short leaves features behind their weather.
-    revised += pipeline.feature_grid.outdated(list(pipeline.feature_grid.records(recent)))
+    revised = pipeline.feature_grid.outdated(mapped)
+    for product in products:
+        # Data that comes late counts too, as when CEMS resumes.
+        wanted = sorted({*product.records(recent), *mapped})
+        revised += product.outdated(list(product.origins(wanted)))
     return between(min(revised), max(pipeline.weather.records(recent), default=issue_day)) if revised else []

@@ -70,11 +70,12 @@ def night(day, services):
 
 def check_three_nights(services):
     region = load_region()
-    services.ewds.suspended_after = pd.Timestamp("2026-03-25")
+    services.ewds.suspended_after = pd.Timestamp("2026-01-25")
     with on(FIRST_NIGHT, services):
         step = fire_ops("doctor").split("Next: fire-ops ")[1]
         assert step.split() == ["backfill", "2024-01-01", str(FIRST_NIGHT)]
         fire_ops(*step.split())
+        assert "Warning: There is no complete weather" in fire_ops("backfill", FIRST_NIGHT - DAY, FIRST_NIGHT)
         fire_ops("train", "--until", 2025, "--promote")
     assert services.cds.requests[1]["year"] == ["2026"]  # recent years first, after the doctor's trial
 
@@ -87,8 +88,8 @@ def check_three_nights(services):
         ]
         assert outlook.issued(outlook.line_risk) == between(day, day + 7 * DAY)
         assert len(pipeline.sources.latest_fires(day)) >= 1  # the steelworks
-    assert "cems_fwi" in pipeline.feature_grid.fields(date(2026, 3, 25))
-    assert "cems_fwi" not in pipeline.feature_grid.fields(date(2026, 3, 26))
+    assert "cems_fwi" in pipeline.feature_grid.fields(date(2026, 1, 25))
+    assert "cems_fwi" not in pipeline.feature_grid.fields(date(2026, 1, 26))
     assert not [name for name in pipeline.fire_risk.model.facts.features if name.startswith("cems")]
 
 
@@ -135,7 +136,7 @@ def test_nights_outages_and_revisions(small):
     assert "keeps failing" not in output + page
     assert statuses(pipeline.feature_grid, january) == ["final"]
     assert (pipeline.feature_grid.fields(march)["dc"] < drought_before).all()  # the early data was too warm
-    assert "cems_fwi" in pipeline.feature_grid.fields(date(2026, 3, 26))
+    assert "cems_fwi" in pipeline.feature_grid.fields(date(2026, 1, 26))
     assert all(path.read_bytes() == content for path, content in issued.items())
 
     instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
