@@ -43,8 +43,9 @@ class FireHistory:
     def __init__(self, grid: Grid, fires: pd.DataFrame) -> None:
         """Take rows of `date`, `cell`, `weight`, and `event`: whether it is a label or only a detection."""
         self.grid, self.fires = grid, fires
-        self._years = set(fires["date"].dt.year)
+        self._years = frozenset(fires["date"].dt.year)
         self._layers: dict[frozenset[int], dict[str, np.ndarray]] = {}
+        self._means: dict[frozenset[int], dict[str, np.ndarray]] = {}
 
     @classmethod
     def of(cls, grid: Grid, events: pd.DataFrame, detections: pd.DataFrame, fuel_share: np.ndarray) -> Self:
@@ -63,18 +64,31 @@ class FireHistory:
         """Take a date for each cell, or one for all."""
         columns = {name: np.empty(len(cells), np.float32) for name in FEATURES}
         years, months = (np.broadcast_to(part, len(cells)) for part in (dates.year, dates.month))
+        known = self._years.difference(without_years)
         for year in dates.year.unique():
             rows = np.flatnonzero(years == year)
-            for name, layer in self._without({year, *without_years}).items():
+            for name, layer in self._layers_for(year, known).items():
                 columns[name][rows] = layer[months[rows] - 1, cells[rows]]
         return columns
 
-    def _without(self, years: set[int]) -> dict[str, np.ndarray]:
-        left_out = frozenset(years & self._years)
-        if left_out not in self._layers:
-            fires = self.fires[~self.fires["date"].dt.year.isin(left_out)]
-            self._layers[left_out] = {name: self._by_month(fires, kind) for name, kind in DENSITIES.items()}
-        return self._layers[left_out]
+    def _layers_for(self, year: int, known: frozenset[int]) -> dict[str, np.ndarray]:
+        """A new year gets the mean of what the known years got in training.
+
+        A density from all of them would rest on one year more, and so be higher in its logarithm: on Spain, the
+        model then expects a tenth more fires.
+        """
+        if year in known or len(known) < 2:
+            return self._layers_of(known - {year})
+        if known not in self._means:
+            each = [self._layers_of(known - {other}) for other in sorted(known)]
+            self._means[known] = {name: np.mean([own[name] for own in each], axis=0) for name in FEATURES}
+        return self._means[known]
+
+    def _layers_of(self, years: frozenset[int]) -> dict[str, np.ndarray]:
+        if years not in self._layers:
+            fires = self.fires[self.fires["date"].dt.year.isin(years)]
+            self._layers[years] = {name: self._by_month(fires, kind) for name, kind in DENSITIES.items()}
+        return self._layers[years]
 
     def _by_month(self, fires: pd.DataFrame, density: Density) -> np.ndarray:
         fires = fires[fires["event"] == density.of_events]

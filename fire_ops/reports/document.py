@@ -28,6 +28,8 @@ def page(title: str, sections: Sequence[Section]) -> str:
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_cell, value))
     if not isinstance(value, float):
         return str(value)
     return "–" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
