@@ -29,10 +29,7 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
     # Creating MLflow's database here keeps the server and a run from both doing it.
     registry = Registry(load_region().name)
     workspace = ["--workspace", str(home.DAGSTER_FILES / "workspace.yaml")]
-    services = {
-        "dagster-webserver": ["dagster_webserver", *workspace, *_listen("--dagster-port", dagster_port)],
-        "dagster-daemon": ["dagster.daemon", "run", *workspace],
-    }
+    services = {"dagster": ["dagster", "dev", *workspace, *_listen("--dagster-port", dagster_port)]}
     addresses = {
         "Dagster": f"http://{HOST}:{dagster_port}",
         "MLflow": "the server that MLFLOW_TRACKING_URI names",
