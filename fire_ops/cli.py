@@ -15,6 +15,7 @@ from fire_ops.commands.operate import backfill, nightly
 from fire_ops.commands.serve import serve
 from fire_ops.commands.study_lightning import lightning
 from fire_ops.commands.study_occurrence import occurrence
+from fire_ops.commands.verify import verify
 from fire_ops.errors import FireOpsError
 
 
@@ -39,7 +40,7 @@ def study() -> None:
 
 @click.group(
     cls=Commands,
-    commands=[backfill, demo, doctor, export, init, inspect, nightly, promote, serve, study, train],
+    commands=[backfill, demo, doctor, export, init, inspect, nightly, promote, serve, study, train, verify],
 )
 @click.version_option(package_name="fire-ops")
 def main() -> None:

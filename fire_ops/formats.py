@@ -12,6 +12,7 @@ from rasterio.io import MemoryFile
 from scipy.io import netcdf_file
 
 from fire_ops.classes import UNKNOWN, Level
+from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.store import Provenance
 
@@ -94,6 +95,10 @@ def to_geotiff(
 
 def from_geotiff(grid: Grid, content: bytes) -> np.ndarray:
     with MemoryFile(content) as memory, memory.open() as raster:
+        if (raster.shape, raster.transform) != (grid.inside.shape, grid.transform):
+            raise FireOpsError(
+                "A stored map lies on an earlier grid: backfill its day. An outlook keeps its grid."
+            )
         return raster.read(1)[grid.inside]
 
 

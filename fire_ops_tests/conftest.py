@@ -12,6 +12,10 @@ from fire_ops_tests.homes import SPAIN, build_island, copy_home, measured, use_h
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# No test may reach a developer's own addresses.
+for name in ("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL"):
+    os.environ.pop(name, None)
+
 ROOT = Path(__file__).parent.parent
 
 

@@ -20,6 +20,8 @@ def demo() -> None:
     from fire_ops.demo.files import write_region
     from fire_ops.products.plan import CATCH_UP_DAYS
 
+    for name in ("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL", "MLFLOW_TRACKING_URI"):
+        os.environ.pop(name, None)  # the demo calls nobody
     click.echo("Simulating a region up to today", err=True)
     path = write_region(home.folder("demo"))
     region = load_region(path)

@@ -46,7 +46,8 @@ def nightly_run(graph: Graph, issue_day: date) -> tuple[list[str], dict[str, str
         if graph.groups[name] != "models" and (name in daily or name not in graph.champions)
     ]
     if "fire_risk" not in daily:
-        products = [name for name in products if name in FIRE_WEATHER_ONLY]
+        at_hand = [] if graph.region.downloads.layers else ["line_spans"]
+        products = [name for name in products if name in (*FIRE_WEATHER_ONLY, *at_hand)]
     # The priority puts tonight's map ahead of a queue of backfill runs.
     tags = {ISSUE_DAY_TAG: str(issue_day), "dagster/priority": "10"}
     return products, range_tags(nightly_days(graph.region, issue_day)) | tags

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from itertools import chain
 from typing import Any
@@ -18,7 +19,7 @@ from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.nightly import daily_products, nightly_run, range_tags
 from fire_ops.orchestration.orphans import fail_orphans
 from fire_ops.orchestration.step import FORCE_TAG
-from fire_ops.products import plan
+from fire_ops.products import alerts, plan
 from fire_ops.products.pipeline import Pipeline
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -75,8 +76,14 @@ class Runner:
         if day and self.region.weather.source == "files" and not self.region.forecast:
             self._run("backfill", ["region_grid"], "Grid")
             Pipeline(self.region).weather.recipes(plan.nightly_days(self.region, day))
-        path = self._run("nightly", products, f"Nightly {issue_day}", tags)["bulletin"]["path"]
         pipeline = Pipeline(self.region)
+        try:
+            path = self._run("nightly", products, f"Nightly {issue_day}", tags)["bulletin"]["path"]
+        except Exception as error:  # under cron there is no daemon, and so no failure sensor
+            with suppress(FireOpsError):
+                cause = str(error) if isinstance(error, FireOpsError) else "See the run in Dagster."
+                alerts.announce_failure(pipeline, issue_day, cause)
+            raise
         for message in chain(*pipeline.notices.of(issue_day).values()):
             self.say(f"Warning: {message}")
         if "fire_risk" not in products:

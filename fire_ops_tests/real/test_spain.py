@@ -27,7 +27,9 @@ def test_the_north_west_from_files_to_a_bulletin(real_data, tmp_path, monkeypatc
     assert Path(fire_ops("nightly", "--date", "2017-10-15").split("Bulletin: ")[1].strip()).exists()
     pipeline = Pipeline(load_region())
     # Galicia's worst fires in years broke out on 15 October, and the 11th of May was wet.
-    storm, rain = (pipeline.fire_risk.read(day)["probability"] for day in (date(2017, 10, 15), date(2017, 5, 11)))
+    storm, rain = (
+        pipeline.fire_risk.read(day)["probability"] for day in (date(2017, 10, 15), date(2017, 5, 11))
+    )
     assert np.nansum(storm) > 100 * np.nansum(rain)
     assert {"net_solar_j_m2", "gust_max_ms"} <= set(pipeline.fire_risk.model.facts.absent_features)
     figures, fault = health.agreement_with_cems(pipeline, between(date(2017, 1, 1), date(2017, 10, 15)))
@@ -59,7 +61,9 @@ def test_events_are_those_of_the_papers_rule(spain, real_data):
 
 @pytest.mark.long
 def test_memory_and_the_days_beyond_the_labels(spain, spain_home):
-    costs = spain_home[1] | {"one year from files to line risk": measured("backfill", "2022-01-01", "2022-12-31")}
+    costs = spain_home[1] | {
+        "one year from files to line risk": measured("backfill", "2022-01-01", "2022-12-31")
+    }
     print(costs)
     one_year_gb = costs["one year from files to line risk"][1]
     assert one_year_gb < 2
