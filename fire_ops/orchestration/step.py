@@ -14,7 +14,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.orphans import claim
 
 if TYPE_CHECKING:
-    from fire_ops.products.base import Daily
+    from fire_ops.products.base import Daily, Fetched
     from fire_ops.products.pipeline import Pipeline
 
 FORCE_TAG = "fire_ops/force"
@@ -77,18 +77,34 @@ class Step:
         """Fetch and publish the run's days, and return those that were made."""
         from fire_ops.products.base import Fetched
 
-        if isinstance(daily, Fetched):
+        if isinstance(daily, Fetched) and self.is_nightly:
             with self.degrading():
-                daily.fetch(sorted({*self.days, *(daily.arrears(self.issue_day) if self.is_nightly else [])}))
-            if self.is_nightly:
-                with self.degrading():
-                    daily.bridge(self.days)
+                daily.fetch(sorted({*self.days, *daily.arrears(self.issue_day)}))
+            with self.degrading():
+                daily.bridge(self.days)
+        elif isinstance(daily, Fetched):
+            daily.fetch(self.days)
+            if (
+                self.context.job_name == f"{self.region.name}_backfill"
+                and not self.context.run.asset_selection
+            ):
+                self._lay_groundwork(daily)
         with self.degrading() if optional else nullcontext():
             days = daily.reached(self.days) if self.is_nightly else daily.expected(self.days)
             if daily is self.pipeline.weather and (lacking := set(self.days) - {*days, self.issue_day}):
                 self.notices.append(f"There is no complete weather for {describe(lacking)}.")
             return daily.update(days, self.forced) if days else []
         return []
+
+    def _lay_groundwork(self, source: "Fetched") -> None:
+        """Publish the look-back that was never published, which the UI's backfill dialog knows nothing of."""
+        needed = set(source.groundwork(self.days)) - set(self.days)
+        if missing := sorted(needed - source.records(needed).keys()):
+            self.context.log.info(f"Publishing the look-back first: {describe(missing)}")
+            source.fetch(missing)
+            assert isinstance(self.context, dg.AssetExecutionContext)
+            for day in source.update(source.expected(missing)):
+                self.context.log_event(dg.AssetMaterialization(self.context.asset_key, partition=str(day)))
 
     @staticmethod
     def check_spec(key: dg.AssetKey) -> dg.AssetCheckSpec:

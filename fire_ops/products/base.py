@@ -166,6 +166,10 @@ class Fetched(Daily):
     def fetch(self, days: Sequence[date]) -> None:
         """Download what the days need."""
 
+    def groundwork(self, days: Sequence[date]) -> list[date]:
+        """Return the days of this source that the features or labels of `days` need."""
+        return list(days)
+
     def arrears(self, issue_day: date) -> list[date]:
         """Return the mapped days that still lack this source's own data, as after a long outage."""
         mapped = self.pipeline.feature_grid.records(between(issue_day - REVISION_HORIZON, issue_day))

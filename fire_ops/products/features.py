@@ -62,6 +62,9 @@ class FeatureGrid(Fields):
     name = "feature_grid"
     method = 2
 
+    def look_back(self, days: Sequence[date]) -> list[date]:
+        return look_back(self.region.dates, days)
+
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         dates, recipes = self.region.dates, {}
         normals = self.pipeline.weather_normals.digest()

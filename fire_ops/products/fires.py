@@ -60,6 +60,9 @@ class Detections(Points, Fetched):
     def bridge(self, days: Sequence[date]) -> None:
         self.pipeline.sources.fires.fetch_latest(days[-1])
 
+    def groundwork(self, days: Sequence[date]) -> list[date]:
+        return self.pipeline.fire_events.look_back(days)
+
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         return self.pipeline.sources.fires.origins(days)
 

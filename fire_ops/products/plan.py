@@ -7,7 +7,6 @@ from fire_ops.config import Region
 from fire_ops.days import DAY, between, by_year, stretches
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import REVISION_HORIZON, Daily
-from fire_ops.products.features import look_back
 from fire_ops.products.pipeline import Pipeline
 
 CATCH_UP_DAYS = 30
@@ -31,14 +30,14 @@ def nightly_days(region: Region, issue_day: date) -> list[date]:
 def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, list[date]]]:
     """Yield the source days to publish before a range, a year at most at a time, the most recent first."""
     weather, for_normals = pipeline.weather, pipeline.weather_normals.weather_days()
-    needed = sorted({*for_normals, *look_back(pipeline.region.dates, days)})
+    needed = weather.groundwork(days)
     if pipeline.region.weather.source == "files":
         # This finds a missing day now, not after years of work. Only today may be yet to come.
         weather.recipes([day for day in needed if day < pipeline.region.today()])
         needed = sorted(
             set(needed) - set(days).difference(for_normals)
         )  # the range's own runs publish the rest
-    earlier_fires = [day for day in pipeline.fire_events.look_back(days) if day < days[0]]
+    earlier_fires = [day for day in pipeline.detections.groundwork(days) if day < days[0]]
     for product, wanted in ((weather, needed), (pipeline.detections, earlier_fires)):
         on_disk = list(product.origins(wanted))
         due = {*set(wanted).difference(on_disk), *product.outdated(on_disk)}

@@ -64,6 +64,11 @@ class Weather(Fields, Fetched):
         origins, forecast = self.pipeline.sources.weather.origins(days), self.pipeline.sources.forecast
         return origins | forecast.origins(self.not_reached(days)) if forecast else origins
 
+    def groundwork(self, days: Sequence[date]) -> list[date]:
+        return sorted(
+            {*self.pipeline.weather_normals.weather_days(), *self.pipeline.feature_grid.look_back(days)}
+        )
+
     def not_reached(self, days: Sequence[date]) -> list[date]:
         """Return the days after the source's newest. A hole before that is a fault, and no forecast hides it."""
         known = (
