@@ -2,12 +2,11 @@
 
 from datetime import date
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from fire_ops.commands.operate import Day, region_in_use
-from fire_ops.config.occurrence import Learner
+from fire_ops.occurrence.paper import LEARNERS
 
 
 @click.command()
@@ -16,7 +15,7 @@ from fire_ops.config.occurrence import Learner
     "--train-until", type=int, metavar="YEAR", help="Later years are the test.  [default: the last fifth]"
 )
 @click.option(
-    "--learner", "learners", multiple=True, type=click.Choice(get_args(Learner)), help="Run only these."
+    "--learner", "learners", multiple=True, type=click.Choice(list(LEARNERS)), help="Run only these."
 )
 @click.option("--trials", type=click.IntRange(1), help="In each search.  [default: occurrence.trials, or 50]")
 @click.option("--map-day", type=Day(), help="The test day to map.  [default: the one with most fires]")

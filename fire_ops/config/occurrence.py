@@ -1,12 +1,11 @@
 """How the occurrence model is trained."""
 
-from typing import Literal, get_args
+from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from fire_ops.config.base import Section
-
-Learner = Literal["random_forest", "lightgbm", "xgboost", "dnn"]
+from fire_ops.occurrence.paper import LEARNERS
 
 
 class OccurrenceSettings(Section):
@@ -15,10 +14,17 @@ class OccurrenceSettings(Section):
     """Optuna's trials in one search. Unless set, the paper's method has its 50, and the default one has 12."""
     background_rows: int = Field(200_000, ge=10_000, le=5_000_000)
     """The default places the 99th percentile of all cell-days within 0.05 of a percentage point."""
-    learners: tuple[Learner, ...] = Field(get_args(Learner), min_length=1)
+    learners: tuple[str, ...] = Field(tuple(LEARNERS), min_length=1)
     """Those that the paper's method chooses from."""
     max_share_off_fuel: float = Field(0.2, ge=0, le=1)
     """Of the paper's non-fire points."""
+
+    @field_validator("learners")
+    @classmethod
+    def _known(cls, learners: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(learners) <= set(LEARNERS):
+            raise ValueError(f"must be among {', '.join(LEARNERS)}")
+        return learners
 
     def trials_of(self, method: str) -> int:
         return self.trials or (50 if method == "paper" else 12)

@@ -5,22 +5,18 @@ import dagster as dg
 from fire_ops.classes import DANGER
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.previews import preview
-from fire_ops.orchestration.step import Step
+from fire_ops.orchestration.retraining import model_asset
 
 
 def definitions(graph: Graph) -> dg.Definitions:
-    @dg.asset(
-        **graph.options("occurrence_model", "models", ["feature_grid", "fire_events"]),
-        partitions_def=graph.years,
-        kinds={"lightgbm", "mlflow"},
+    occurrence_model = model_asset(
+        graph,
+        "occurrence",
+        "A model trained on all labelled days up to the end of the year, registered as the challenger.",
+        ["feature_grid", "fire_events"],
+        library="lightgbm",
+        train="fire_ops.products.occurrence:train",
     )
-    def occurrence_model(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        """A model trained on all labelled days up to the end of the year, registered as the challenger."""
-        from fire_ops.products.occurrence import train
-
-        with Step(context, graph.region, "occurrence_model") as step:
-            return dg.MaterializeResult(metadata=train(step.pipeline, int(context.partition_key)))
-
     fire_risk = graph.daily(
         "fire_risk",
         "risk",

@@ -1,18 +1,40 @@
-"""The sensors that retrain each of a region's models once a year.
+"""A model's yearly asset, and the sensor that materializes it once a year.
 
-They keep no state of their own: what is done stands in the registry, and what was tried in Dagster's runs.
+Sensors keep no state of their own: what is done stands in the registry, and what was tried in Dagster's runs.
 """
 
+import pkgutil
 import time
 
 import dagster as dg
 
 from fire_ops.errors import FireOpsError
-from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.graph import Deps, Graph
+from fire_ops.orchestration.step import Step
 
 INTERVAL_S = 60
 ATTEMPTS, RETRY_AFTER_S = 3, 6 * 3600
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
+
+
+def model_asset(
+    graph: Graph, kind: str, description: str, deps: Deps, library: str, train: str
+) -> dg.AssetsDefinition:
+    """`train` names a function of a pipeline and a year, which is imported only when it runs."""
+
+    @dg.asset(
+        **graph.options(f"{kind}_model", "models", deps),
+        description=description,
+        partitions_def=graph.years,
+        kinds={library, "mlflow"},
+    )
+    def model(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+        with Step(context, graph.region, f"{kind}_model") as step:
+            return dg.MaterializeResult(
+                metadata=pkgutil.resolve_name(train)(step.pipeline, int(context.partition_key))
+            )
+
+    return model
 
 
 def definitions(graph: Graph) -> dg.Definitions:

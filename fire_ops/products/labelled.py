@@ -1,10 +1,11 @@
-"""The days and fires that the occurrence model may learn from."""
+"""The days and fires that a model may learn from."""
 
 from collections.abc import Sequence
 from datetime import date
 
 import pandas as pd
 
+from fire_ops.config import Region
 from fire_ops.days import between, describe
 from fire_ops.errors import FireOpsError
 from fire_ops.occurrence.events import credible
@@ -13,9 +14,8 @@ from fire_ops.occurrence.sampling import with_features
 from fire_ops.products.pipeline import Pipeline
 
 
-def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date]:
-    """Return the days from `first` to the end of a year that have fire labels."""
-    region = pipeline.region
+def training_end(region: Region, until_year: int) -> date:
+    """Return the last day that a model trained until a year may see."""
     if region.dates.reference_years[1] > until_year:
         raise FireOpsError(
             f"dates.reference_years end in {region.dates.reference_years[1]}, so the model would see later "
@@ -23,7 +23,12 @@ def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date
         )
     if until_year > region.last_day.year:
         raise FireOpsError(f"The region's days end on {region.last_day}: train until an earlier year.")
-    last = min(date(until_year, 12, 31), region.last_day)
+    return min(date(until_year, 12, 31), region.last_day)
+
+
+def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date]:
+    """Return the days from `first` to the end of a year that have fire labels."""
+    last = training_end(pipeline.region, until_year)
     if days := sorted(pipeline.sources.fires.origins(between(first, last))):
         return days
     raise FireOpsError(
@@ -31,16 +36,21 @@ def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date
     )
 
 
-def fire_events(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
-    """Return the events of days whose labels and features are fit to learn from, and refuse other days."""
-    for product in (pipeline.detections, pipeline.fire_events, pipeline.feature_grid):
-        product.require_current(days)
+def require_observed_features(pipeline: Pipeline, days: Sequence[date]) -> None:
+    pipeline.feature_grid.require_current(days)
     records = pipeline.feature_grid.records(days)
     if forecast := [day for day in days if records[day].provenance["status"] == "forecast"]:
         raise FireOpsError(
             f"The weather of {describe(forecast)} is still a forecast: backfill those days once it has been "
             "observed, or train until an earlier year."
         )
+
+
+def fire_events(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
+    """Return the events of days whose labels and features are fit to learn from, and refuse other days."""
+    for product in (pipeline.detections, pipeline.fire_events):
+        product.require_current(days)
+    require_observed_features(pipeline, days)
     pipeline.sources.require_steady_satellites(days)
     return pipeline.fire_events.read(days)
 

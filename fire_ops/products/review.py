@@ -117,6 +117,8 @@ def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
         [
             f"**{title}**: {candidate.label}. [Model card]({registry.page_of(version, CARD_FILE)})",
             "\n".join(f"- {finding}" for finding in findings),
+            # MLflow's most prominent button does something else.
+            "To approve it, add `champion` under Aliases. (*Promote model* only makes a copy.)",
         ]
     )
     tags = {"against_champion": verdict, "objections": objections or NO_OBJECTION}

@@ -1,5 +1,4 @@
 from itertools import islice
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,10 @@ from scipy.special import expit
 from sklearn import metrics
 from sklearn.ensemble import RandomForestClassifier
 
-from fire_ops.config.occurrence import Learner
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
-from fire_ops.occurrence.paper import nested
-from fire_ops.occurrence.paper.classifier import LEARNERS, learner_named
+from fire_ops.occurrence.paper import LEARNERS, nested
+from fire_ops.occurrence.paper.classifier import learner_named
 from fire_ops.occurrence.paper.encoding import Encoding, drivers_among
 from fire_ops.occurrence.paper.forest import RandomForest
 from fire_ops.occurrence.paper.points import PLACE, matched_points
@@ -95,7 +93,7 @@ def test_the_metrics_are_scikit_learns():
     )
 
 
-@pytest.mark.parametrize("learner", get_args(Learner))
+@pytest.mark.parametrize("learner", LEARNERS)
 def test_each_learner_learns_reloads_and_explains_itself(learner, tmp_path):
     scorer = PaperScorer.fitter(learner, TRAIN, DRIVERS)(learner_named(learner).TABLE_2)
     scorer.save(tmp_path)
@@ -106,7 +104,6 @@ def test_each_learner_learns_reloads_and_explains_itself(learner, tmp_path):
     np.testing.assert_array_equal(PaperScorer.load(learner, tmp_path)(TEST), scorer(TEST))
     assert list(effects) == DRIVERS
     assert np.ptp(scorer(TEST[:20]) - effects.sum(axis=1)) < 1e-4
-    assert set(LEARNERS) == set(get_args(Learner))
 
 
 def test_a_forest_that_is_cut_equals_one_that_stopped_growing():

@@ -1,4 +1,4 @@
-"""What a learner has to offer, and the paper's four. To add one, subclass `Classifier` and name it here."""
+"""What a learner has to offer. To add one, subclass `Classifier` and name it in `LEARNERS`."""
 
 import pkgutil
 from abc import ABC, abstractmethod
@@ -7,16 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from fire_ops.occurrence.paper import LEARNERS
+
 if TYPE_CHECKING:
     import optuna
-
-# By name, because torch and XGBoost take seconds to import.
-LEARNERS = {
-    "random_forest": "fire_ops.occurrence.paper.forest:RandomForest",
-    "lightgbm": "fire_ops.occurrence.paper.lightgbm_trees:LightGBM",
-    "xgboost": "fire_ops.occurrence.paper.xgboost_trees:XGBoost",
-    "dnn": "fire_ops.occurrence.paper.network:Network",
-}
 
 
 class Classifier(ABC):
