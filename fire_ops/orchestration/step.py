@@ -84,10 +84,8 @@ class Step:
                 daily.bridge(self.days)
         elif isinstance(daily, Fetched):
             daily.fetch(self.days)
-            if (
-                self.context.job_name == f"{self.region.name}_backfill"
-                and not self.context.run.asset_selection
-            ):
+            selection = self.context.run.asset_selection
+            if not selection or dg.AssetKey([self.region.name, "feature_grid"]) in selection:
                 self._lay_groundwork(daily)
         with self.degrading() if optional else nullcontext():
             days = daily.reached(self.days) if self.is_nightly else daily.expected(self.days)
