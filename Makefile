@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-real lint lock
+.PHONY: setup demo test test-real lint bench lock
 
 setup: .venv/installed
 
@@ -26,6 +26,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python benchmarks/run.py
 
 # Needs uv. Versions that are already locked stay as they are.
 lock:

@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from fire_ops.config.services import download_path
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.step import Step
 
@@ -78,11 +79,17 @@ def _static_downloads(graph: Graph) -> dg.AssetsDefinition:
     def static_downloads(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         """Elevation, land cover and OpenStreetMap's layers for the region, fetched once."""
         with Step(context, graph.region, "static_downloads") as step:
+            new = not all(
+                download_path(graph.region.name, layer).exists() for layer in graph.region.downloads.layers
+            )
             paths = {
                 layer: step.pipeline.sources.fetch_static(layer) for layer in graph.region.downloads.layers
             }
         return dg.MaterializeResult(
-            metadata={layer: dg.MetadataValue.path(path) for layer, path in paths.items()}
+            metadata={
+                "recomputed": new,
+                **{layer: dg.MetadataValue.path(path) for layer, path in paths.items()},
+            }
         )
 
     return static_downloads

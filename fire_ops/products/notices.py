@@ -15,7 +15,7 @@ class Notices:
         """Replace a product's notices, so that a rerun that succeeds clears them."""
         path = self.store.path("notices", issue_day, f"{product}.json")
         if messages or self.store.fs.exists(path):
-            self.store.write(path, json.dumps(list(messages)).encode())
+            self.store.write(path, json.dumps(list(dict.fromkeys(messages))).encode())
 
     def of(self, issue_day: date) -> dict[str, list[str]]:
         """Return the day's messages by product."""
