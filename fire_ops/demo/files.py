@@ -11,7 +11,7 @@ import rasterio
 import xarray as xr
 
 from fire_ops.days import between
-from fire_ops.demo import seasons
+from fire_ops.demo import seasons, storms
 from fire_ops.demo.island import Island
 
 TIMEZONE = timezone(timedelta(hours=-1))
@@ -46,6 +46,8 @@ def write_region(folder: Path, today: date | None = None) -> Path:
         if year >= first_fire_year:
             fires = seasons.detections(island, weather)
             fires[fires["acq_date"] <= str(today)].to_csv(folder / f"modis_{year}.csv", index=False)
+            struck = storms.lightning_fires(island, weather)
+            struck[struck["date"] <= str(today)].to_csv(folder / f"lightning_{year}.csv", index=False)
 
     (folder / "forecasts").mkdir(exist_ok=True)
     truth = xr.concat([seasons.weather(island, today.year + offset) for offset in (-1, 0, 1)], "time")

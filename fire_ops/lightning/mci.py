@@ -13,5 +13,10 @@ def mci(nll: np.ndarray, calibration_nll: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(nll), np.nan, 100 * (1 + at_least_as_anomalous) / (count + 1))
 
 
+def in_80_percent_region(index: np.ndarray) -> np.ndarray:
+    """The conformal region that should hold four in five new fires."""
+    return index > 20
+
+
 def categories(index: np.ndarray) -> pd.Categorical:
     return pd.cut(index, [*LOWEST_MCI.values(), np.inf], right=False, labels=list(LOWEST_MCI))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -10,6 +11,7 @@ from fire_ops.lightning.variables import DAYS_A_YEAR, DROUGHT, NEARBY, PLACE, RE
 
 DAILY = ["temperature_mean_c", "temperature_max_c", "temperature_min_c", "rain_mm", DROUGHT]
 VARIABLES = [*REQUIRED, DROUGHT, *NEARBY]
+LOOK_BACK_DAYS = 30
 NEARBY_KM = 100  # The standard deviation of the Gaussian weights: about the size of a day's storms.
 STATION_REACH_KM = 150
 CANDIDATE_SITES = 16
@@ -58,14 +60,20 @@ class SiteWeather:
 
 def _with_windows(daily: xr.Dataset) -> xr.Dataset:
     """A rain total needs every day of its window, and a mean temperature nine days in ten."""
-    windows = {}
-    for days in (1, 3, 10, 30):
-        window = daily["rain_mm"].rolling(time=days)
-        windows[f"rain_prev{days}d_mm"] = window.sum().clip(min=0)
+    rain_mm, mean_c = daily["rain_mm"].values, daily["temperature_mean_c"].values
+    windows = {
+        f"rain_prev{days}d_mm": _sum_before(rain_mm, days, np.nan).clip(min=0) for days in (1, 3, 10, 30)
+    }
     for days in (10, 30):
-        window = daily["temperature_mean_c"].rolling(time=days, min_periods=days * 9 // 10)
-        windows[f"temperature_prev{days}d_c"] = window.mean()
-    return daily.assign({name: values.shift(time=1) for name, values in windows.items()})
+        known = _sum_before(np.isfinite(mean_c), days, 0)
+        enough = np.where(known >= days * 9 // 10, known, np.nan)
+        windows[f"temperature_prev{days}d_c"] = _sum_before(np.nan_to_num(mean_c), days, 0) / enough
+    return daily.assign({name: (("time", "point"), values) for name, values in windows.items()})
+
+
+def _sum_before(values: np.ndarray, days: int, before_record: float) -> np.ndarray:
+    padded = np.pad(values[:-1], ((days, 0), (0, 0)), constant_values=before_record)
+    return sliding_window_view(padded, days, axis=0).sum(axis=-1)
 
 
 def _nearby(weather: xr.Dataset, sites_km: np.ndarray) -> dict[str, xr.DataArray]:

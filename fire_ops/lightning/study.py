@@ -12,7 +12,7 @@ from fire_ops.lightning.density import FlowDensity
 from fire_ops.lightning.encoding import ContextEncoder
 from fire_ops.lightning.intervals import Estimate, auc, clustered
 from fire_ops.lightning.lift import comparable_days
-from fire_ops.lightning.mci import mci
+from fire_ops.lightning.mci import in_80_percent_region, mci
 from fire_ops.lightning.model import LightningModel
 from fire_ops.lightning.recipes import Settings, default_flows, paper_flow
 from fire_ops.lightning.records import Split, require_enough, years_of
@@ -113,8 +113,8 @@ def _mean_of(values: np.ndarray) -> Statistic:
 def _statistics(
     nll: np.ndarray, index: np.ndarray, default_nll: np.ndarray, test: pd.DataFrame
 ) -> dict[str, Statistic]:
-    """Section 2.4 of the paper. The 80% conformal region is where MCI exceeds 20."""
-    weights, coverage = same_day_weights(test), _mean_of(index > 100 - 100 * COVERAGE)
+    """Section 2.4 of the paper."""
+    weights, coverage = same_day_weights(test), _mean_of(in_80_percent_region(index))
     return {
         "mean_nll": _mean_of(nll),
         "median_nll": lambda rows: np.median(nll[:, rows], axis=1),

@@ -4,11 +4,21 @@ import warnings
 
 import dagster as dg
 
-from fire_ops.orchestration import bulletin, checks, inputs, lines, nightly, occurrence, outlook, retraining
+from fire_ops.orchestration import (
+    bulletin,
+    checks,
+    inputs,
+    lightning,
+    lines,
+    nightly,
+    occurrence,
+    outlook,
+    retraining,
+)
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.orphans import orphaned_runs
 
-PARTS = (inputs, occurrence, lines, outlook, bulletin, checks, nightly, retraining)
+PARTS = (inputs, occurrence, lightning, lines, outlook, bulletin, checks, nightly, retraining)
 """Upstream first. A part that a region does not configure defines nothing."""
 
 

@@ -10,6 +10,7 @@ from fire_ops.features.grid import Grid
 from fire_ops.products.features import FeatureGrid, WeatherNormals
 from fire_ops.products.fires import Detections, FireEvents
 from fire_ops.products.layers import RegionGrid, StaticLayers
+from fire_ops.products.lightning import LightningIndex
 from fire_ops.products.lines import LineRisk, LineSpans
 from fire_ops.products.notices import Notices
 from fire_ops.products.risk import FireRisk
@@ -40,6 +41,7 @@ class Pipeline:
         self.detections = Detections(self)
         self.fire_events = FireEvents(self)
         self.fire_risk = FireRisk(self)
+        self.lightning_index = LightningIndex(self)
         self.wind_climate = WindClimate(self)
         self.line_spans = LineSpans(self)
         self.line_risk = LineRisk(self)

@@ -9,6 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fire_ops.lightning.mci import LOWEST_MCI, categories
+from fire_ops.lightning.model import Card
+from fire_ops.lightning.records import Split
 from fire_ops.lightning.study import Study
 from fire_ops.lightning.variables import SECTOR
 
@@ -30,9 +32,11 @@ def write_report(study: Study, folder: Path) -> Path:
     """Write everything into `folder`, and return the report's path."""
     folder.mkdir(parents=True, exist_ok=True)
     study.metrics.to_csv(folder / "metrics.csv", float_format="%.4f")
-    for number, draw in ((1, _records_figure), (3, _fit_figure), (4, _mci_map)):
-        figure = Figure(figsize=(12, 4.4), layout="constrained")
-        draw(study, figure)
+    figures = {number: Figure(figsize=(12, 4.4), layout="constrained") for number in (1, 3, 4)}
+    draw_records(study.split, figures[1])
+    _fit_figure(study, figures[3])
+    _mci_map(study, figures[4])
+    for number, figure in figures.items():
         figure.savefig(folder / f"figure_{number}.png", dpi=130)
     path = folder / "report.md"
     path.write_text("\n\n".join(_sections(study)) + "\n", encoding="utf-8")
@@ -51,7 +55,7 @@ def _sections(study: Study) -> list[str]:
         f"physical units, and lower is better. Cells are the mean ± the standard deviation over "
         f"{card.settings.seeds} seeds (the 95% interval from resampling whole dates).",
         "## Table 2. Records",
-        _markdown(_composition(study)),
+        _markdown(composition(study.split)),
         "![Figure 1. The records by place, year and month](figure_1.png)",
         "## Table 3. Against statistical baselines",
         _markdown(_estimates(study, BASELINES, HEADINGS)),
@@ -68,14 +72,20 @@ def _sections(study: Study) -> list[str]:
         "## Fire days against ordinary days",
         "AUC against other days at the same place, within 7 days of the same date.",
         _markdown(study.discrimination.set_axis(["AUC", "95% from", "to"], axis=1).map("{:.3f}".format)),
-        f"Lift {'is' if card.published_lift else 'is not'} published: that needs an interval wholly above 0.5 "
-        "on the calibration years"
-        + (", where its AUC is {:.3f} ({:.3f} to {:.3f}).".format(*card.lift_auc) if card.lift_auc else "."),
+        lift_verdict(card),
     ]
 
 
-def _composition(study: Study) -> pd.DataFrame:
-    parts = {"all": pd.concat(study.split), **study.split._asdict()}
+def lift_verdict(card: Card) -> str:
+    skill = ", where its AUC is {:.3f} ({:.3f} to {:.3f})".format(*card.lift_auc) if card.lift_auc else ""
+    return (
+        f"Lift {'is' if card.published_lift else 'is not'} published: that needs an interval wholly above 0.5 "
+        f"against ordinary days of the calibration years{skill}."
+    )
+
+
+def composition(split: Split) -> pd.DataFrame:
+    parts = {"all": pd.concat(split), **split._asdict()}
     sectors = sorted(parts["all"][SECTOR].unique()) if SECTOR in parts["all"] else []
     rows = {
         name: {
@@ -86,6 +96,7 @@ def _composition(study: Study) -> pd.DataFrame:
             **{season: fires["date"].dt.month.isin(months).sum() for season, months in SEASONS.items()},
         }
         for name, fires in parts.items()
+        if len(fires)
     }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Split")
 
@@ -114,15 +125,15 @@ def _markdown(table: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 
-def _records_figure(study: Study, figure: Figure) -> None:
-    fires = pd.concat(study.split)
+def draw_records(split: Split, figure: Figure) -> None:
+    fires = pd.concat(split)
     places, years, months = figure.subplots(1, 3)
     for sector, group in fires.groupby(SECTOR) if SECTOR in fires else [("records", fires)]:
         places.scatter(group["longitude"], group["latitude"], s=5, label=sector)
-    _as_map(places, fires, "A. Places")
-    for name, part in study.split._asdict().items():
-        counts = part["date"].dt.year.value_counts()
-        years.bar(counts.index, counts, label=name)
+    as_map(places, fires, "A. Places")
+    for name, part in split._asdict().items():
+        if len(counts := part["date"].dt.year.value_counts()):
+            years.bar(counts.index, counts, label=name)
     years.set(title="B. Years", ylabel="Records")
     years.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     counts = fires["date"].dt.month.value_counts()
@@ -149,10 +160,10 @@ def _mci_map(study: Study, figure: Figure) -> None:
     test, panels = study.split.test, figure.subplots(1, 2)
     for axes, model in zip(panels, (PAPERS, OURS), strict=True):
         dots = axes.scatter(test["longitude"], test["latitude"], 14, study.test_mci[model], vmin=0, vmax=100)
-        _as_map(axes, test, model)
+        as_map(axes, test, model)
     figure.colorbar(dots, ax=panels, label="MCI (typicality, not danger)")
 
 
-def _as_map(axes: Axes, fires: pd.DataFrame, title: str) -> None:
+def as_map(axes: Axes, fires: pd.DataFrame, title: str) -> None:
     aspect = 1 / np.cos(np.radians(fires["latitude"].mean()))
     axes.set(title=title, xlabel="Longitude", ylabel="Latitude", aspect=aspect)

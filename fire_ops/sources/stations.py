@@ -1,6 +1,7 @@
 """Weather stations, their daily series, and lightning-fire records that may bring their own weather."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -79,6 +80,28 @@ def read_lightning_records(
     if "sector" in columns:
         table.reject(columns["sector"].isna(), "no sector")
     return table.accept(columns | _weather(table, [role for role in OWN_WEATHER if role in table.columns]))
+
+
+def lightning_only(records: pd.DataFrame, causes: Sequence[str], path: Path) -> pd.DataFrame:
+    """The records with one of `causes`, or all of them if none is named and they share their cause."""
+    if causes and "cause" not in records:
+        raise FireOpsError(
+            f'{path}: found no cause column: set columns = {{ cause = "COLUMN" }} in [lightning]'
+        )
+    if "cause" not in records or records.empty:
+        return records
+    found = ", ".join(records["cause"].value_counts().index[:12])
+    if not causes and records["cause"].nunique() > 1:
+        raise FireOpsError(
+            f"{path}: has fires of several causes ({found}): keep only those caused by lightning, or name "
+            "them in the region file's lightning.causes"
+        )
+    chosen = records["cause"].str.casefold().isin([cause.casefold() for cause in causes])
+    if causes and not chosen.any():
+        raise FireOpsError(
+            f"{path}: no fire has the cause {' or '.join(causes)}: choose lightning.causes from {found}"
+        )
+    return records[chosen] if causes else records
 
 
 def _weather(table: Table, roles: list[str]) -> dict[str, pd.Series]:

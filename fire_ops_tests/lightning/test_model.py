@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from fire_ops.errors import FireOpsError
+from fire_ops.lightning import checks
 from fire_ops.lightning.lift import comparable_days
 from fire_ops.lightning.model import LightningModel
 from fire_ops.lightning.recipes import QUICK
@@ -32,6 +33,13 @@ def test_mci_is_uniform_over_the_calibration_records(model, split):
     count = len(split.calibration)
     expected = 100 * np.arange(2, count + 2) / (count + 1)
     np.testing.assert_allclose(np.sort(model.mci(split.calibration)), expected, atol=2)
+
+
+def test_a_year_unlike_the_one_before_is_a_miscalibration(model, split):
+    assert checks.miscalibration(checks.later_coverage(model, split.calibration)) is None
+    shifted = np.add(model.card.calibration_nll, 20 * (split.calibration["date"].dt.year == 2005))
+    drifted = replace(model, card=replace(model.card, calibration_nll=shifted.tolist()))
+    assert "holds 0% of" in checks.miscalibration(checks.later_coverage(drifted, split.calibration))
 
 
 def test_lift_is_a_ratio_that_finds_the_storms(model, split, weather):

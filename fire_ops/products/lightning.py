@@ -1,0 +1,200 @@
+"""A registered version of the lightning model, and the daily rasters from its champion."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import BaseModel
+from scipy.spatial import KDTree
+
+from fire_ops import formats
+from fire_ops.days import DAY
+from fire_ops.errors import FireOpsError
+from fire_ops.features.grid import Grid
+from fire_ops.lightning.sites import LOOK_BACK_DAYS
+from fire_ops.lightning.variables import PLACE, SECTOR, positions_km
+from fire_ops.products.base import Contents, Daily, Recipe, file_inputs
+from fire_ops.products.lightning_inputs import GRID, LightningInputs, grid_weather
+from fire_ops.store import Provenance
+
+if TYPE_CHECKING:
+    from fire_ops.lightning.model import LightningModel
+    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.registry import Version
+
+FACTS_FILE = "facts.json"
+SIDE_CODES = {"wet": -1.0, "typical": 0.0, "dry": 1.0}
+LAYERS = {
+    "mci": "MCI, 0-100: how typical the weather is of past lightning fires, not how dangerous it is",
+    "lift": "Lift: how many times as typical the weather is of lightning-fire days as of ordinary days",
+    "side": "The side on which atypical weather lies: -1 wet, 0 typical, 1 dry",
+}
+
+
+class Facts(BaseModel):
+    """What a version was made from."""
+
+    period: tuple[date, date]
+    train_until: int
+    """The flow has seen no later year. The rest of the period calibrates it."""
+    reference_years: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class LightningVersion:
+    model: "LightningModel"
+    facts: Facts
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        from fire_ops.lightning.model import LightningModel  # torch takes seconds to import
+
+        return cls(LightningModel.load(folder), Facts.model_validate_json((folder / FACTS_FILE).read_bytes()))
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+        (folder / FACTS_FILE).write_text(self.facts.model_dump_json())
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Score rows of `date`, place and variables, from the kind of weather that the model was fitted on."""
+        scores = self.model.score(table.assign(date=pd.to_datetime(table["date"])), self.weather_source)
+        return scores.assign(side=scores["side"].astype(object).fillna("unknown"))
+
+    @property
+    def weather_source(self) -> str:
+        return self.model.card.weather_source
+
+    @property
+    def sectors(self) -> list[str]:
+        return context.sectors if (context := self.model.card.context) else []
+
+    def require_setting(self, grid: Grid, reference_years: tuple[int, int]) -> None:
+        """Any grid over the records will do. KBDI depends on the reference years' rain."""
+        if self.weather_source == GRID and reference_years != self.facts.reference_years:
+            raise FireOpsError(
+                f"The lightning model was trained with dates.reference_years = {list(self.facts.reference_years)}"
+                ": restore them, or train it again."
+            )
+        if not self.model.card.support.in_area(_cells(grid)).any():
+            raise FireOpsError("The lightning model's records support no cell of this grid: train it again.")
+
+
+class Patches(NamedTuple):
+    """Supported cells that share a weather point and a sector. Each patch is scored once, at one of its cells."""
+
+    places: pd.DataFrame
+    of_cell: np.ndarray
+    """Each cell's row in `places`, or -1 where it is masked."""
+
+
+class LightningIndex(Daily):
+    name = "lightning_index"
+
+    def __init__(self, pipeline: "Pipeline") -> None:
+        super().__init__(pipeline)
+        self.inputs = LightningInputs(pipeline)
+
+    @cached_property
+    def champion(self) -> "Version":
+        return self.pipeline.registry.require_champion("lightning")
+
+    @cached_property
+    def version(self) -> LightningVersion:
+        version, settings = self.pipeline.registry.load(self.champion), self.inputs.settings
+        version.require_setting(self.pipeline.grid, self.region.dates.reference_years)
+        if version.weather_source != GRID and not settings.apply_to_grid:
+            raise FireOpsError(
+                f"The lightning champion was fitted on weather from {version.weather_source}, which differs from "
+                "the grid's: train one on the grid, or accept that with lightning.apply_to_grid = true."
+            )
+        if version.sectors and not settings.sectors:
+            raise FireOpsError(
+                "The lightning champion needs sectors: set lightning.sectors, or train it again."
+            )
+        return version
+
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        pipeline, (first, last) = self.pipeline, self.version.facts.period
+        features, weather = (
+            pipeline.feature_grid.require(days),
+            pipeline.weather.require(self.inputs.look_back(days)),
+        )
+        setting = (
+            self.champion.run_id,
+            pipeline.region_grid.digest(),
+            file_inputs(self.inputs.settings.sectors),
+        )
+        return {
+            day: self.recipe(
+                (setting, record.digest, [weather[each].digest for each in self.inputs.look_back([day])]),
+                **record.provenance,
+                model=self.champion.name,
+                model_version=self.champion.number,
+                fitted_on_weather_from=self.version.weather_source,
+                in_training=int(first <= day <= last),
+            )
+            for day, record in features.items()
+        }
+
+    def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        season = self.version.model.card.support.days_of_year
+        in_season = [day for day in recipes if day.timetuple().tm_yday in season]
+        daily = self.inputs.daily_grid(in_season) if in_season else xr.Dataset()
+        masked = dict.fromkeys(LAYERS, np.full(self.pipeline.grid.size, np.nan))
+        for day, recipe in recipes.items():
+            yield (
+                day,
+                self._files(self._scores(daily, day) if day in in_season else masked, recipe.provenance),
+            )
+
+    def read(self, day: date) -> dict[str, np.ndarray]:
+        """Return each cell's `mci`, `lift` and `side`, which are NaN where they are masked."""
+        grid = self.pipeline.grid
+        return {
+            name: formats.from_geotiff(grid, self.store.read(self.name, day, f"{name}.tif"))
+            for name in LAYERS
+        }
+
+    def _scores(self, daily: xr.Dataset, day: date) -> dict[str, np.ndarray]:
+        # From the day's own window alone, so that not even rounding depends on the other days of the run.
+        weather = grid_weather(daily.reindex(time=pd.date_range(day - LOOK_BACK_DAYS * DAY, day)))
+        scores = self.version.predict(weather.at(self._patches.places.assign(date=pd.Timestamp(day))))
+        scores["side"] = scores["side"].map(SIDE_CODES)
+        return {name: scores[name].reindex(self._patches.of_cell).to_numpy(float) for name in LAYERS}
+
+    def _files(self, layers: dict[str, np.ndarray], provenance: Provenance) -> Contents:
+        return {
+            f"{name}.tif": formats.to_geotiff(self.pipeline.grid, layers[name], meaning, provenance)
+            for name, meaning in LAYERS.items()
+        }
+
+    @cached_property
+    def _patches(self) -> Patches:
+        grid, version = self.pipeline.grid, self.version
+        cells = _cells(grid)
+        points = self.pipeline.weather_normals.dataset["annual_rain_mm"].to_dataframe().dropna().reset_index()
+        cells["distance_km"], cells["point"] = KDTree(positions_km(points)).query(positions_km(cells))
+        supported = version.model.card.support.in_area(cells)
+        if version.sectors:
+            cells[SECTOR] = self.inputs.sectors_at(*grid.centres_m)
+            supported &= cells[SECTOR].isin(version.sectors).to_numpy()
+        nearest_first = cells[supported].sort_values("distance_km", kind="stable")
+        patches = nearest_first.groupby(["point", SECTOR] if version.sectors else "point")
+        of_cell = patches.ngroup().reindex(cells.index, fill_value=-1).to_numpy()
+        return Patches(patches.first().reset_index().filter([*PLACE, SECTOR]), of_cell)
+
+
+def unfinished_labels(pipeline: "Pipeline", days: Sequence[date]) -> list[date]:
+    """Return the days for which the lightning records are not yet complete."""
+    _, last = pipeline.lightning_index.inputs.period
+    return [day for day in days if day > last]
+
+
+def _cells(grid: Grid) -> pd.DataFrame:
+    return pd.DataFrame(dict(zip(PLACE, grid.centres_lon_lat, strict=True)))
