@@ -85,7 +85,8 @@ def test_a_year_is_retrained_once_reviewed_in_a_browser_promoted_and_rolled_back
         ]
 
     def trainings():
-        return instance.get_runs(dg.RunsFilter(job_name="demo_train", tags={"dagster/partition": "2025"}))
+        runs = instance.get_runs(dg.RunsFilter(job_name="demo_train", tags={"dagster/partition": "2025"}))
+        return [run for run in runs if dg.AssetKey(["demo", "occurrence_model"]) in run.asset_selection]
 
     def version_of_night():
         fire_ops("nightly", "--date", TODAY)
@@ -106,7 +107,7 @@ def test_a_year_is_retrained_once_reviewed_in_a_browser_promoted_and_rolled_back
         page.frame_locator("iframe").get_by_role("heading", name="Skill beside the baselines").wait_for()
         page.screenshot(path=tmp_path / "card.png")
 
-        for number in (2, 1):  # the request that MLflow's UI sends
+        for number in (2, 1):  # as MLflow's UI does
             move = {"name": NAME, "alias": "champion", "version": str(number)}
             requests.post(
                 f"{mlflow_url}/api/2.0/mlflow/registered-models/alias", json=move

@@ -1,5 +1,9 @@
+import os
 import shutil
+import signal
 import socket
+import subprocess
+import sys
 import time
 from datetime import date
 from pathlib import Path
@@ -19,7 +23,7 @@ from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.review import Candidate, Comparison
 from fire_ops.registry import Registry
 from fire_ops.reports.drift import drift_section
-from fire_ops_tests.browser import free_port
+from fire_ops_tests.browser import answers, free_port, open_page, wait_for
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
 
 NAME = "demo_occurrence"
@@ -225,3 +229,35 @@ def test_a_withdrawn_champion_does_not_come_back(island):
     registry.client.delete_registered_model_alias(NAME, "champion")
     assert registry.champion("occurrence") is None
     assert not (home.home() / "champions" / f"{NAME}.zip").exists()
+
+
+@pytest.mark.long
+def test_with_a_remote_server_a_reviewers_clicks_move_the_champion_and_a_night_outlives_it(
+    island, tmp_path, monkeypatch
+):
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    options = f"--port={port}", "--workers=1", "--backend-store-uri=sqlite:///remote.db"
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    with subprocess.Popen(
+        [sys.executable, "-m", "mlflow", "server", *options], cwd=tmp_path, start_new_session=True
+    ) as server:
+        try:
+            wait_for(lambda: answers(url))
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", url)
+            fire_ops("train", "occurrence", "--until", 2024)
+            assert Registry("demo").champion("occurrence") is None
+            with open_page() as page:
+                page.goto(f"{url}/#/models/{NAME}/versions/1")
+                page.get_by_role("button", name="Edit aliases").click()
+                page.get_by_role("dialog").get_by_role("combobox").fill("champion")
+                page.keyboard.press("Enter")
+                page.get_by_role("dialog").get_by_text("Add/Edit alias").click()
+                page.get_by_role("button", name="Save aliases").click()
+                champion = wait_for(lambda: Registry("demo").champion("occurrence"), 30)
+            assert Pipeline(island, TODAY).fire_risk.update([TODAY]) == [TODAY]
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+
+    night = Pipeline(island, TODAY)
+    assert night.fire_risk.update([TODAY], force=True) == [TODAY]
+    assert (night.fire_risk.champion, len(night.registry.notices)) == (champion, 1)

@@ -13,7 +13,7 @@ from fire_ops.occurrence.search import Parameters
 from fire_ops.occurrence.trees import MAX_LEAVES, REPEATABLE, TreeScorer
 
 BINS = 31
-"""On a few thousand rows, scanning LightGBM's usual 255 bins is most of the work, and gains no AUC."""
+"""On a few thousand rows, scanning LightGBM's usual 255 bins is most of the work, for next to no AUC."""
 MANY_ROWS = 10_000
 """From here on, the grid scorer repays the time that it takes to read the trees."""
 
