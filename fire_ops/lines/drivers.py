@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 THEMES = {
-    "past_fires": "fire_density",
+    "past_fires": "fire_density|detection",
     "fire_weather": "(cems_)?(fwi|isi|ffmc)",
     "drought": "(cems_)?(dc|dmc|bui|kbdi)|.*rain",
-    "dry_air": "vpd|.*(temperature|humidity)",
+    "dry_air": "vpd|.*(temperature|humidity|solar)",
     "wind": ".*wind|gust",
+    "pressure": "pressure",
     "fuel": "land_type|.*_share",
     "terrain": "elevation|slope|aspect",
     "roads": "road",
@@ -31,7 +32,7 @@ class Driver(NamedTuple):
     """A key of `THEMES`, or the name of a feature that fits none."""
     odds_factor: float
     values: Mapping[str, float]
-    """All features of the place."""
+    """All features of the place, and as `leading` the one of this theme that counts most."""
 
 
 def theme_of(feature: str) -> str:
@@ -40,11 +41,17 @@ def theme_of(feature: str) -> str:
 
 def main_drivers(shap: pd.DataFrame, values: pd.DataFrame) -> list[list[Driver]]:
     """Return for each row the themes that raise its odds most. One that lowers them is no reason."""
-    themes = shap.T.groupby(theme_of).sum().T
-    return [
-        [
-            Driver(str(theme), float(np.exp(log_odds)), features)
-            for theme, log_odds in row[row > 0].nlargest(MAIN_DRIVERS).items()
-        ]
-        for (_, row), features in zip(themes.iterrows(), values.to_dict("records"), strict=True)
-    ]
+    by_theme = shap.T.groupby(theme_of)
+    totals, leaders, found = by_theme.sum(), by_theme.idxmax(), []
+    for row, features in values.to_dict("index").items():
+        raising = totals[row][totals[row] > 0].nlargest(MAIN_DRIVERS)
+        leading = {
+            theme: {"leading": features[name]} for theme, name in leaders[row].items() if name in features
+        }
+        found.append(
+            [
+                Driver(theme, np.exp(total), features | leading.get(theme, {}))
+                for theme, total in raising.items()
+            ]
+        )
+    return found

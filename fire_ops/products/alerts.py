@@ -24,6 +24,10 @@ from fire_ops.store import fingerprint
 ALERT_URLS, HEARTBEAT_URL = "FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL"
 TIMEOUT_S = 20
 
+# Both libraries quote addresses in their logs. Unlike disabling, a filter outlasts MLflow's log setup.
+logging.getLogger("apprise").addFilter(lambda _: False)
+logging.getLogger("urllib3").setLevel(logging.ERROR)
+
 
 def announce(pipeline: Pipeline, situation: Situation) -> int:
     """Send the night's news, and return the number of messages."""
@@ -87,7 +91,6 @@ def _send(pipeline: Pipeline, compose: Callable[[Told], Sequence[Alert]]) -> int
 def _deliver(url: str, title: str, body: str) -> bool:
     import apprise  # it loads a hundred services
 
-    logging.getLogger("apprise").disabled = True  # it quotes the addresses that it cannot use
     sender = apprise.Apprise()
     # Declared as text, names are escaped for the services that read HTML or Markdown.
     return bool(

@@ -13,6 +13,7 @@ from fire_ops.classes import DANGER
 from fire_ops.days import describe
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import Daily
+from fire_ops.products.lightning import LAYERS as LIGHTNING
 from fire_ops.products.lines import SPAN_ATTRIBUTES, flags
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
@@ -22,11 +23,6 @@ from fire_ops.reports import export_files, export_tables
 from fire_ops.reports.export_tables import SpanDay
 from fire_ops.store import Provenance
 
-LIGHTNING = {
-    "lift": "how many times as typical the weather is of lightning-fire days as of ordinary days",
-    "mci": "how typical the weather is of past lightning fires, which is not how dangerous it is",
-    "side": "the side on which the weather departs from that of past lightning fires",
-}
 MEANINGS = {
     **{
         name: f"{about['long_name']} [{about.get('units', 'class')}]"

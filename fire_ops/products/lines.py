@@ -20,7 +20,7 @@ from fire_ops.lines.spans import Overlay, cut_into_spans
 from fire_ops.products.base import Contents, Daily, Layer, Recipe, file_inputs
 from fire_ops.products.layers import require_near
 from fire_ops.sources.vectors import read_lines
-from fire_ops.store import Provenance, checksum
+from fire_ops.store import Provenance, checksum, fingerprint
 
 CELL_CLASSES = {code: level for code, level in LINE.items() if code != NOT_ASSESSED}
 
@@ -115,13 +115,11 @@ class LineRisk(Daily):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         pipeline = self.pipeline
-        inputs = pipeline.wind_climate.digest(), wind_rule(self.region.thresholds)
+        climate = pipeline.wind_climate.digest()
         features = pipeline.feature_grid.require(days)
         return {
             day: self.recipe(
-                (inputs, risk.digest, features[day].digest),
-                **risk.provenance,
-                span_layout=pipeline.line_spans.layout,
+                (climate, risk.digest, features[day].digest), **risk.provenance, spans_and_rule=self._setting
             )
             for day, risk in pipeline.fire_risk.require(days).items()
         }
@@ -156,15 +154,23 @@ class LineRisk(Daily):
         return cells | {"line_class": wind_rule(limits)(cells)}
 
     def read(self, day: date) -> gpd.GeoDataFrame:
-        """Return today's spans with the day's values.
-
-        An outlook is never rewritten, so it may be for other lines. Its cells are then carried onto these.
-        """
-        spans = self.pipeline.line_spans
-        if self.require([day])[day].provenance.get("span_layout") != spans.layout:
-            return spans.spans.assign(**span_risk(spans.overlay, self.cells(day, self.region.thresholds)))
-        arrays = formats.arrays_from_netcdf(self.store.read(self.name, day, "spans.nc"))
-        return spans.spans.assign(**{name: arrays[name][0] for name in SPAN_ATTRIBUTES})
+        """Return the present spans with the day's values."""
+        if self._fits(day):
+            arrays = formats.arrays_from_netcdf(self.store.read(self.name, day, "spans.nc"))
+            values = {name: arrays[name][0] for name in SPAN_ATTRIBUTES}
+        else:
+            values = span_risk(self.pipeline.line_spans.overlay, self.cells(day, self.region.thresholds))
+        return self.pipeline.line_spans.spans.assign(**values)
 
     def read_cells(self, day: date) -> np.ndarray:
-        return formats.from_geotiff(self.pipeline.grid, self.store.read(self.name, day, "class.tif"))
+        if self._fits(day):
+            return formats.from_geotiff(self.pipeline.grid, self.store.read(self.name, day, "class.tif"))
+        return self.cells(day, self.region.thresholds)["line_class"]
+
+    @property
+    def _setting(self) -> str:
+        return fingerprint(self.pipeline.line_spans.layout, wind_rule(self.region.thresholds))
+
+    def _fits(self, day: date) -> bool:
+        """An outlook is never rewritten, so it may be for other lines or thresholds. Its cells still hold."""
+        return self.require([day])[day].provenance.get("spans_and_rule") == self._setting

@@ -24,8 +24,8 @@ class Places:
         areas, points = _named_shapes(districts, grid), _named_shapes(towns, grid)
         if districts and not (len(areas) and (areas.area > 0).all()):
             raise FireOpsError(
-                f'{districts.files[0]} must hold named polygons: set columns = {{ name = "COLUMN" }} in '
-                "bulletin.districts, or choose another file."
+                f'{districts.files[0]} must hold named polygons: set columns = {{ name = "COLUMN" }} beside its '
+                "`files` in the region file, or choose another file."
             )
         if "population" in points:
             points = points.sort_values(
@@ -36,8 +36,7 @@ class Places:
 
     @classmethod
     def of(cls, region: Region, grid: Grid) -> Self:
-        towns = region.bulletin.places or region.static.settlements
-        return cls(grid, region.bulletin.districts, towns if isinstance(towns, TableFiles) else None)
+        return cls(grid, region.bulletin.districts, region.bulletin.places or region.static.settlements)
 
     def district_of(self, points: np.ndarray) -> np.ndarray:
         """Return each point's row in `districts`, or -1. A cell's width is allowed for a coarse coastline."""

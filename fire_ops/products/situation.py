@@ -17,7 +17,7 @@ from fire_ops.lines.drivers import main_drivers
 from fire_ops.lines.fires import fires_near_lines
 from fire_ops.lines.risk import fire_weather_class, span_risk
 from fire_ops.occurrence.events import VEGETATION_FIRE
-from fire_ops.occurrence.history import FLOOR
+from fire_ops.occurrence.history import DENSITIES
 from fire_ops.products.features import SPIN_UP_DAYS, look_back
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
@@ -97,7 +97,8 @@ class _Gathering:
         if not past:
             raise FireOpsError(f"No fire risk is published up to {self.issue_day}: run `fire-ops nightly`.")
         if self.has_lines:
-            pipeline.line_risk.require_current(past[-1:])
+            with self._extra("line_risk"):
+                pipeline.line_risk.require_current(past[-1:])
         return pipeline, past[-1:]
 
     def _risk(self, source: Pipeline, day: date) -> DayRisk:
@@ -108,8 +109,7 @@ class _Gathering:
                 if record := source.lightning_index.records([day]).get(day):
                     cells["lift"] = source.lightning_index.read(day)["lift"]
                     provenance = provenance | {
-                        f"lightning_{key}": record.provenance.get(key, "?")
-                        for key in ("model", "model_version")
+                        f"lightning_{key}": record.provenance[key] for key in ("model", "model_version")
                     }
         if self.has_lines:
             cells["line_class"], spans = source.line_risk.read_cells(day), source.line_risk.read(day)
@@ -138,8 +138,9 @@ class _Gathering:
             corridors = self.pipeline.line_spans.overlay.corridor[top]
             cells = corridors.multiply(source.fire_risk.read(risk.day)["probability"]).argmax(axis=1)
             columns, dates = source.feature_grid.at_cells(risk.day, cells), pd.DatetimeIndex([risk.day])
-            density = np.exp(models[number].history.columns(cells, dates)["fire_density_15km"]) - FLOOR
-            values = pd.DataFrame(columns).assign(past_fires_ratio=density.clip(0))
+            history = models[number].history.columns(cells, dates)
+            ratios = {name: (np.exp(log) - DENSITIES[name].floor).clip(0) for name, log in history.items()}
+            values = pd.DataFrame(columns | ratios)
             drivers = main_drivers(models[number].explain(columns, cells, dates), values)
             risk.drivers = dict(zip(top.tolist(), drivers, strict=True))
 

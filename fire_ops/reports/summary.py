@@ -64,7 +64,8 @@ def headline(situation: Situation) -> Message:
     what = {"measure": Message(f"{scale}.title"), "level": Message(f"{scale}.is_{known.min()}")}
     if spans is None:
         return Message("headline.region", **what, share=worst.mean())
-    return Message("headline.lines", **what, **_extent(spans[worst]))
+    danger, high = Message("headline.lines", **what, **_extent(spans[worst])), spans[in_state(spans, "high")]
+    return Message("headline.with_high", danger=danger, **_extent(high)) if len(high) else danger
 
 
 def ahead(situation: Situation) -> Message | None:

@@ -2,7 +2,7 @@
 
 const STROKES = {
   [NOT_ASSESSED]: { color: "#8a7f55", weight: 1.5, dashArray: "1 4" },
-  [LOW]: { color: "#1b1f24", weight: 1 },
+  [LOW]: { color: "#323a45", weight: 0.9 },
   [MODERATE]: { color: "#7d4fd6", weight: 2.2 },
   [UNKNOWN]: { color: "#555", weight: 2.5, dashArray: "4 5" },
   [HIGH]: { color: COLOURS.ignition.get(HIGH), weight: 4.5 },
@@ -22,7 +22,7 @@ map.on("focus", () => map.scrollWheelZoom.enable()).on("blur", () => map.scrollW
 map.createPane("cells").style.zIndex = 300;
 map.createPane("chosen").style.zIndex = 390;
 map.createPane("towns").style.zIndex = 450;
-map.createPane("fires").style.zIndex = 460;
+map.createPane("fires").style.zIndex = 610;
 
 const layers = Object.fromEntries(
   ["cells", "chosen", "towns", "lines", "fires", "top"].map((name) => [name, L.featureGroup().addTo(map)]),

@@ -27,7 +27,7 @@ function drawTable(id, data, columns, options = {}) {
     columnDefaults: { resizable: false, vertAlign: "middle" },
     pagination: data.length > ROWS_SHOWN, paginationSize: ROWS_SHOWN, paginationButtonCount: 3,
     locale: "own", langs: { own: { pagination: words } },
-    printAsHtml: true, printStyled: false, printRowRange: () => tables[id].getRows("active").slice(0, ROWS_PRINTED),
+    printAsHtml: true, printStyled: false, printRowRange: "active",
     ...options,
   });
   return new Promise((built) => tables[id].on("tableBuilt", built));
@@ -95,7 +95,8 @@ async function drawLineTable() {
     model && column(t("ignition.title"), "ignition", ignitionCell, { ...WORST_FIRST, sorter: byLength, minWidth: 150 }),
     model && column(t("ui.wind"), "wind", (wind) => number(wind, 1), { minWidth: 80 }),
     DATA.days.length > 1 && column(t("ui.outlook"), "line", strip, { headerSort: false, minWidth: 19 * DATA.days.length + 12 }),
-  ], { placeholder: t("ui.no_match") });
+  ], { placeholder: t("ui.no_match"), printRowRange: () => tables.lines.getRows("active").slice(0, ROWS_PRINTED) });
+  $("#printed").textContent = t("ui.printed", { shown: ROWS_PRINTED, n: number(DATA.network.ids.length) });
   tables.lines.setFilter(isWanted);
   tables.lines.on("rowClick", (_, row) => reveal(row.getData().span));
 }

@@ -1,0 +1,167 @@
+import json
+import logging
+from datetime import timedelta
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from fire_ops.classes import HIGH, LOW, UNKNOWN
+from fire_ops.config import Region, load_region
+from fire_ops.days import DAY
+from fire_ops.errors import FireOpsError
+from fire_ops.orchestration.runs import QUIET, Runner
+from fire_ops.orchestration.step import ISSUE_DAY_TAG
+from fire_ops.products import alerts
+from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.situation import gather
+from fire_ops.reports.situation import overdue_at
+from fire_ops_tests.duty.cases import NAMES
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops
+from fire_ops_tests.standins.server import Reply, Server
+
+SECRET = "s3cret-token"
+
+
+class Inbox(Server):
+    def __init__(self):
+        super().__init__()
+        self.messages, self.address = [], f"{self.url.replace('http', 'json')}/{SECRET}"
+
+    def answer(self, method, path, headers, body):
+        if method == "POST":
+            self.messages.append(json.loads(body))
+        return Reply("ok")
+
+    def take(self, words=""):
+        """Return the texts whose titles have the words, and forget all."""
+        texts = [message["message"] for message in self.messages if words in message["title"]]
+        self.messages.clear()
+        return texts
+
+
+@pytest.fixture
+def inbox(issued, monkeypatch):
+    server = Inbox()
+    monkeypatch.setenv(alerts.ALERT_URLS, server.address)
+    monkeypatch.setenv(alerts.HEARTBEAT_URL, f"{server.url}/beat")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def tonight(monkeypatch):
+    monkeypatch.setattr(Region, "today", lambda _: TODAY)
+
+
+@pytest.fixture
+def situation(issued):
+    return gather(Pipeline(issued, TODAY), TODAY)
+
+
+def announce(situation):
+    alerts.announce(Pipeline(situation.region), situation)
+
+
+def test_only_a_real_night_alerts_and_only_once(inbox, issued, tonight):
+    def materialize_bulletin(tags):
+        job = (runner := Runner(issued, print)).definitions.resolve_job_def("demo_nightly")
+        job.execute_in_process(
+            QUIET, runner.instance, asset_selection=[runner.graph.keys["bulletin"]], tags=tags
+        )
+
+    materialize_bulletin({ISSUE_DAY_TAG: str(TODAY - DAY)})
+    materialize_bulletin({})
+    assert not inbox.calls
+
+    fire_ops("nightly")
+    assert all("(simulated)" in each["title"] and "Simulated" in each["message"] for each in inbox.messages)
+    assert any("High risk" in each["title"] for each in inbox.messages)
+    (text,) = inbox.take("fire near a line")
+    assert "1.5 km from Line sea" in text
+    assert "Wed 13 Aug 2025 13:30" in text
+    materialize_bulletin({ISSUE_DAY_TAG: str(TODAY)})
+    assert not inbox.messages
+    assert inbox.calls.count("GET /beat") == 2
+
+
+def test_a_span_is_news_again_only_after_it_eased(inbox, situation):
+    def night(code, first=0):
+        for risk in situation.days:
+            risk.spans["line_class"] = LOW
+            risk.spans.loc[first : first + 1, "line_class"] = code
+        announce(situation)
+        return inbox.take("High risk")
+
+    assert [len(night(code)) for code in (HIGH, HIGH, UNKNOWN, HIGH, LOW, HIGH)] == [1, 0, 0, 0, 0, 1]
+    (spread,) = night(HIGH, first=1)
+    assert f": {situation.spans['length_m'][2] / 1000:.1f} km from Thu 14 Aug 2025" in spread
+
+
+def test_a_fire_that_creeps_or_goes_unobserved_stays_one_event(inbox, situation):
+    near = situation.near_lines
+    near = near[near["line_id"] == "sea"].head(1)
+    counts = []
+    for fires in (near, near.assign(span=near["span"] + 2), None, near, near.assign(span=near["span"] + 30)):
+        situation.near_lines = fires
+        announce(situation)
+        counts.append(len(inbox.take("fire near")))
+    assert counts == [1, 0, 0, 0, 1]
+
+
+def test_names_stay_text(inbox, situation, monkeypatch):
+    situation.today.spans["line_class"] = HIGH
+    for name in NAMES:
+        situation.spans["name"] = name
+        monkeypatch.setenv(alerts.ALERT_URLS, f"{inbox.address}/{NAMES.index(name)}")
+        announce(situation)
+        assert f"\n{name}: " in inbox.take("High risk")[0]
+    situation.spans["name"] = NAMES[0]
+    monkeypatch.setenv(alerts.ALERT_URLS, f"{inbox.address}?format=html")
+    announce(situation)
+    (page,) = inbox.take("High risk")
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
+
+
+def test_an_address_that_was_down_catches_up_and_stays_secret(inbox, situation, monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    monkeypatch.setenv(alerts.ALERT_URLS, f"{inbox.address}/up {inbox.address}/down nonsense://{SECRET}")
+    inbox.fail("down|beat", Reply("no", 500))
+    with pytest.raises(FireOpsError, match="address 2, 3 of") as refusal:
+        announce(situation)
+    monkeypatch.setenv(alerts.HEARTBEAT_URL, f"{inbox.url}/beat/{SECRET}")
+    with pytest.raises(FireOpsError, match="heartbeat") as silence:
+        alerts.ping_heartbeat()
+    first = inbox.take()
+    inbox.mend()
+    with pytest.raises(FireOpsError, match="address 3 of"):
+        announce(situation)
+    assert inbox.take() == first != []
+    kept = "".join(
+        path.read_text() for path in Path(Pipeline(situation.region).store.root, "alerts").iterdir()
+    )
+    assert SECRET not in f"{refusal.value}{silence.value}{caplog.text}{kept}"
+
+
+def test_a_failed_night_alerts_once_and_does_not_beat(inbox, tonight):
+    edit_region('files = "lines.geojson"', 'files = "gone.geojson"')
+    fire_ops("nightly", ok=False)
+    runner = Runner(load_region(), print)
+    (run,) = runner.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
+    (failure,) = runner.instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE)
+    context = dg.build_run_status_sensor_context("failed", failure.dagster_event, runner.instance, run)
+    for _ in range(2):
+        runner.definitions.resolve_sensor_def("demo_nightly_failed")(context.for_run_failure())
+    (text,) = inbox.take("failed")
+    assert "gone.geojson" in text
+    assert "GET /beat" not in inbox.calls
+
+
+def test_bulletins_that_stop_alert_once(inbox, issued):
+    due = overdue_at(issued, TODAY)
+    assert due.isoformat() == f"{TODAY + DAY}T08:00:00-01:00"
+    assert alerts.announce_if_overdue(Pipeline(issued), due - timedelta(minutes=1)) == 0
+    sensor = Runner(issued, print).definitions.resolve_sensor_def("demo_bulletin_overdue")
+    assert [sensor().skip_message for _ in range(2)] == ["Alerts sent: 1", "Alerts sent: 0"]
+    assert "Thu 14 Aug 2025" in inbox.take("overdue")[0]

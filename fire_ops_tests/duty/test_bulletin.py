@@ -1,0 +1,229 @@
+import shutil
+from datetime import timedelta
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pytest
+
+from fire_ops import formats
+from fire_ops.classes import DANGER, HIGH
+from fire_ops.days import DAY
+from fire_ops.products import bulletin, lightning
+from fire_ops.products.outlook import Outlook
+from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.situation import gather
+from fire_ops.reports import summary
+from fire_ops.reports.situation import overdue_at
+from fire_ops_tests.duty.cases import NAMES, drawn, one_in, opened
+from fire_ops_tests.homes import TODAY, edit_region
+
+
+def folder(region):
+    return Path(Pipeline(region).store.root, "bulletin")
+
+
+def worst_span(region, day, issue_day=TODAY):
+    spans = Outlook(region, issue_day).line_risk.read(day)
+    return spans.loc[spans["corridor_probability"].idxmax()]
+
+
+def cells(page, field):
+    return page.locator(f"#lines .tabulator-cell[tabulator-field={field}]").all_inner_texts()
+
+
+def alarms(page):
+    return " ".join(page.locator(".alarm:visible").all_inner_texts())
+
+
+def test_the_first_screen_has_the_worst_line_its_span_the_reason_and_the_change(shared):
+    worst, before = worst_span(shared, TODAY), Outlook(shared, TODAY - DAY).line_risk.read(TODAY - DAY)
+    due = overdue_at(shared, TODAY)
+    with opened(folder(shared) / "latest.html", now=due - timedelta(hours=1)) as page:
+        card = page.inner_text("#card-reach")
+        assert f"km {worst['start_m'] / 1000:.1f}–" in card
+        assert page.inner_text("#card-reach .lead") == (
+            worst["name"] if worst["line_id"] != "sea" else "Line sea"
+        )
+        assert one_in(card) == pytest.approx(worst["corridor_probability"], rel=0.05)
+        peak_before = before["corridor_probability"][before["line_id"] == worst["line_id"]].max()
+        assert one_in(card.split("The day before")[1]) == pytest.approx(peak_before, rel=0.05)
+        assert page.locator("#card-reach li").count() == 3
+        assert shared.label_name in page.inner_text("#meaning")
+        assert page.locator("#changes").bounding_box()["y"] < page.viewport_size["height"]
+        assert "Line sea\t1.5\t" in page.inner_text("#fires")
+
+        assert "Simulated" in alarms(page)
+        assert "Out of date" not in alarms(page)
+        page.clock.fast_forward("01:02:00")
+        page.locator("footer").scroll_into_view_if_needed()
+        assert page.locator("#expired").bounding_box()["y"] == 0
+
+
+def test_the_controls(shared):
+    later, outlook = TODAY + 3 * DAY, Outlook(shared, TODAY)
+    with opened(folder(shared) / "latest.html") as page:
+        picture = page.get_attribute("#map img", "src")
+        page.click(f"#days button[value='{later}']")
+        assert drawn(page).get_attribute("#map img", "src") != picture
+        worst = worst_span(shared, later)
+        assert one_in(cells(page, "peak")[0]) == pytest.approx(worst["corridor_probability"], rel=0.05)
+        assert page.locator("#lines .strip").first.locator("> span").count() == len(outlook.days)
+
+        scale = page.inner_text(".leaflet-control-scale")
+        page.locator("#lines .tabulator-row").first.click()
+        detail = page.inner_text("#detail")
+        assert f"Worst span: {worst['span_id']}" in detail
+        assert DANGER[worst["danger_class"]].name in detail
+        assert float(detail.split("Peak gust")[1].split()[0]) == pytest.approx(worst["gust_max_ms"], abs=0.06)
+        assert page.inner_text(".leaflet-control-scale") != scale
+        page.locator("#detail svg rect").last.click()
+        last = page.inner_text("#detail h3 >> nth=0")
+        page.locator("#lines .tabulator-row").nth(1).click()
+        page.evaluate(
+            "view => map.setView(view, -4)",
+            page.evaluate("course(0, 1)[0].reduce((a, b) => a.map((v, i) => (v + b[i]) / 2))"),
+        )
+        page.click("#map")
+        assert f"{outlook.line_spans.spans['span_id'][0]}" in page.inner_text("#detail h3 >> nth=0") != last
+        page.click("#whole")
+        assert page.inner_text(".leaflet-control-scale") == scale
+
+        page.click("#lines .tabulator-col[tabulator-field=wind]")
+        winds = list(map(float, cells(page, "wind")))
+        assert winds == sorted(winds, reverse=True)
+        assert winds[0] == pytest.approx(outlook.line_risk.read(later)["wind_max_ms"].max(), abs=0.06)
+        page.select_option("#only", "only_high")
+        assert all(text.startswith("High") for text in cells(drawn(page), "ignition"))
+        page.select_option("#only", "all")
+        page.fill("#search", "SEA")
+        assert [text.strip() for text in cells(drawn(page), "name")] == ["Line sea"]
+        page.locator("#lines .tabulator-row").click()
+        assert "Not assessed" in page.inner_text("#detail")
+
+        picture, paths = page.get_attribute("#map img", "src"), page.locator("#map path").count()
+        page.check("#layers [value=ignition]")
+        assert page.get_attribute("#map img", "src") != picture
+        for layer in ("lines", "fires"):
+            page.uncheck(f"#layers [value={layer}]")
+            assert paths > (paths := page.locator("#map path").count())
+
+        page.click("#languages [value=zh]")
+        assert "火险等级" in drawn(page).inner_text("#headline")
+        assert "Fire danger" not in page.inner_text("body")
+        assert [text.strip() for text in cells(page, "name")] == ["线路 sea"]
+
+
+def test_names_stay_text_on_a_phone_and_on_paper(shared):
+    with opened(folder(shared) / "latest.html", viewport={"width": 390, "height": 800}) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert {text.split("\n")[0].rpartition(" ")[0] for text in cells(page, "name")} >= set(NAMES)
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        page.emulate_media(media="print")
+        printed = page.inner_text("body")
+        assert all(name in printed for name in NAMES)
+        assert page.locator(".tabulator-print-table").first.locator("tbody tr").count() == 20
+        assert page.locator("img[src=x]").count() == 0
+        assert page.locator("script").count() == 2
+
+
+def test_the_change_is_counted_against_yesterdays_bulletin(shared):
+    now, then = (Outlook(shared, day).line_risk.read(day) for day in (TODAY, TODAY - DAY))
+    high_now, high_then = now["line_class"] == HIGH, then["line_class"] == HIGH
+    said = {
+        message.key: float(message.values["km"].replace(",", ""))
+        for message in summary.changes(gather(Pipeline(shared, TODAY), TODAY))
+        if "km" in message.values and message.values["state"].key == "state.high"
+    }
+    changed = {"change.new": high_now & ~high_then, "change.eased": high_then & ~high_now}
+    expected = {key: now["length_m"][rows].sum() / 1000 for key, rows in changed.items() if rows.any()}
+    assert said == pytest.approx(expected, abs=0.5)
+    assert said
+
+
+def test_an_outlook_follows_a_change_of_the_lines(issued):
+    before = Outlook(issued, TODAY).line_risk.read(TODAY + DAY).set_index("span_id")
+    lines = gpd.read_file(path := issued.lines.paths()[0])
+    lines[1:].to_file(path)
+    Pipeline(issued).line_spans.update()
+    after = Outlook(issued, TODAY).line_risk.read(TODAY + DAY).set_index("span_id")
+    assert len(after) < len(before)
+    for column in ("corridor_probability", "line_class"):
+        np.testing.assert_array_equal(after[column], before[column][after.index])
+
+
+def test_an_outlook_follows_a_change_of_the_thresholds(issued):
+    line_risk = Outlook(edit_region("high_wind_ms = 3", "high_wind_ms = 80"), TODAY).line_risk
+    assert HIGH in Outlook(issued, TODAY).line_risk.read_cells(TODAY)
+    assert HIGH not in {*line_risk.read_cells(TODAY), *line_risk.read(TODAY)["line_class"]}
+
+
+def test_lightning_lift_is_shown_and_changes_no_class(issued):
+    outlook, before = Outlook(issued, TODAY), gather(Pipeline(issued, TODAY), TODAY)
+    outlook.store.withdraw("lightning_index", TODAY + DAY)
+    files = {
+        f"{name}.tif": formats.to_geotiff(outlook.grid, np.full(outlook.grid.size, 0.3), name, {})
+        for name in lightning.LAYERS
+    }
+    outlook.store.publish("lightning_index", TODAY, files, "", {"model": "storms", "model_version": 7})
+    path, after = bulletin.issue(Pipeline(issued, TODAY), TODAY)
+    assert after.today.lines.equals(before.today.lines)
+    with opened(path) as page:
+        assert "lightning" not in alarms(page)
+        assert "storms, version 7" in page.inner_text("footer")
+        assert "Lightning lift\n×0.3" in page.inner_text("#detail")
+        page.check("#layers [value=lift]")
+        assert "Under 1" in page.inner_text("#legend")
+        page.click(f"#days button[value='{TODAY + DAY}']")
+        assert drawn(page).inner_text("#legend p >> nth=0").split() == ["Lightning", "lift", "Unknown"]
+    outlook.store.withdraw("lightning_index", TODAY)
+    assert "no_lightning" in summary.faults(gather(Pipeline(issued, TODAY), TODAY))
+
+
+def test_faults_cannot_be_overlooked(issued):
+    region, day = edit_region("districts.geojson", "roads.geojson"), TODAY + 2 * DAY
+    Pipeline(region).notices.set(day, "weather", ["The <b>CDS</b> did not answer."])
+    path, _ = bulletin.issue(Pipeline(region, day), day)
+    with opened(path) as page:
+        for words in (
+            "Stale: the newest data is that of Thu 14 Aug 2025, not Sat 16 Aug 2025",
+            "No outlook",
+            "Active fires are unknown",
+            "The <b>CDS</b> did not answer.",
+            "must hold named polygons",
+        ):
+            assert words in alarms(page)
+        assert page.inner_text("#card-fires .lead") == "Unknown"
+
+    bulletin.issue(Pipeline(region, TODAY - DAY), TODAY - DAY)
+    assert (folder(region) / "latest.html").read_bytes() == Path(path).read_bytes()
+    index = (folder(region) / "index.html").read_text("utf-8")
+    assert (
+        index.index(f"2025/{day}.html")
+        < index.index(f"2025/{TODAY}.html")
+        < index.index(f"2025/{TODAY - DAY}.html")
+    )
+
+
+@pytest.mark.parametrize("with_lines", [True, False])
+def test_without_a_model_the_bulletin_is_fire_weather_alone(issued, with_lines):
+    root = Path(Pipeline(issued).store.root)
+    Pipeline(issued).registry.client.delete_registered_model_alias("demo_occurrence", "champion")
+    for product in (
+        "static_layers",
+        "weather_normals",
+        "wind_climate",
+        "weather/2023",
+        *["line_spans"] * (not with_lines),
+    ):
+        shutil.rmtree(root / product)
+    path, situation = bulletin.issue(Pipeline(issued, TODAY), TODAY)
+    with opened(path) as page:
+        assert "Fire weather only" in alarms(page)
+        assert "spinning up" in alarms(page)
+        assert "1 in " not in page.inner_text("main")
+        assert "Very extreme" in page.inner_text("#legend")
+        if with_lines:
+            assert float(cells(page, "peak")[0]) == pytest.approx(situation.today.spans["fwi"].max(), abs=0.6)
+        else:
+            assert "The lines are not assessed" in alarms(page)
