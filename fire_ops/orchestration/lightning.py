@@ -3,25 +3,21 @@
 import dagster as dg
 
 from fire_ops.orchestration.graph import Graph
-from fire_ops.orchestration.step import Step
+from fire_ops.orchestration.retraining import model_asset
 
 
 def definitions(graph: Graph) -> dg.Definitions:
     if not graph.region.lightning:
         return dg.Definitions()
 
-    @dg.asset(
-        **graph.options("lightning_model", "models", ["feature_grid"]),
-        partitions_def=graph.years,
-        kinds={"pytorch", "mlflow"},
+    lightning_model = model_asset(
+        graph,
+        "lightning",
+        "A flow trained and calibrated on the lightning fires up to the end of the year: the challenger.",
+        ["feature_grid"],
+        library="pytorch",
+        train="fire_ops.products.lightning_training:train",
     )
-    def lightning_model(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        """A flow trained and calibrated on the lightning fires up to the end of the year: the challenger."""
-        from fire_ops.products.lightning_training import train
-
-        with Step(context, graph.region, "lightning_model") as step:
-            return dg.MaterializeResult(metadata=train(step.pipeline, int(context.partition_key)))
-
     lightning_index = graph.daily(
         "lightning_index",
         "risk",
