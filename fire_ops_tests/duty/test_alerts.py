@@ -95,7 +95,7 @@ def test_a_span_is_news_again_only_after_it_eased(inbox, situation):
 
     assert [len(night(code)) for code in (HIGH, HIGH, UNKNOWN, HIGH, LOW, HIGH)] == [1, 0, 0, 0, 0, 1]
     (spread,) = night(HIGH, first=1)
-    assert f": {situation.spans['length_m'][2] / 1000:.1f} km from Thu 14 Aug 2025" in spread
+    assert f": {situation.spans['length_m'][2] / 1000:.1f} km, starting Thu 14 Aug 2025" in spread
 
 
 def test_a_fire_that_creeps_or_goes_unobserved_stays_one_event(inbox, situation):
@@ -144,9 +144,12 @@ def test_an_address_that_was_down_catches_up_and_stays_secret(inbox, situation, 
     assert SECRET not in f"{refusal.value}{silence.value}{caplog.text}{kept}"
 
 
-def test_a_failed_night_alerts_once_and_does_not_beat(inbox, tonight):
+def test_a_failed_night_alerts_once_and_does_not_beat(inbox, tonight, monkeypatch):
     edit_region('files = "lines.geojson"', 'files = "gone.geojson"')
     fire_ops("nightly", ok=False)
+    assert "gone.geojson" in inbox.take("failed")[0]
+
+    monkeypatch.setenv(alerts.ALERT_URLS, f"{inbox.address} {inbox.address}/not-yet-told")
     runner = Runner(load_region(), print)
     (run,) = runner.instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
     (failure,) = runner.instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE)

@@ -95,6 +95,8 @@ def test_the_controls(shared):
         assert winds[0] == pytest.approx(outlook.line_risk.read(later)["wind_max_ms"].max(), abs=0.06)
         page.select_option("#only", "only_high")
         assert all(text.startswith("High") for text in cells(drawn(page), "ignition"))
+        page.select_option("#only", "only_unknown")
+        assert cells(drawn(page), "name") == []
         page.select_option("#only", "all")
         page.fill("#search", "SEA")
         assert [text.strip() for text in cells(drawn(page), "name")] == ["Line sea"]
@@ -203,6 +205,27 @@ def test_faults_cannot_be_overlooked(issued):
         < index.index(f"2025/{TODAY}.html")
         < index.index(f"2025/{TODAY - DAY}.html")
     )
+
+
+def test_a_region_without_lines_gets_its_map_and_districts(issued):
+    region = edit_region('[lines]\nfiles = "lines.geojson"', "")
+    path, _ = bulletin.issue(Pipeline(region, TODAY), TODAY)
+    with opened(path) as page:
+        assert "% of the region" in page.inner_text("#headline")
+        assert page.locator("#districts .tabulator-row").count() == len(
+            gpd.read_file(region.bulletin.districts.paths()[0])
+        )
+        page.click("#map")
+        assert page.locator("#lines, .card, .alarm.fault").count() == 0
+
+
+def test_an_agencys_fires_are_listed_by_their_day(issued):
+    fires = Pipeline(issued).sources.latest_fires(TODAY)[["date", "longitude", "latitude"]]
+    fires.to_csv(issued.lines.paths()[0].with_name("records.csv"), index=False)
+    edit_region('source = "firms_files"', 'source = "records"\nlongest_silence_days = 9999')
+    region = edit_region("modis_*.csv", "records.csv")
+    page = Path(bulletin.issue(Pipeline(region, TODAY), TODAY)[0]).read_text("utf-8")
+    assert '<td><span lang="en">Wed 13 Aug 2025</span>' in page
 
 
 @pytest.mark.parametrize("with_lines", [True, False])

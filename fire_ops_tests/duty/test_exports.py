@@ -75,6 +75,10 @@ def test_arrays_hold_the_stored_values(shared, export):
         assert shared.label_name in raster.tags()["long_name"]
         np.testing.assert_array_equal(raster.read(2), probability)
     np.testing.assert_array_equal(xr.load_dataset(export("risk", "nc"))["probability"][1], probability)
+    with rasterio.open(export("lightning", "tif")) as raster:
+        np.testing.assert_array_equal(
+            raster.read(2)[pipeline.grid.inside], pipeline.lightning_index.read(TODAY)["lift"]
+        )
     spans, stored = xr.load_dataset(export("lines", "nc")), pipeline.line_risk.read(TODAY)
     np.testing.assert_array_equal(spans["wind_max_ms"].sel(time=str(TODAY)), stored["wind_max_ms"])
     assert spans["wind_max_ms"].attrs["units"] == "m s-1"

@@ -3,15 +3,17 @@ import string
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
 from pyproj import Transformer
 
-from fire_ops.classes import DANGER, FIRE_WEATHER, LINE
+from fire_ops.classes import DANGER, FIRE_WEATHER, HIGH, LINE, LOW, MODERATE
 from fire_ops.legends import COVERS
 from fire_ops.lines.drivers import THEMES, main_drivers
 from fire_ops.lines.fires import fires_near_lines
 from fire_ops.lines.verification import Tally, nearest_spans, new_fires
 from fire_ops.reports import phrases
 from fire_ops.reports.messages import catalogue
+from fire_ops.reports.page_data import LIFT
 from fire_ops_tests.duty.cases import GRID, spans_of
 
 NORTHWARD = spans_of([(7000, 1), (7000, 9999)]).to_crs(GRID.crs)
@@ -113,3 +115,13 @@ def test_the_catalogues_match_each_other_and_the_code():
     assert {f"why.{theme}" for theme in THEMES} | {f"cover.{cover}" for cover in COVERS} <= english.keys()
     for scale, levels in (("danger", DANGER), ("ignition", LINE), ("fire_weather", FIRE_WEATHER)):
         assert all(english[f"{scale}.{code}"] == level.name for code, level in levels.items())
+
+
+@pytest.mark.parametrize(
+    "levels", [DANGER, FIRE_WEATHER, LIFT, {code: LINE[code] for code in (HIGH, MODERATE, LOW)}]
+)
+def test_every_scale_can_be_read_by_lightness_alone(levels):
+    luminance = [
+        np.power(to_rgb(levels[code].colour), 2.2) @ [0.2126, 0.7152, 0.0722] for code in levels if code
+    ]
+    assert (np.diff(luminance) > 0.03).all()

@@ -5,6 +5,7 @@ const NUMERALS = ["?", "I", "II", "III", "IV", "V"];
 const FILTERS = {
   all: () => true,
   only_extreme: (row) => row.danger === 1,
+  only_unknown: (row) => row.peak === null || (DATA.has_model && state.day.lines.unknown_km[row.line] > 0),
   ...(DATA.has_model && { only_high: (row) => row.high_km > 0, only_moderate: (row) => row.high_km + row.moderate_km > 0 }),
 };
 const tables = {};
