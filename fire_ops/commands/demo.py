@@ -18,6 +18,7 @@ def demo() -> None:
     """Run the whole job on a simulated region, with no network or key."""
     from fire_ops.config import load_region
     from fire_ops.demo.files import write_region
+    from fire_ops.products.pipeline import Pipeline
     from fire_ops.products.plan import CATCH_UP_DAYS
 
     for name in ("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL", "MLFLOW_TRACKING_URI"):
@@ -26,9 +27,12 @@ def demo() -> None:
     path = write_region(home.folder("demo"))
     region = load_region(path)
     jobs, last_year = runner(region), region.today().year - 1
-    jobs.backfill(region.fires.first_day or region.dates.first_day, date(last_year, 12, 31))
-    train_models(region, None, last_year, then_promote=True)
-    jobs.backfill(region.today() - timedelta(days=CATCH_UP_DAYS - 1), region.today())
+    if not Pipeline(region).registry.champion("occurrence"):
+        jobs.backfill(region.fires.first_day or region.dates.first_day, date(last_year, 12, 31))
+        # The simulated years differ with the date, and an unlucky one should not leave the demo without a map.
+        train_models(region, None, last_year, then_promote=True, despite_objections=True)
+    before_catch_up = region.today() - timedelta(days=CATCH_UP_DAYS)
+    jobs.backfill(before_catch_up, before_catch_up)  # with the look-back that the night needs
     bulletin = jobs.nightly(None)
 
     settings = {"FIRE_OPS_CONFIG": path} | (

@@ -29,7 +29,7 @@ def train(kind: str | None, until: int, then_promote: bool) -> None:
     train_models(region_in_use(), kind, until, then_promote)
 
 
-def train_models(region: "Region", kind: str | None, until_year: int, then_promote: bool) -> None:
+def train_models(region: "Region", kind: str | None, until_year: int, then_promote: bool, despite_objections: bool = False) -> None:
     refusals = []
     for each in [_kind_of(region, kind)] if kind else _kinds(region):
         about = runner(region).train(each, until_year)
@@ -38,7 +38,7 @@ def train_models(region: "Region", kind: str | None, until_year: int, then_promo
         click.echo(f"Against the champion: {about['against_champion']}. Objections: {about['objections']}.")
         try:
             if then_promote:
-                _promote(region, each, about["version"], despite_objections=False)
+                _promote(region, each, about["version"], despite_objections)
         except FireOpsError as refusal:  # which is no reason to leave the other models untrained
             refusals.append(str(refusal))
     if refusals:

@@ -152,5 +152,8 @@ class Doctor:
     def _lightning(self) -> str:
         if not self.region.lightning:
             return "absent: FIRMS does not know a fire's cause, so it needs your records in [lightning]"
-        self.region.lightning.paths()
-        return self._model("lightning")
+        inputs = self.trial.lightning_index.inputs
+        found = f"{len(inputs.fires(*inputs.period)):,} lightning fires"
+        if self.published.registry.champion("lightning"):
+            _ = self.published.lightning_index.version  # refuses a model of other weather than the grid's
+        return f"{found}; {self._model('lightning')}"

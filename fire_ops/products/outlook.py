@@ -75,14 +75,15 @@ class Outlook(Pipeline):
         from fire_ops.features.daily import fire_weather  # xclim takes seconds to import
 
         ahead = self.issued(self.weather)
-        published = self.weather.records(look_back(self.region.dates, [self.issue_day, *ahead]))
+        weather = self.weather if ahead else Pipeline(self.region).weather
+        published = weather.records(look_back(self.region.dates, [self.issue_day, *ahead]))
         if not published:
             raise FireOpsError(
                 f"No weather is published up to {self.issue_day}: check the nightly run's log."
             )
         history = stretches(published)[-1]
         days = ahead or history[-1:]
-        fwi = fire_weather(self.weather.read(history), days)["fwi"]
+        fwi = fire_weather(weather.read(history), days)["fwi"]
         regrid = Regridder(self.grid, fwi.notnull().any("time"))
         return {day: regrid({"fwi": field})["fwi"] for day, field in zip(days, fwi.values, strict=True)}
 

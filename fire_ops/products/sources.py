@@ -101,7 +101,10 @@ class Sources:
 
     def latest_fires(self, issue_day: date) -> pd.DataFrame | None:
         """Return the detections since the start of the day before, or None if they are unknown."""
-        return self.fires.latest(issue_day)
+        fires = self.fires.latest(issue_day)
+        if fires is None or "time_utc" not in fires:
+            return fires
+        return fires[fires["time_utc"] <= datetime.now(UTC).replace(tzinfo=None)]
 
     def require_steady_satellites(self, days: Sequence[date]) -> None:
         if self.region.fires.source != "records":
