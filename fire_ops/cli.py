@@ -24,6 +24,14 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         notes = logging.StreamHandler()
+        said: set[str] = set()
+
+        def is_new(record: logging.LogRecord) -> bool:  # each step reads its files anew
+            new = record.getMessage() not in said
+            said.add(record.getMessage())
+            return new
+
+        notes.addFilter(is_new)
         logging.getLogger("fire_ops").addHandler(notes)
         try:
             return super().invoke(ctx)

@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from fire_ops.errors import FireOpsError
+
 DAGSTER_FILES = Path(__file__).parent / "orchestration"
 
 
@@ -14,7 +16,10 @@ def home() -> Path:
 def folder(*parts: str) -> Path:
     """Return a folder under the home, made if need be."""
     path = home().joinpath(*parts)
-    path.mkdir(parents=True, exist_ok=True)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FireOpsError(f"Cannot make {path} ({error.strerror}): set FIRE_OPS_HOME to a folder.") from None
     return path
 
 

@@ -53,7 +53,12 @@ class Store:
 
     def __init__(self, url: str) -> None:
         self.url = url
-        self.fs, self.root = fsspec.url_to_fs(url)
+        try:
+            self.fs, self.root = fsspec.url_to_fs(url)
+        except (ValueError, ImportError) as error:
+            raise FireOpsError(
+                f"Cannot open the store ({error}): correct `store` in the region file."
+            ) from None
         self._marker = f"{self.root}/store.json"
         if self.fs.exists(self._marker):
             version = json.loads(self.fs.cat_file(self._marker))["format_version"]

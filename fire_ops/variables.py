@@ -19,6 +19,9 @@ class Variable(NamedTuple):
     required: bool = False
 
 
+MOST_RAIN_MM = 950
+"""Above any day's rain over a whole grid box, and below the fill value 999."""
+
 WEATHER = {
     "temperature_mean_c": Variable("degC", -80, 55, "tas", "air_temperature"),
     "temperature_max_c": Variable("degC", -80, 60, "tasmax", "air_temperature", "maximum", required=True),
@@ -27,7 +30,7 @@ WEATHER = {
     "humidity_min_pct": Variable("%", 0, 105, "hursmin", "relative_humidity", "minimum", required=True),
     "pressure_pa": Variable("Pa", 30_000, 110_000, "ps", "surface_air_pressure"),
     "rain_mm": Variable(
-        "mm", -0.1, 1900, "pr", "lwe_thickness_of_precipitation_amount", "sum", required=True
+        "mm", -0.1, MOST_RAIN_MM, "pr", "lwe_thickness_of_precipitation_amount", "sum", required=True
     ),
     "wind_mean_ms": Variable("m s-1", 0, 60, "sfcWind", "wind_speed", required=True),
     "wind_max_ms": Variable("m s-1", 0, 90, "sfcWindmax", "wind_speed", "maximum", required=True),
@@ -39,7 +42,7 @@ WEATHER = {
     "noon_temperature_c": Variable("degC", -80, 60, "tas_noon"),
     "noon_humidity_pct": Variable("%", 0, 105, "hurs_noon"),
     "noon_wind_ms": Variable("m s-1", 0, 90, "sfcWind_noon"),
-    "noon_rain_mm": Variable("mm", -0.1, 1900, "pr_noon"),
+    "noon_rain_mm": Variable("mm", -0.1, MOST_RAIN_MM, "pr_noon"),
 }
 
 # CEMS's own indices: kept for comparison, never served to the default model.

@@ -18,6 +18,12 @@ from fire_ops.occurrence.learner import Scorer
 from fire_ops.occurrence.skill import classify
 
 DEFAULT = "default"
+GROUND_SHIFT = 0.5
+"""How far a static layer's mean may move, in its spreads."""
+
+
+def ground_of(static: Columns) -> dict[str, tuple[float, float]]:
+    return {name: (float(np.nanmean(values)), float(np.nanstd(values))) for name, values in static.items()}
 
 
 class Scoring(Protocol):
@@ -48,6 +54,9 @@ class Provenance(BaseModel):
     label: str
     label_rule: dict
     reference_years: tuple[int, int]
+    utc_offset_hours: float
+    ground: dict[str, tuple[float, float]]
+    """The mean and spread of each static layer."""
     periods: list[tuple[date, date]]
     data_fingerprint: str
 
@@ -119,6 +128,22 @@ class OccurrenceModel:
 
     def trained_on(self, day: date) -> bool:
         return any(first <= day <= last for first, last in self.facts.periods)
+
+    def require_ground(self, static: Columns, utc_offset_hours: float) -> None:
+        """Refuse another local day, or static layers that are not just a newer edition of those in training."""
+        own = self.facts.ground
+        changed = ["utc_offset_hours"] * (utc_offset_hours != self.facts.utc_offset_hours) + [
+            name
+            for name, (mean, _) in ground_of(static).items()
+            if name in self.facts.features
+            and name in own
+            and abs(mean - own[name][0]) > GROUND_SHIFT * own[name][1] + 0.01
+        ]
+        if changed:
+            raise FireOpsError(
+                f"The region's {', '.join(changed)} changed since the model was trained: check the region file "
+                "and its layers, or train and promote a new one."
+            )
 
     def require_setting(self, grid: Grid, reference_years: tuple[int, int]) -> None:
         """Refuse a region whose cells or anomalies mean something else than in training."""

@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from fire_ops.config import Region
+from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.step import ISSUE_DAY_TAG, Step
 
@@ -24,6 +25,7 @@ def definitions(graph: Graph) -> dg.Definitions:
         """The duty officer's page for today, or for the day in the run tag fire_ops/issue_day, and today's alerts."""
         from fire_ops.products import alerts
         from fire_ops.products.bulletin import issue
+        from fire_ops.products.situation import NO_MAPS
 
         with Step(context, region, "bulletin") as step:
             path, situation = issue(step.pipeline, step.issue_day)
@@ -31,11 +33,17 @@ def definitions(graph: Graph) -> dg.Definitions:
                 "path": dg.MetadataValue.path(path),
                 "valid_day": str(situation.today.day),
             }
+            faults = [
+                text for name in (*graph.essential, NO_MAPS) for text in situation.notices.get(name, [])
+            ]
             if step.is_nightly and step.issue_day == region.today():
                 # If alerts fail, so does the heartbeat, which is then the only way left to reach anyone.
                 with step.degrading():
                     metadata["alerts_sent"] = alerts.announce(step.pipeline, situation)
-                    alerts.ping_heartbeat()
+                    if not faults:
+                        alerts.ping_heartbeat()
+            if faults:
+                raise FireOpsError(f"{faults[0]} The bulletin shows what could be done without it: {path}")
         return dg.MaterializeResult(metadata=metadata, check_results=[step.check()])
 
     return dg.Definitions(assets=[bulletin], sensors=[_failure_sensor(region), _overdue_sensor(region)])

@@ -42,6 +42,8 @@ class Graph:
         self.keys: dict[str, dg.AssetKey] = {}
         """Each product's asset key."""
         self.groups: dict[str, str] = {}
+        self.essential: list[str] = []
+        """The products without which a night still issues what it can, but then fails."""
         self.champions: dict[str, str | None] = {}
         """Each daily product, upstream first, and the kind of model without whose champion it cannot be made."""
 
@@ -79,6 +81,7 @@ class Graph:
         }
 
     def layer(self, product: str, group: str, description: str, deps: Deps = ()) -> dg.AssetsDefinition:
+        self.essential.append(product)
         if group == "static" and "static_downloads" in self.keys:
             deps = [*deps, "static_downloads"]
 
@@ -86,8 +89,12 @@ class Graph:
         def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             with Step(context, self.region, product) as step:
                 layer, folder = getattr(step.pipeline, product), f"{step.pipeline.store.root}/{product}"
-                metadata = {"recomputed": layer.update(step.forced), "folder": dg.MetadataValue.path(folder)}
-                return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(layer.digest()))
+                made = False
+                with step.degrading():
+                    made = layer.update(step.forced)
+            return dg.MaterializeResult(
+                metadata={"recomputed": made, "folder": dg.MetadataValue.path(folder)}
+            )
 
         return publish
 
@@ -103,9 +110,10 @@ class Graph:
         optional: bool = False,
         pool: str | None = None,
     ) -> dg.AssetsDefinition:
-        """Make the asset of a daily product. A nightly run goes on without an `optional` one, and says so."""
+        """Make the asset of a daily product. A night without an `optional` one says so, but does not fail."""
         options = self.options(product, group, deps, name)
         self.champions[product] = champion
+        self.essential += [] if optional else [product]
         intact = dg.AssetCheckSpec(
             "days_are_intact",
             asset=options["key"],
@@ -124,7 +132,7 @@ class Graph:
         def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             with Step(context, self.region, product) as step:
                 daily, store = getattr(step.pipeline, product), step.pipeline.store
-                days, made = step.days, step.update(daily, optional)
+                days, made = step.days, step.update(daily)
                 records = daily.records(days)
                 context.log.info(f"Recomputed {len(made)} of {len(days)} days. {describe(made)}")
                 damaged = [day for day, record in records.items() if not store.intact(product, day, record)]

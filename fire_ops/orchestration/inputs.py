@@ -36,6 +36,7 @@ def definitions(graph: Graph) -> dg.Definitions:
             "The local day's weather, on its own grid. Forecasts stand in for the days that it has not reached.",
             ["region_grid"],
             "local_weather" if region.weather.source == "files" else "era5_weather",
+            optional=True,  # without it, the bulletin is stale and says so
             pool="cds" if region.weather.source == "era5" else None,
         ),
         graph.daily(

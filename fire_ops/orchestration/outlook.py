@@ -12,7 +12,11 @@ def definitions(graph: Graph) -> dg.Definitions:
     if not region.forecast:
         return dg.Definitions()
     foreseen = ["feature_grid", *(product for product, kind in graph.champions.items() if kind)]
-    options = graph.options("forecast_weather", "nightly", graph.newest("weather", "weather_normals"))
+    options = graph.options(
+        "forecast_weather",
+        "nightly",
+        graph.newest("weather", "weather_normals", "static_layers", "line_spans", "wind_climate"),
+    )
 
     @dg.asset(**options, check_specs=[Step.check_spec(options["key"])])
     def forecast_weather(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
@@ -23,6 +27,8 @@ def definitions(graph: Graph) -> dg.Definitions:
             ahead = Outlook(region, step.issue_day)
             with step.degrading():
                 ahead.weather.fetch(ahead.days)
+            if ahead.superseded(["weather", *foreseen]):
+                ahead = Outlook(region, step.issue_day, anew=True)
             with step.degrading():
                 ahead.issue_weather()
             metadata = {"issue_day": str(step.issue_day), "valid_days": describe(ahead.issued(ahead.weather))}

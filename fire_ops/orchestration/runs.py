@@ -18,7 +18,7 @@ from fire_ops.orchestration.event_log import kept_open
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.nightly import daily_products, nightly_run, range_tags
 from fire_ops.orchestration.orphans import fail_orphans
-from fire_ops.orchestration.step import FORCE_TAG
+from fire_ops.orchestration.step import FORCE_TAG, PLANNED_TAG
 from fire_ops.products import alerts, plan
 from fire_ops.products.pipeline import Pipeline
 
@@ -39,7 +39,7 @@ class Runner:
     def backfill(self, first: date, last: date, force: bool = False) -> bool:
         """Bring days up to date, and tell whether there was a champion to map their risk."""
         days, graph = plan.days_of(self.region, first, last), self.graph
-        tags = {FORCE_TAG: "true"} if force else {}
+        tags = {PLANNED_TAG: "true"} | ({FORCE_TAG: "true"} if force else {})
         self._run("backfill", graph.layers("static"), "Grid and static layers", tags)
         pipeline = Pipeline(self.region)
         for product, earlier in plan.groundwork(pipeline, days):
@@ -73,9 +73,11 @@ class Runner:
         issue_day = day or self.region.today()
         plan.days_of(self.region, issue_day, issue_day)
         products, tags = nightly_run(self.graph, issue_day)
-        if day and self.region.weather.source == "files" and not self.region.forecast:
+        if day and self.region.weather.source != "era5":
             self._run("backfill", ["region_grid"], "Grid")
-            Pipeline(self.region).weather.recipes(plan.nightly_days(self.region, day))
+            weather, days = Pipeline(self.region, day).weather, plan.nightly_days(self.region, day)
+            newest = max(weather.origins(days), default=day) if self.region.forecast else day
+            weather.recipes([each for each in days if each <= newest])
         pipeline = Pipeline(self.region)
         try:
             path = self._run("nightly", products, f"Nightly {issue_day}", tags)["bulletin"]["path"]
@@ -92,7 +94,10 @@ class Runner:
             )
         elif revised := plan.revised_days(pipeline, issue_day):
             daily = [*daily_products(self.graph, pipeline), *self.graph.layers("features")]
-            self._run("backfill", daily, f"Revised {describe(revised)}", range_tags(revised))
+            try:
+                self._run("backfill", daily, f"Revised {describe(revised)}", range_tags(revised))
+            except FireOpsError as error:  # tonight's bulletin stands
+                self.say(f"Warning: {error}")
         return path
 
     def _run(

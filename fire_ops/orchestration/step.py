@@ -1,7 +1,7 @@
 """One asset's turn in a run: its products, its tags, and what becomes of its faults."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -21,6 +21,7 @@ FORCE_TAG = "fire_ops/force"
 ISSUE_DAY_TAG = "fire_ops/issue_day"
 """Marks a nightly run, and names its day."""
 FIRST_DAY_TAG, LAST_DAY_TAG = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+PLANNED_TAG = "fire_ops/look_back_is_current"
 _CHECK = "nothing_went_wrong"
 
 
@@ -73,7 +74,7 @@ class Step:
             self.context.log.warning(str(error))
             self.notices.append(str(error))
 
-    def update(self, daily: "Daily", optional: bool) -> list[date]:
+    def update(self, daily: "Daily") -> list[date]:
         """Fetch and publish the run's days, and return those that were made."""
         from fire_ops.products.base import Fetched
 
@@ -85,9 +86,10 @@ class Step:
         elif isinstance(daily, Fetched):
             daily.fetch(self.days)
             selection = self.context.run.asset_selection
-            if not selection or dg.AssetKey([self.region.name, "feature_grid"]) in selection:
+            makes_features = not selection or dg.AssetKey([self.region.name, "feature_grid"]) in selection
+            if makes_features and PLANNED_TAG not in self.context.run.tags:
                 self._lay_groundwork(daily)
-        with self.degrading() if optional else nullcontext():
+        with self.degrading():
             days = daily.reached(self.days) if self.is_nightly else daily.expected(self.days)
             if daily is self.pipeline.weather and (lacking := set(self.days) - {*days, self.issue_day}):
                 self.notices.append(f"There is no complete weather for {describe(lacking)}.")
@@ -95,9 +97,9 @@ class Step:
         return []
 
     def _lay_groundwork(self, source: "Fetched") -> None:
-        """Publish the look-back that was never published, which the UI's backfill dialog knows nothing of."""
-        needed = set(source.groundwork(self.days)) - set(self.days)
-        if missing := sorted(needed - source.records(needed).keys()):
+        """Bring the look-back up to date, which the UI's backfill dialog knows nothing of."""
+        needed = sorted(set(source.groundwork(self.days)) - set(self.days))
+        if missing := sorted(source.due(needed)):
             self.context.log.info(f"Publishing the look-back first: {describe(missing)}")
             source.fetch(missing)
             assert isinstance(self.context, dg.AssetExecutionContext)

@@ -6,6 +6,7 @@ recipe's fingerprint. Recipes name upstream *content*, so a change travels only 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cache
 from hashlib import file_digest
@@ -13,6 +14,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import rasterio
 from filelock import FileLock
 
 from fire_ops import home
@@ -99,6 +101,9 @@ class Layer(Product):
 class Daily(Product):
     """A product with files for each day."""
 
+    built_on: tuple[str, ...] = ()
+    """The products whose same day must be current for this one's to be."""
+
     def reached(self, days: Sequence[date]) -> list[date]:
         """Return the days that can be made before the first one without weather."""
         return list(takewhile(self.pipeline.weather.records(days).__contains__, days))
@@ -149,6 +154,8 @@ class Daily(Product):
 
     def require_current(self, days: Sequence[date]) -> None:
         self.require(days)
+        for name in self.built_on:
+            getattr(self.pipeline, name).require_current(days)
         if outdated := self.outdated(days):
             raise FireOpsError(f"{self.name} is out of date for {describe(outdated)}: {_backfill(outdated)}.")
 
@@ -169,6 +176,11 @@ class Fetched(Daily):
     def groundwork(self, days: Sequence[date]) -> list[date]:
         """Return the days of this source that the features or labels of `days` need."""
         return list(days)
+
+    def due(self, days: Sequence[date]) -> set[date]:
+        """Return the days that are not on disk yet, or not published as they are there."""
+        on_disk = list(self.origins(days))
+        return {*set(days).difference(on_disk), *self.outdated(on_disk)}
 
     def arrears(self, issue_day: date) -> list[date]:
         """Return the mapped days that still lack this source's own data, as after a long outage."""
@@ -210,6 +222,12 @@ def file_inputs(files: Files | None) -> Any:
 def _parts(path: Path) -> list[Path]:
     if path.is_dir():
         return sorted(part for part in path.rglob("*") if part.is_file())
+    if path.suffix.lower() == ".vrt":
+        with (
+            suppress(rasterio.RasterioIOError),
+            rasterio.open(path) as mosaic,
+        ):  # the reader explains a bad one
+            return [part for part in map(Path, mosaic.files) if part.exists()]
     sidecars = (path.with_suffix(suffix) for suffix in (".dbf", ".prj", ".cpg", ".tfw", ".hdr"))
     return [path, *filter(Path.exists, sidecars)]
 

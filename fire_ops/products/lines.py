@@ -111,6 +111,7 @@ class LineSpans(Layer):
 
 class LineRisk(Daily):
     name = "line_risk"
+    built_on = ("fire_risk",)
     method = 2
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:

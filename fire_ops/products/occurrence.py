@@ -12,7 +12,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.occurrence import sampling, skill, tuning
 from fire_ops.occurrence.baselines import FWI, LOGISTIC, MODEL, cross_validate
 from fire_ops.occurrence.history import FireHistory
-from fire_ops.occurrence.model import OccurrenceModel, Provenance, Recipe
+from fire_ops.occurrence.model import OccurrenceModel, Provenance, Recipe, ground_of
 from fire_ops.occurrence.training import Trainer, require_fires
 from fire_ops.products import labelled
 from fire_ops.products.features import first_settled_day
@@ -87,7 +87,8 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
         label=f"the daily chance, in each cell, of {facts.label}",
         data_fingerprint=facts.data_fingerprint,
         summary=summary,
-        parameters=facts.parameters | facts.model_dump(mode="json", exclude={"parameters", "label"}),
+        parameters=facts.parameters
+        | facts.model_dump(mode="json", exclude={"parameters", "label", "ground"}),
         metrics={f"cv_{name}": value for name, value in held_out.items()}
         | {"fires": fires, "days": len(days)},
         baseline=simplest,
@@ -116,6 +117,8 @@ def _provenance(pipeline: Pipeline, days: Sequence[date]) -> Provenance:
         label=region.label_name,
         label_rule={"source": region.fires.source, **region.labels.model_dump(mode="json", exclude={"name"})},
         reference_years=region.dates.reference_years,
+        utc_offset_hours=region.utc_offset_hours,
+        ground=ground_of(pipeline.feature_grid.cell_features.static),
         periods=[(run[0], run[-1]) for run in stretches(days)],
         data_fingerprint=fingerprint(pipeline.static_layers.digest(), digests),
     )

@@ -1,7 +1,9 @@
 """The outlook: the ordinary products, run on a forecast and kept apart by day of issue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -16,18 +18,33 @@ from fire_ops.products.weather import Weather
 from fire_ops.sources.origin import Origin
 from fire_ops.store import Store
 
+LONGEST_HOLE = 10 * DAY
+
+
+def unbroken(days: Iterable[date]) -> list[date]:
+    """Return the days since the last gap that is too long for the drought codes to be carried over."""
+    ordered = sorted(days)
+    start = max(
+        (after for before, after in pairwise(ordered) if after - before > LONGEST_HOLE), default=date.min
+    )
+    return [day for day in ordered if day >= start]
+
 
 class IssueStore(Store):
     """Shows the store as it is, except that the day of issue and later days lie in the outlook's own folder."""
 
-    def __init__(self, url: str, issue_day: date) -> None:
+    def __init__(self, url: str, issue_day: date, anew: bool) -> None:
+        """Open the day's newest edition, or with `anew` the one after it: `DAY`, `DAY.2`, `DAY.3` and so on."""
         super().__init__(url)
         self.issue_day = issue_day
+        first = f"{self.root}/outlook/{issue_day.year}/{issue_day}"
+        edition = next(number for number in count(1) if not self.fs.exists(f"{first}.{number + 1}")) + anew
+        self.folder = first if edition == 1 else f"{first}.{edition}"
 
     def path(self, product: str, day: date | None, suffix: str) -> str:
         if day is None or day < self.issue_day:
             return super().path(product, day, suffix)
-        return f"{self.root}/outlook/{self.issue_day.year}/{self.issue_day}/{product}/{day}.{suffix}"
+        return f"{self.folder}/{product}/{day}.{suffix}"
 
 
 class ForecastWeather(Weather):
@@ -45,8 +62,8 @@ class Outlook(Pipeline):
 
     issue_day: date
 
-    def __init__(self, region: Region, issue_day: date) -> None:
-        super().__init__(region, issue_day, IssueStore(Pipeline(region).store.url, issue_day))
+    def __init__(self, region: Region, issue_day: date, anew: bool = False) -> None:
+        super().__init__(region, issue_day, IssueStore(Pipeline(region).store.url, issue_day, anew))
         self.weather = ForecastWeather(self)
         ahead = region.forecast.days_ahead if region.forecast else -1
         self.days = between(issue_day, issue_day + ahead * DAY)
@@ -54,6 +71,17 @@ class Outlook(Pipeline):
     def issued(self, product: Daily) -> list[date]:
         """Return the valid days for which a product was issued."""
         return sorted(product.records(self.days))
+
+    def superseded(self, products: Sequence[str]) -> bool:
+        """Tell whether today's outlook would now come out otherwise, as after a correction or a rollback.
+
+        A past day's stands, since a new one would be made with hindsight.
+        """
+        for product in (getattr(self, name) for name in products if self.issue_day == self.region.today()):
+            with suppress(FireOpsError):  # what cannot be made now is no better
+                if (days := self.issued(product)) and product.outdated(days):
+                    return True
+        return False
 
     def issue_weather(self) -> None:
         """Publish the forecast as far as it reaches without a gap, and raise if that is not all the way."""
@@ -81,9 +109,9 @@ class Outlook(Pipeline):
             raise FireOpsError(
                 f"No weather is published up to {self.issue_day}: check the nightly run's log."
             )
-        history = stretches(published)[-1]
-        days = ahead or history[-1:]
-        fwi = fire_weather(weather.read(history), days)["fwi"]
+        history = unbroken(published)
+        days, every_day = ahead or history[-1:], np.array(between(history[0], history[-1]), "datetime64[s]")
+        fwi = fire_weather(weather.read(history).reindex(time=every_day), days)["fwi"]
         regrid = Regridder(self.grid, fwi.notnull().any("time"))
         return {day: regrid({"fwi": field})["fwi"] for day, field in zip(days, fwi.values, strict=True)}
 

@@ -1,6 +1,7 @@
 """Which days a backfill, a nightly run or a revision has to cover."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 
 from fire_ops.config import Region
@@ -31,7 +32,7 @@ def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, li
     """Yield the source days to publish before a range, a year at most at a time, the most recent first."""
     weather, for_normals = pipeline.weather, pipeline.weather_normals.weather_days()
     needed = weather.groundwork(days)
-    if pipeline.region.weather.source == "files":
+    if pipeline.region.weather.source != "era5":
         # This finds a missing day now, not after years of work. Only today may be yet to come.
         weather.recipes([day for day in needed if day < pipeline.region.today()])
         needed = sorted(
@@ -39,10 +40,9 @@ def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, li
         )  # the range's own runs publish the rest
     earlier_fires = [day for day in pipeline.detections.groundwork(days) if day < days[0]]
     for product, wanted in ((weather, needed), (pipeline.detections, earlier_fires)):
-        on_disk = list(product.origins(wanted))
-        due = {*set(wanted).difference(on_disk), *product.outdated(on_disk)}
+        due = product.due(wanted)
         if product is not weather and pipeline.region.fires.source != "firms":
-            due &= set(on_disk)
+            due &= product.origins(wanted).keys()  # no fetch will bring the others
         yield from ((product, year) for stretch in stretches(due)[::-1] for year in by_year(stretch)[::-1])
 
 
@@ -59,9 +59,14 @@ def revised_days(pipeline: Pipeline, issue_day: date) -> list[date]:
     ]
     mapped = list(pipeline.feature_grid.records(recent))
     # A revision that was cut short leaves features behind their weather.
-    revised = pipeline.feature_grid.outdated(mapped)
+    revised = []
+    with suppress(FireOpsError):
+        revised += pipeline.feature_grid.outdated(mapped)
     for product in products:
         # Data that comes late counts too, as when CEMS resumes.
         wanted = sorted({*product.records(recent), *mapped})
-        revised += product.outdated(list(product.origins(wanted)))
+        with suppress(
+            FireOpsError
+        ):  # the night has told of a faulty source, which must not hold up the others
+            revised += product.outdated(list(product.origins(wanted)))
     return between(min(revised), max(pipeline.weather.records(recent), default=issue_day)) if revised else []

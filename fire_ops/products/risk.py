@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 class FireRisk(Daily):
     name = "fire_risk"
+    built_on = ("feature_grid",)
 
     @cached_property
     def champion(self) -> "Version":
@@ -30,6 +31,7 @@ class FireRisk(Daily):
     def model(self) -> "OccurrenceModel":
         model = self.pipeline.registry.load(self.champion)
         model.require_setting(self.pipeline.grid, self.region.dates.reference_years)
+        model.require_ground(self.pipeline.feature_grid.cell_features.static, self.region.utc_offset_hours)
         return model
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:

@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from fire_ops.classes import UNKNOWN
-from fire_ops.days import DAY, stretches
+from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Regridder
 from fire_ops.lines.drivers import main_drivers
@@ -19,12 +19,14 @@ from fire_ops.lines.risk import fire_weather_class, span_risk
 from fire_ops.occurrence.events import VEGETATION_FIRE
 from fire_ops.occurrence.history import DENSITIES
 from fire_ops.products.features import SPIN_UP_DAYS, look_back
-from fire_ops.products.outlook import Outlook
+from fire_ops.products.outlook import Outlook, unbroken
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.places import Places
 from fire_ops.reports.situation import DayRisk, Situation, fire_reach_m
 
 EXPLAINED_LINES = 50
+NO_MAPS = "risk_maps"
+"""The notice of a night that had a champion, but could give only fire weather."""
 
 
 def gather(pipeline: Pipeline, issue_day: date) -> Situation:
@@ -41,9 +43,12 @@ class _Gathering:
 
     def situation(self) -> Situation:
         pipeline, grid, yesterday = self.pipeline, self.pipeline.grid, None
-        if pipeline.registry.champion("occurrence"):
-            source, valid_days = self._risk_days()
-            days = [self._risk(source, day) for day in valid_days]
+        days: list[DayRisk] = []
+        with self._extra(NO_MAPS):
+            if pipeline.registry.champion("occurrence"):
+                source, valid_days = self._risk_days()
+                days = [self._risk(source, day) for day in valid_days]
+        if days:
             with self._extra("changes"):
                 yesterday = self._as_known_on(valid_days[0] - DAY)
             with self._extra("drivers"):
@@ -89,17 +94,17 @@ class _Gathering:
         return outlook.issued(outlook.line_risk if self.has_lines else outlook.fire_risk)
 
     def _risk_days(self) -> tuple[Pipeline, list[date]]:
-        """Prefer the outlook, and else take the newest published day."""
+        """Prefer the outlook, and else take the newest day with weather, which must have its risk."""
         if ahead := self._issued(self.outlook):
             return self.outlook, ahead
         pipeline = self.pipeline
-        past = [day for day in pipeline.store.days(pipeline.fire_risk.name) if day <= self.issue_day]
-        if not past:
-            raise FireOpsError(f"No fire risk is published up to {self.issue_day}: run `fire-ops nightly`.")
+        with_weather = (day for day in pipeline.store.days(pipeline.weather.name) if day <= self.issue_day)
+        newest = max(with_weather, default=self.issue_day)
+        pipeline.fire_risk.require_current([newest])
         if self.has_lines:
             with self._extra("line_risk"):
-                pipeline.line_risk.require_current(past[-1:])
-        return pipeline, past[-1:]
+                pipeline.line_risk.require_current([newest])
+        return pipeline, [newest]
 
     def _risk(self, source: Pipeline, day: date) -> DayRisk:
         provenance = source.fire_risk.require([day])[day].provenance
@@ -157,7 +162,7 @@ class _Gathering:
                     self.pipeline.line_spans.overlay, cells | {"fwi": fwi, "line_class": unknown}
                 )
                 spans = self.pipeline.line_spans.spans.assign(**values)
-            spin_up = (day - stretches(records)[-1][0]).days < SPIN_UP_DAYS
+            spin_up = (day - unbroken(records)[0]).days < SPIN_UP_DAYS
             days.append(DayRisk(day, records[day].provenance | {"spin_up": int(spin_up)}, cells, spans))
         return source, days
 

@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.io import netcdf_file
 
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.days import by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.origin import Origin
+from fire_ops.sources.weather_values import DAILY_TOTALS, canonical_values, without_contradictions
 from fire_ops.store import checksum
 from fire_ops.variables import VARIABLES, Variable
 
@@ -27,7 +29,7 @@ AXES = {
 OTHER_STANDARD_NAMES = {
     "rain_mm": ("precipitation_amount", "precipitation_flux", "lwe_precipitation_rate"),
 }
-DAILY_TOTALS = ("rain_mm", "noon_rain_mm", "net_solar_j_m2")
+CLASSIC = (b"CDF\x01", b"CDF\x02")
 MARGIN_STEPS = 2
 MAX_POINTS = 20_000
 
@@ -58,10 +60,16 @@ class DailyFiles:
 
     @cached_property
     def _years_in(self) -> dict[Path, set[int]]:
-        years = {}
+        years, names = {}, set[str]()
         for path in self.settings.paths():
             with _open(path) as dataset:
                 years[path] = set(dataset.indexes["time"].year)
+                names.update(map(str, dataset))
+        for name, named in self.settings.variables.items():
+            if named.name not in names:
+                raise FireOpsError(
+                    f"weather.variables.{name}: no file has {named.name}. They have {', '.join(sorted(names))}."
+                )
         return years
 
     def _origins_in(self, year: int) -> dict[date, Origin]:
@@ -98,10 +106,7 @@ class DailyFiles:
                 f"{names}: found no {', '.join(lacking)} for {year}. Name the file's variable in the region file, "
                 f'as in weather.variables.{lacking[0]} = "NAME".'
             )
-        for low, high in (("temperature_min_c", "temperature_max_c"), ("wind_mean_ms", "wind_max_ms")):
-            if (weather[low] > weather[high]).sum() > (weather[low] < weather[high]).sum():
-                raise FireOpsError(f"{names}: {low} is above {high}. Check their names and units.")
-        return weather
+        return without_contradictions(weather, names)
 
     def _canonical(self, path: Path, year: int) -> xr.Dataset:
         with _open(path) as dataset:
@@ -113,7 +118,9 @@ class DailyFiles:
                 if found and found in window:
                     field = window[found]
                     units = (named and named.units) or field.attrs.get("units")
-                    values = _convert(_on_axes(field, path), units, name, f"{path}: {found}")
+                    values = canonical_values(
+                        _on_axes(field, path), units, name, f"{path}: {found}", window.indexes["time"]
+                    )
                     variables[name] = (tuple(AXES), values, {"units": variable.units})
             return xr.Dataset(variables, {axis: window[axis].values for axis in AXES})
 
@@ -122,8 +129,13 @@ class DailyFiles:
 def _open(path: Path) -> Iterator[xr.Dataset]:
     """Open a file with its axes under their canonical names, and its times at midnight."""
     try:
+        with path.open("rb") as file:
+            if (
+                file.read(4) in CLASSIC
+            ):  # the NetCDF library would read the missing end of a cut file as zeros
+                netcdf_file(path).close()
         dataset = xr.open_dataset(path, engine="netcdf4", decode_timedelta=False, cache=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, IndexError) as error:
         raise FireOpsError(f"Cannot read {path} as NetCDF ({error}): replace the file.") from None
     with dataset:
         names = {}
@@ -144,6 +156,11 @@ def _open(path: Path) -> Iterator[xr.Dataset]:
             raise FireOpsError(
                 f"{path}: its times are not dates of the standard calendar. Give them CF units."
             )
+        if (
+            bounds := renamed["time"].attrs.get("bounds")
+        ) in renamed.variables:  # stamps may mark a day's end
+            start, end = renamed[bounds].transpose(..., "time").values
+            times = pd.DatetimeIndex(start + (end - start) / 2)
         if times.normalize().has_duplicates:
             raise FireOpsError(f"{path} has several values a day: reduce it to the region's local days.")
         yield renamed.assign_coords(time=times.normalize().as_unit("s"))
@@ -198,35 +215,3 @@ def _on_axes(field: xr.DataArray, path: Path) -> np.ndarray:
         return field.transpose(*AXES).values
     except RuntimeError as error:
         raise FireOpsError(f"Cannot read {field.name} in {path} ({error}): replace the file.") from None
-
-
-def _convert(values: np.ndarray, units: str | None, name: str, where: str) -> np.ndarray:
-    """Convert to the canonical units, and refuse values that these cannot have."""
-    variable = VARIABLES[name]
-    fix = f'State the true ones, as in weather.variables.{name} = {{ name = "NAME", units = "{variable.units}" }}.'
-    if units is None and variable.units != "1":
-        raise FireOpsError(f"{where} has no units. {fix}")
-    if variable.units not in (units, "1"):
-        try:
-            values = _in_canonical_units(values, str(units), name)
-        except Exception:  # Pint's parser raises anything from TokenError to AssertionError
-            raise FireOpsError(f"{where} has the units {units!r}, which {name} cannot have. {fix}") from None
-    impossible = values[(values < variable.lowest) | (values > variable.highest)]
-    if name.endswith("_pct") and not (values > 1.5).any():  # fractions that claim to be per cent
-        impossible = values[np.isfinite(values)]
-    if impossible.size:
-        raise FireOpsError(
-            f"{where} in {units!r} gives an impossible {impossible[0]:g} {variable.units}. {fix}"
-        )
-    return values.astype(np.float32)
-
-
-def _in_canonical_units(values: np.ndarray, units: str, name: str) -> np.ndarray:
-    from cf_xarray.units import units as registry
-
-    quantity, target = registry.Quantity(values.astype(float), units), VARIABLES[name].units
-    if name in DAILY_TOTALS:  # also given as a mean rate, or as a mass of water
-        day, water = registry.Quantity(1, "day"), registry.Quantity(1000, "kg m-3")
-        readings = (quantity, quantity * day, quantity / water, quantity * day / water)
-        quantity = next(reading for reading in readings if reading.is_compatible_with(target))
-    return quantity.to(target).magnitude

@@ -1,6 +1,7 @@
 """ERA5's hourly weather as local days, from the Climate Data Store or from files."""
 
 import itertools
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 import xarray as xr
+from filelock import FileLock
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.cds_archive import CdsArchive, Edition
@@ -117,18 +119,27 @@ class Era5Files(_LocalDays):
     def months(self) -> MonthFiles:
         return MonthFiles(self.folder / f"era5-files_{area_name(snapped(self.bounds))}")
 
+    def origins(self, days: Iterable[date]) -> dict[date, Origin]:
+        self.fetch(())
+        return super().origins(days)
+
     def fetch(self, days: Iterable[date]) -> None:
-        """Takes in the region's part of every new or changed file, whatever its days."""
+        """Takes in the region's part of every new file, and starts afresh if an old one changed or went."""
+        if lost := [path for path in self.paths if not path.is_file()]:
+            raise FireOpsError(f"{lost[0]} does not exist: correct the path of the ERA5 files")
+        versions = {str(path): [path.stat().st_size, path.stat().st_mtime_ns] for path in self.paths}
         notes_path = self.months.folder / "files.json"
-        taken = load_notes(notes_path)
-        for path in self.paths:
-            if not path.is_file():
-                raise FireOpsError(f"{path} does not exist: correct the path of the ERA5 files")
-            version = [path.stat().st_size, path.stat().st_mtime_ns]
-            if taken.get(str(path)) != version:
-                self._take(path)
-                taken[str(path)] = version
-                save_notes(notes_path, taken)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{self.months.folder}.lock"):
+            taken = load_notes(notes_path)
+            # Where files overlap, the later name wins, whichever came first.
+            if list(taken.items()) != list(versions.items())[: len(taken)]:
+                notes_path.unlink()
+                shutil.rmtree(self.months.folder)
+                taken = {}
+            for name, version in list(versions.items())[len(taken) :]:
+                self._take(Path(name))
+                save_notes(notes_path, taken := taken | {name: version})
 
     def _take(self, path: Path) -> None:
         parts = 0

@@ -1,7 +1,7 @@
 """Fires from local FIRMS files or an agency's records, and the days for which they are complete."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 
@@ -15,6 +15,7 @@ from fire_ops.sources.firms import read_detections
 from fire_ops.sources.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.records import read_fire_records, require_inside
+from fire_ops.sources.silences import suspect_days
 from fire_ops.store import checksum
 
 
@@ -71,12 +72,18 @@ class LocalFires:
                 f"The FIRMS files hold nothing from {' or '.join(self.satellites)}: set labels.satellites to "
                 f"some of {', '.join(self._fires['satellite'].unique())}."
             )
-        first, last = settings.first_day or seen[0], settings.last_day or seen[-1]
+        # A file cannot vouch for the days after it was last written.
+        written_s = max(path.stat().st_mtime for path in settings.paths()) + 3600 * self.utc_offset_hours
+        written = datetime.fromtimestamp(written_s, UTC).date()
+        first, last = (
+            settings.first_day or seen[0],
+            min(settings.last_day or seen[-1], max(written, seen[-1])),
+        )
         covered = set(between(first, last))
         for before, after in pairwise(sorted({first - DAY, *seen, last + DAY})):
             if after - before > timedelta(days=settings.longest_silence_days + 1):
                 covered -= set(between(before + DAY, after - DAY))
-        return covered
+        return covered - suspect_days(covered, seen, settings.files[0].name)
 
     @cached_property
     def _fires(self) -> pd.DataFrame:

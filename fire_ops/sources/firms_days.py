@@ -17,6 +17,7 @@ from fire_ops.sources.coverage import Bounds, area_name, digest, midnight_utc, r
 from fire_ops.sources.firms import read_detections
 from fire_ops.sources.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.origin import Origin
+from fire_ops.sources.silences import suspect_days
 from fire_ops.sources.web import PATIENCE, Patience, Service, load_notes, replacing, save_notes
 
 LATENCY = timedelta(hours=3)  # from an overpass to its detections, as a rule
@@ -61,6 +62,9 @@ class FirmsDays(ABC):
     def origins(self, days: Iterable[date]) -> dict[date, Origin]:
         """Only the complete days. Science-quality ones are final, near-real-time ones preliminary."""
         held = self._held()
+        with_fires = {date.fromisoformat(day) for day, note in held.items() if note["rows"]}
+        for day in suspect_days(set(map(date.fromisoformat, held)), with_fires, self.name):
+            del held[str(day)]
         masks: dict[pd.Period, str] = {}
         origins = {}
         for day in days:
@@ -153,7 +157,9 @@ class FirmsDays(ABC):
         west, south, east, north = self.bounds
         return rows[rows.longitude.between(west, east) & rows.latitude.between(south, north)]
 
-    def _keep(self, rows: pd.DataFrame, days: Collection[date], science_quality: bool) -> None:
+    def _keep(
+        self, rows: pd.DataFrame, days: Collection[date], science_quality: bool, **about: object
+    ) -> None:
         """Replaces these UTC days. The record follows the rows, so it never vouches for absent ones."""
         held = self._held()
         rows = self._inside(rows).assign(science_quality=science_quality).drop_duplicates()
@@ -171,6 +177,7 @@ class FirmsDays(ABC):
                     "rows": digest(found.to_csv(index=False).encode()) if len(found) else "",
                     "science_quality": science_quality,
                     "fetched": str(self.clock().astimezone(UTC).date()),
+                    **about,
                 }
         save_notes(self._folder / "days.json", held)
 

@@ -67,4 +67,13 @@ class FirmsKeyless(FirmsDays):
                 log.warning("FIRMS has not published %s yet; with a key, the API has those days", path)
                 return
         days = between(max(first_day, date(year, 1, 1)), date(year, 12, 31))
-        self._keep(pd.concat(tables), days, science_quality=True)
+        self._keep(pd.concat(tables), days, science_quality=True, countries=list(self.countries))
+
+    def _held(self) -> dict[str, dict]:
+        """A year that was read without one of today's countries is not complete."""
+        held = super()._held()
+        return {
+            day: note
+            for day, note in held.items()
+            if {*self.countries} <= {*note.get("countries", self.countries)}
+        }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
+from pathlib import Path
 
 import xarray as xr
 
@@ -23,9 +24,15 @@ class LocalForecasts:
         self, settings: ForecastFiles, bounds_lon_lat: tuple[float, float, float, float], issue_day: date
     ) -> None:
         self.settings, self.bounds, self.issue_day = settings, bounds_lon_lat, issue_day
+        self._faults: dict[Path | date, FireOpsError] = {}
 
     def fetch(self, days: Sequence[date]) -> None:
-        """Local files need no fetching."""
+        """Raise what was wrong with a file that had to be passed over, or if the newest is old."""
+        newest = max(self._newest(days).values(), default=self.issue_day)
+        if self._faults:
+            raise FireOpsError(" ".join(map(str, self._faults.values())))
+        if self.issue_day in days and newest < self.issue_day - DAY:
+            raise FireOpsError(f"The newest forecast was issued on {newest}: add today's.")
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         return {
@@ -43,20 +50,35 @@ class LocalForecasts:
         newest = {}
         for day in days:
             reaching = (issued for issued in self._issues if day - LONGEST_LEAD <= issued <= self.issue_day)
-            if issued := next((issued for issued in reaching if self._issues[issued].origins([day])), None):
+            if issued := next((issued for issued in reaching if self._has(issued, day)), None):
                 newest[day] = issued
         return newest
+
+    def _has(self, issued: date, day: date) -> bool:
+        try:
+            return issued not in self._faults and bool(self._issues[issued].origins([day]))
+        except FireOpsError as fault:
+            self._faults[issued] = fault
+            return False
 
     @cached_property
     def _issues(self) -> dict[date, DailyFiles]:
         """The newest first."""
         paths: dict[date, list] = {}
-        for path in self.settings.paths():
-            if not (named := re.search(r"20\d\d-?(0[1-9]|1[012])-?[0-3]\d", path.name)):
-                raise FireOpsError(
-                    f"{path} does not say when it was issued: put a day such as 2027-01-31 in its name."
+        try:
+            found = self.settings.paths()
+        except FireOpsError as fault:
+            found, self._faults[self.settings.files[0]] = [], fault
+        for path in found:
+            named = re.search(r"20\d\d-?[01]\d-?[0-3]\d", path.name)
+            try:
+                paths.setdefault(date.fromisoformat(named[0].replace("-", "") if named else ""), []).append(
+                    path
                 )
-            paths.setdefault(date.fromisoformat(named[0].replace("-", "")), []).append(path)
+            except ValueError:
+                self._faults[path] = FireOpsError(
+                    f"{path} needs its day of issue in its name, such as 2027-01-31."
+                )
         return {
             issued: DailyFiles(self.settings.model_copy(update={"files": tuple(paths[issued])}), self.bounds)
             for issued in sorted(paths, reverse=True)

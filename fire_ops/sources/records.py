@@ -24,11 +24,14 @@ def read_fire_records(
 def require_inside(
     points: pd.DataFrame, bounds_lon_lat: tuple[float, float, float, float], path: Path
 ) -> None:
-    """Refuse points of which most miss the (west, south, east, north) bounds, naming the likely cause."""
+    """Refuse points that all miss the (west, south, east, north) bounds, or mostly and for a likely cause."""
     west, south, east, north = bounds_lon_lat
 
+    def inside(longitude: pd.Series, latitude: pd.Series) -> pd.Series:
+        return longitude.between(west, east) & latitude.between(south, north)
+
     def mostly_inside(longitude: pd.Series, latitude: pd.Series) -> bool:
-        return (longitude.between(west, east) & latitude.between(south, north)).mean() >= 0.5
+        return inside(longitude, latitude).mean() >= 0.5
 
     x, y = points["longitude"], points["latitude"]
     if points.empty or mostly_inside(x, y):
@@ -46,9 +49,11 @@ def require_inside(
         (-y.abs(), x, f"the axes seem swapped and west unsigned: {SWAP_FIX}; then set {unsigned_west}"),
     ]
     cause = next(
-        (text for longitude, latitude, text in explanations if mostly_inside(longitude, latitude)),
-        f"cut the file to the region, or check {option('crs', 'CRS')}",
+        (text for longitude, latitude, text in explanations if mostly_inside(longitude, latitude)), None
     )
+    if not cause and inside(x, y).any():  # a file for a larger area
+        return
+    cause = cause or f"check the file, and {option('crs', 'CRS')}"
     raise FireOpsError(
         f"{path}: most points lie outside the region (around longitude {x.median():.2f}, latitude "
         f"{y.median():.2f}, not {west:.2f} to {east:.2f} and {south:.2f} to {north:.2f}): {cause}"

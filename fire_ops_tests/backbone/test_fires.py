@@ -1,3 +1,4 @@
+import os
 from datetime import date
 
 import pandas as pd
@@ -88,3 +89,25 @@ def test_a_satellite_that_stops_is_never_used_silently():
     require_steady_satellites(ended, ["Aqua"])
     with pytest.raises(FireOpsError, match="Terra saw nothing from 2027-03-01 to 2027-12-30"):
         require_steady_satellites(ended, ["Terra", "Aqua"])
+
+
+def test_a_file_cut_in_the_fire_season_leaves_its_days_unknown(tmp_path):
+    summers = [pd.date_range(f"{year}-06-01", f"{year}-09-30", freq="2D") for year in (2016, 2017, 2018)]
+    days = between(date(2016, 6, 1), date(2018, 9, 29))
+
+    def known(summers):
+        rows = [(f"{day:%F}", "0300", "Aqua", "6.1", 0) for summer in summers for day in summer]
+        return describe(local_fires(tmp_path, rows, longest_silence_days=400).origins(days))
+
+    assert known(summers) == "2016-06-01 to 2018-09-29"  # quiet winters are real
+    assert (
+        known([summers[0], summers[1][:16], summers[2]])
+        == "2016-06-01 to 2017-07-01, 2018-06-01 to 2018-09-29"
+    )
+
+
+def test_a_file_says_nothing_of_the_days_after_it_was_written(tmp_path):
+    fires = local_fires(tmp_path, [("2021-08-01", "0300", "Aqua", "6.1", 0)], last_day=date(2021, 12, 31))
+    os.utime(tmp_path / "firms.csv", (0, pd.Timestamp("2021-08-10").timestamp()))
+    assert fires.latest(date(2021, 8, 11)).empty
+    assert fires.latest(date(2021, 8, 12)) is None

@@ -135,3 +135,39 @@ def test_inspect_shows_weather_and_rasters(tmp_path, real_data):
     gebco = fire_ops("inspect", next((formats / "static").glob("gebco*")))
     assert all(text in gebco for text in ("389 by 238", "longitude 106.61 to 108.23", "0.0,-134", "1.0,96"))
     assert "\n25," in fire_ops("inspect", real_data / "spain/static/land_cover_corine_2012.tif")
+
+
+def a_month():
+    return clean().isel(time=[0] * 31).assign_coords(time=pd.date_range("2021-01-01", periods=31))
+
+
+@pytest.mark.parametrize(("name", "value"), [("pr", 999.9), ("sfcWindmax", 0), ("tasmax", -5)])
+def test_a_day_of_fill_values_is_a_missing_day(tmp_path, caplog, name, value):
+    weather = a_month()
+    weather[name][9] = value
+    days = list(weather.indexes["time"].date)
+    assert list(source(tmp_path, weather).origins(days)) == days[:9] + days[10:]
+    assert "on 2021-01-10" in caplog.text
+
+
+def test_one_impossible_value_is_a_hole(tmp_path):
+    weather = a_month()
+    weather.hursmin[0, 1, 1] = 106
+    assert source(tmp_path, weather).read(DAYS[1:]).humidity_min_pct.isnull().sum() == 1
+
+
+def test_a_cut_file_and_a_mistyped_name_are_refused(tmp_path):
+    with pytest.raises(FireOpsError, match=r"weather\.variables\.gust_max_ms: no file has gust"):
+        source(tmp_path, clean(), gust_max_ms="gust").origins(DAYS)
+    files = source(tmp_path, [])
+    (tmp_path / "0.nc").write_bytes(bytes(clean().to_netcdf(engine="scipy"))[:-100])
+    with pytest.raises(FireOpsError, match="replace the file"):
+        files.origins(DAYS)
+
+
+def test_a_stamp_at_the_end_of_its_period_names_the_day_before(tmp_path):
+    weather, one_day = clean(), pd.Timedelta(days=1)
+    weather["time_bnds"] = ("time", "bnds"), np.column_stack([weather.time, weather.time + one_day])
+    weather = weather.assign_coords(time=(weather.time + one_day).assign_attrs(bounds="time_bnds"))
+    weather.time.encoding["units"] = "days since 2020-01-01"
+    assert list(source(tmp_path, weather).origins(DAYS)) == DAYS

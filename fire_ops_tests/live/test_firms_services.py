@@ -151,3 +151,13 @@ def test_the_mask_finds_much_of_spains_industry(real_data, keep_types, least_fou
     masked = mark_heat_sources(untyped(year), sites)["type"] == 2
     assert masked[year["type"] == 2].mean() > least_found
     assert masked[year["type"] == 0].mean() < 0.01
+
+
+def test_an_outage_is_unknown_and_a_new_country_is_fetched(services, settings):
+    days = between(date(2023, 1, 2), date(2024, 12, 30))
+    services.firms.outage = set(between(date(2024, 4, 1), date(2024, 5, 30)))
+    options = settings | {"url": services.firms.url, "utc_offset_h": 0}
+    firms = FirmsKeyless(countries=["China"], **options)
+    firms.fetch(days)
+    assert set(days) - firms.origins(days).keys() == services.firms.outage
+    assert FirmsKeyless(countries=["China", "Laos"], **options).origins(days) == {}

@@ -22,7 +22,7 @@ from fire_ops.products.pipeline import Pipeline
 from fire_ops_tests.homes import edit_region, fire_ops, use_home
 from fire_ops_tests.standins import KEY, StandIns
 from fire_ops_tests.standins.server import NOT_FOUND, Server
-from fire_ops_tests.standins.world import World
+from fire_ops_tests.standins.world import World, lattice
 
 FIRST_NIGHT = date(2026, 4, 9)
 SMALL = ("other", "--box", 101.2, 27.2, 101.8, 27.8, "--utc-offset", 8)
@@ -193,3 +193,25 @@ def test_doctor_goes_through_a_proxy(small, monkeypatch):
     proxy.close()
     assert {urlsplit(call.split()[1]).port for call in proxy.calls} == by_port.keys()
     assert not any(server.calls for server in servers)
+
+
+def test_era5_files_follow_corrections_and_deletions(small, tmp_path):
+    def write(name, warming_k):
+        hours = pd.date_range("2024-01-01", "2024-01-05", freq="h")
+        weather = small.world.weather(hours, lattice(28.25, 26.75), lattice(100.75, 102.25))
+        weather.assign(t2m=weather.t2m + warming_k).to_netcdf(tmp_path / name)
+
+    def hottest():
+        pipeline, day = Pipeline(load_region()), date(2024, 1, 3)
+        pipeline.region_grid.update()
+        pipeline.weather.update([day])
+        return pipeline.weather.fields(day)["temperature_max_c"].max()
+
+    edit_region(f'url = "{small.cds.url}"', 'files = "era5_*.nc"')
+    edit_region('source = "era5"', 'source = "era5_files"')
+    write("era5_a.nc", 0)
+    first = hottest()
+    write("era5_b.nc", 3)
+    assert hottest() == pytest.approx(first + 3)
+    (tmp_path / "era5_b.nc").unlink()
+    assert hottest() == first

@@ -19,6 +19,8 @@ from fire_ops.occurrence.training import Trainer
 GRID = Grid(CRS("EPSG:3035"), 10_000, 3_000_000, 2_300_000, np.ones((30, 30), bool))
 DAYS = between(date(2016, 1, 1), date(2019, 12, 31))
 PROVENANCE = Provenance(
+    utc_offset_hours=0,
+    ground={},
     label="a test fire",
     label_rule={},
     reference_years=(2016, 2017),

@@ -101,7 +101,6 @@ def test_a_vector_file_of_points(tmp_path, suffix, caplog):
         (71, -33, r'unsigned = \["west"\].*--unsigned west'),
         (-71, 33, "--unsigned south"),
         (71, 33, "west and south"),
-        (10, 50, "cut the file to the region"),
     ],
 )
 def test_points_outside_the_region(longitude, latitude, message):
@@ -110,3 +109,10 @@ def test_points_outside_the_region(longitude, latitude, message):
     require_inside(points[:2], chile, Path("fires.csv"))
     with pytest.raises(FireOpsError, match=message):
         require_inside(points, chile, Path("fires.csv"))
+
+
+def test_a_national_file_serves_a_province_but_a_foreign_one_does_not():
+    points = pd.DataFrame({"longitude": [-71, -60, -61], "latitude": [-33, -10, -11]})
+    require_inside(points, (-75, -45, -68, -25), Path("fires.csv"))
+    with pytest.raises(FireOpsError, match="check the file"):
+        require_inside(points[1:], (-75, -45, -68, -25), Path("fires.csv"))
