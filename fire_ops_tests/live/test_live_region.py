@@ -207,8 +207,10 @@ def test_era5_files_follow_corrections_and_deletions(small, tmp_path):
         pipeline.weather.update([day])
         return pipeline.weather.fields(day)["temperature_max_c"].max()
 
-    edit_region(f'url = "{small.cds.url}"', 'files = "era5_*.nc"')
-    edit_region('source = "era5"', 'source = "era5_files"')
+    edit_region(
+        re.search(r'source = "era5".*\n.*', region_path().read_text())[0],
+        'source = "era5_files"\nfiles = "era5_*.nc"',
+    )
     write("era5_a.nc", 0)
     first = hottest()
     write("era5_b.nc", 3)
