@@ -47,6 +47,11 @@ class SiteWeather:
             daily.assign({DROUGHT: _station_drought_mm(daily, train_until)}), "stations", STATION_REACH_KM
         )
 
+    @property
+    def first_year(self) -> int:
+        """The first in which a site has all the variables."""
+        return self.dates[self._complete.any(axis=1).argmax()].year
+
     def at(self, places: pd.DataFrame) -> pd.DataFrame:
         """`places` (date, longitude, latitude) with the variables, which are NaN where no site has them."""
         day = self.dates.get_indexer(places["date"])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fire_ops.lightning import baselines
 from fire_ops.lightning.density import FlowDensity
-from fire_ops.lightning.encoding import ContextEncoder
+from fire_ops.lightning.encoding import ContextEncoder, WeatherEncoder
 from fire_ops.lightning.intervals import Estimate, auc, clustered
 from fire_ops.lightning.lift import comparable_days
 from fire_ops.lightning.mci import in_80_percent_region, mci
@@ -93,12 +93,14 @@ def _fit_baselines(
     fires: pd.DataFrame, flows: dict[str, FlowDensity], settings: Settings
 ) -> dict[str, baselines.Baseline]:
     log.info("Tuning the baselines")
-    papers, defaults, seeds = flows["po_stcnf_cm"].weather, flows["default"].weather, range(settings.seeds)
+    papers, seeds = flows["po_stcnf_cm"].weather, range(settings.seeds)
+    # Normal scores from the fires suit the mixture better than the flow's, which are those of all seasons.
+    increments = WeatherEncoder.of(fires, papers.steps, increments=True)
     return {
         "gaussian": baselines.gaussian(fires, papers, seeds),
         "gmm": baselines.mixture(fires, papers, seeds),
         "kde": baselines.kernel_density(fires, papers, seeds),
-        "gmm_increments": baselines.mixture(fires, defaults, seeds),
+        "gmm_increments": baselines.mixture(fires, increments, seeds),
     }
 
 

@@ -30,7 +30,9 @@ WINTER = date(2025, 1, 15)
 
 @pytest.fixture
 def brief_training(monkeypatch):
-    brief = replace(recipes.QUICK, ordinary_days=3000, paper=replace(recipes.QUICK.paper, epochs=2))
+    brief = replace(
+        recipes.QUICK, ordinary_days=3000, fire_like_days=500, paper=replace(recipes.QUICK.paper, epochs=2)
+    )
     monkeypatch.setattr(lightning_training, "QUICK", brief)
 
 
