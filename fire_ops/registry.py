@@ -91,6 +91,8 @@ class Registry:
     ) -> Version:
         """Log a run and register its model, as yet without an alias."""
         name = self.name_of(kind)
+        # A signature of doubles takes both widths of float.
+        example = example.astype(dict.fromkeys(example.select_dtypes("float32"), "float64"))
         signature = mlflow.models.ModelSignature(_schema(example), _schema(model.predict(example)))
         with _answering(), tempfile.TemporaryDirectory() as scratch:
             with mlflow.start_run(experiment_id=self._experiment(name), tags=dict(tags)) as run:

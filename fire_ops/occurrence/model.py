@@ -129,6 +129,10 @@ class OccurrenceModel:
     def trained_on(self, day: date) -> bool:
         return any(first <= day <= last for first, last in self.facts.periods)
 
+    def fires_in_training(self) -> set[tuple[date, int]]:
+        events = self.history.fires[self.history.fires["event"]]
+        return set(zip(events["date"].dt.date, events["cell"], strict=True))
+
     def require_ground(self, static: Columns, utc_offset_hours: float) -> None:
         """Refuse another local day, or static layers that are not just a newer edition of those in training."""
         own = self.facts.ground

@@ -68,7 +68,7 @@ def next_step(graph: Graph, kind: str, instance: dg.DagsterInstance) -> dg.RunRe
     if _backfilling(instance, region.name):
         return dg.SkipReason("Waiting for a backfill to end, since it may complete a newer year.")
     reviewed = [tags for tags in pipeline.registry.tags(kind).values() if "objections" in tags]
-    trained = max((int(tags["trained_until"]) for tags in reviewed), default=0)
+    trained = max((int(tags["complete_until"]) for tags in reviewed), default=0)
     first = max(trained + 1, region.dates.reference_years[1])
     waiting = f"Trained until {trained}, the region's last year."
     for year in range((region.dates.last_day or region.today()).year, first - 1, -1):
@@ -96,6 +96,12 @@ def _request(
     ]
     if any(not record.dagster_run.is_finished for record in tried):
         return dg.SkipReason(f"Training until {year} is under way.")
+    # A person's run may have been on part of the year.
+    tried = [
+        each
+        for each in tried
+        if not each.dagster_run.is_success or "dagster/sensor_name" in each.dagster_run.tags
+    ]
     if any(record.dagster_run.is_success for record in tried):
         return dg.SkipReason(f"The version until {year} has left the registry: to have one, train it again.")
     if tried and (

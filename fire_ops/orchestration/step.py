@@ -46,8 +46,9 @@ class Step:
         if isinstance(error, FireOpsError):
             raise dg.Failure(str(error), allow_retries=False) from None
         if self.is_nightly and not error:
-            if registry := vars(self.pipeline).get("registry"):  # only a step that asked it has its notices
-                self.pipeline.notices.set(self.issue_day, "models", registry.notices)
+            # Only a step that asked the registry has its notices, and they are no fault of the product's.
+            if registry := vars(self.pipeline).get("registry"):
+                self.pipeline.notices.set(self.issue_day, f"models-{self.product}", registry.notices)
             self.pipeline.notices.set(self.issue_day, self.product, self.notices)
 
     @cached_property

@@ -18,7 +18,10 @@ class Notices:
             self.store.write(path, json.dumps(list(dict.fromkeys(messages))).encode())
 
     def of(self, issue_day: date) -> dict[str, list[str]]:
-        """Return the day's messages by product."""
+        """Return the day's messages by product. Several steps can speak for one, as `PRODUCT-STEP`."""
         paths = sorted(self.store.fs.glob(self.store.path("notices", issue_day, "*.json")))
-        found = {path.split(".")[-2]: json.loads(self.store.fs.cat_file(path)) for path in paths}
+        found: dict[str, list[str]] = {}
+        for path in paths:
+            said = found.setdefault(path.split(".")[-2].partition("-")[0], [])
+            said += [message for message in json.loads(self.store.fs.cat_file(path)) if message not in said]
         return {product: messages for product, messages in found.items() if messages}

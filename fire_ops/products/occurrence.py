@@ -23,6 +23,7 @@ from fire_ops.reports.occurrence_card import skill_sections
 from fire_ops.store import fingerprint
 
 EXPLAINED_FIRES, DRIFT_ROWS = 200, 5000
+RELABELLED_SHARE = 0.1
 
 
 def training_days(pipeline: Pipeline, until_year: int) -> list[date]:
@@ -94,6 +95,7 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
         baseline=simplest,
         champion=_against_champion(pipeline, trainer, recipe),
         miscalibration=skill.miscalibration(table, probability),
+        relabelled=_relabelled(pipeline, model),
         sections=[
             *skill_sections(table, scores, model),
             *explanation_sections(explained, model.scorer.contributions(explained)),
@@ -122,6 +124,26 @@ def _provenance(pipeline: Pipeline, days: Sequence[date]) -> Provenance:
         periods=[(run[0], run[-1]) for run in stretches(days)],
         data_fingerprint=fingerprint(pipeline.static_layers.digest(), digests),
     )
+
+
+def _relabelled(pipeline: Pipeline, model: OccurrenceModel) -> str | None:
+    """Notice lost or added fires. Skill cannot, since both sides are then judged on the damaged labels."""
+    if not (version := pipeline.registry.champion("occurrence")):
+        return None
+    try:
+        champion: OccurrenceModel = pipeline.registry.load(version)
+        champion.require_setting(pipeline.grid, model.facts.reference_years)
+    except FireOpsError:
+        return None  # the comparison says so
+    ours, theirs = model.fires_in_training(), champion.fires_in_training()
+    ours, theirs = (
+        {fire for fire in fires if other.trained_on(fire[0])}
+        for fires, other in ((ours, champion), (theirs, model))
+    )
+    lost, added = len(theirs - ours), len(ours - theirs)
+    if max(lost, added) > RELABELLED_SHARE * len(theirs):
+        return f"of its {len(theirs):,} fire cell-days in the days that both saw, {lost:,} are gone and {added:,} are new"
+    return None
 
 
 def _against_champion(pipeline: Pipeline, trainer: Trainer, recipe: Recipe) -> Comparison | None:

@@ -13,6 +13,7 @@ import pandas as pd
 from fire_ops.errors import FireOpsError
 from fire_ops.lightning.intervals import Estimate, clustered
 from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.retraining import awaited
 from fire_ops.reports.document import Section, page
 from fire_ops.reports.drift import drift_section
 
@@ -43,15 +44,9 @@ class Comparison(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return (
-            UNCLEAR
-            if not self.gain
-            else BETTER
-            if self.gain.low > 0
-            else WORSE
-            if self.gain.high < 0
-            else UNCLEAR
-        )
+        if not self.gain or self.gain.low <= 0 <= self.gain.high:
+            return UNCLEAR
+        return BETTER if self.gain.low > 0 else WORSE
 
     def __str__(self) -> str:
         numbers = ": {:+.4f} (95% interval {:+.4f} to {:+.4f})".format(*self.gain) if self.gain else ""
@@ -79,6 +74,8 @@ class Candidate(NamedTuple):
     """Of the recipe fitted without the newest year. None only if there is no champion."""
     miscalibration: str | None
     """What is wrong, if the model is badly calibrated."""
+    relabelled: str | None = None
+    """What differs, if the labels of days that the champion also saw are no longer the same."""
     sections: Sequence[Section] = ()
     tables: Mapping[str, pd.DataFrame] = {}
     """Trials and folds: one CSV file each, and not a run each, which would flood the server."""
@@ -89,6 +86,11 @@ def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
     region, registry = pipeline.region, pipeline.registry
     champion = registry.champion(candidate.kind)
     facts = {"trained_until": str(candidate.until_year), "simulated": str(region.simulated).lower()}
+    # A year that was trained on in part is still due for the sensor.
+    years = range(candidate.until_year, region.dates.first_day.year - 1, -1)
+    facts["complete_until"] = str(
+        next((year for year in years if not awaited(pipeline, candidate.kind, year)), 0)
+    )
     version = registry.register(
         candidate.kind, candidate.model, candidate.example, candidate.parameters, candidate.metrics, facts
     )
@@ -149,6 +151,7 @@ def _objections(candidate: Candidate, reloads: bool) -> str:
         "does not reload to the same scores": not reloads,
         f"does not clearly beat {candidate.baseline.rival}": candidate.baseline.verdict != BETTER,
         f"is badly calibrated ({candidate.miscalibration})": candidate.miscalibration,
+        f"has other labels than the champion ({candidate.relabelled})": candidate.relabelled,
         "is clearly worse than the champion": candidate.champion and candidate.champion.verdict == WORSE,
     }
     return " and ".join(fault for fault, found in faults.items() if found)

@@ -261,3 +261,17 @@ def test_with_a_remote_server_a_reviewers_clicks_move_the_champion_and_a_night_o
     night = Pipeline(island, TODAY)
     assert night.fire_risk.update([TODAY], force=True) == [TODAY]
     assert (night.fire_risk.champion, len(night.registry.notices)) == (champion, 1)
+
+
+def test_lost_labels_are_an_objection_and_a_part_year_leaves_the_year_due(island):
+    for path in (home.home() / "demo").glob("modis_*.csv"):
+        pd.read_csv(path).query("longitude < -19.8").to_csv(path, index=False)
+    pipeline = Pipeline(island)
+    for product in (pipeline.detections, pipeline.fire_events):
+        product.update(between(date(2023, 1, 1), TODAY))
+    assert "has other labels than the champion" in fire_ops(
+        "train", "occurrence", "--until", 2025, "--promote", ok=False
+    )
+    tags = pipeline.registry.tags("occurrence")[2]
+    assert (tags["trained_until"], tags["complete_until"]) == ("2025", "2024")
+    assert pipeline.registry.champion("occurrence").number == 1
