@@ -7,18 +7,17 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.spatial import KDTree
 
-NEW_FIRE_M, NEW_FIRE_DAYS = 10_000, 3
-"""A fire is new unless an earlier one was this close. To flag one that already burns takes no skill."""
+from fire_ops.occurrence.outbreaks import OUTBREAK_DAYS, close_pairs
+
+NEW_FIRE_DAYS = OUTBREAK_DAYS
+"""How far back `new_fires` needs events."""
 
 
 def new_fires(events: pd.DataFrame) -> pd.DataFrame:
-    """Take events with `date`, `x_m` and `y_m`."""
+    """Take events with `date`, `x_m` and `y_m`. To flag a fire that already burns takes no skill."""
     events = events.sort_values([name for name in ("date", "time_utc") if name in events], kind="stable")
-    earlier, later = KDTree(events[["x_m", "y_m"]]).query_pairs(NEW_FIRE_M, output_type="ndarray").T
-    dates = events["date"].to_numpy()
-    repeats = later[dates[later] - dates[earlier] <= np.timedelta64(NEW_FIRE_DAYS, "D")]
+    _, repeats = close_pairs(events["x_m"].to_numpy(), events["y_m"].to_numpy(), events["date"])
     return events[~np.isin(np.arange(len(events)), repeats)]
 
 
