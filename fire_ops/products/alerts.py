@@ -11,6 +11,7 @@ from datetime import date, datetime
 
 import requests
 from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
 
 from fire_ops import home
 from fire_ops.errors import FireOpsError
@@ -19,10 +20,12 @@ from fire_ops.products.pipeline import Pipeline
 from fire_ops.reports.alerts import Alert, Told, alerts_of, once
 from fire_ops.reports.messages import Message
 from fire_ops.reports.situation import Situation, overdue_at
-from fire_ops.store import fingerprint
+from fire_ops.store import Store, fingerprint
 
 ALERT_URLS, HEARTBEAT_URL = "FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL"
 TIMEOUT_S = 20
+
+log = logging.getLogger(__name__)
 
 # Both libraries quote addresses in their logs. Unlike disabling, a filter outlasts MLflow's log setup.
 logging.getLogger("apprise").addFilter(lambda _: False)
@@ -70,8 +73,7 @@ def _send(pipeline: Pipeline, compose: Callable[[Told], Sequence[Alert]]) -> int
     for number, url in enumerate(os.environ.get(ALERT_URLS, "").split(), 1):
         path = store.path("alerts", None, f"{fingerprint(url)}.json")
         with FileLock(home.folder("locks", region.name) / "alerts.lock"):
-            stored = json.loads(store.fs.cat_file(path)) if store.fs.exists(path) else {}
-            told = {topic: set(keys) for topic, keys in stored.items()}
+            told = _recall(store, path)
             for alert in compose(told):
                 if alert.news and not _deliver(url, alert.title(region), alert.body(region)):
                     failed.add(number)
@@ -86,6 +88,17 @@ def _send(pipeline: Pipeline, compose: Callable[[Told], Sequence[Alert]]) -> int
             "and the network. The next run sends them again."
         )
     return sent
+
+
+def _recall(store: Store, path: str) -> dict[str, set[str]]:
+    """A damaged memory counts as none: to hear a thing twice is better than never."""
+    try:
+        return TypeAdapter(dict[str, set[str]]).validate_json(store.fs.cat_file(path))
+    except FileNotFoundError:
+        return {}
+    except ValidationError:
+        log.warning("%s is damaged, so all that still holds is sent again", path)
+        return {}
 
 
 def _deliver(url: str, title: str, body: str) -> bool:
