@@ -15,6 +15,7 @@ SAME_FIRE_M = 3000
 DOWNWIND_DEG = 45
 AT_THE_LINE_M = 500
 """Nearer than this, a detection's position cannot tell on which side of the line it lies."""
+NEAR, DOWNWIND, AT_THE_LINE = range(3)
 
 
 def fires_near_lines(
@@ -50,6 +51,13 @@ def fires_near_lines(
     off_deg = np.abs((bearing_deg - wind_from_deg[cell]) % 360 - 180)
     known = (cell >= 0) & np.isfinite(off_deg) & (near["distance_m"] >= AT_THE_LINE_M)
     return near.assign(downwind=np.where(known, off_deg <= DOWNWIND_DEG, np.nan))
+
+
+def severity(near: pd.DataFrame) -> np.ndarray:
+    """Grade the rows of `fires_near_lines`. Higher is graver."""
+    return np.select(
+        [near["distance_m"] < AT_THE_LINE_M, near["downwind"] == 1], [AT_THE_LINE, DOWNWIND], NEAR
+    )
 
 
 def _fire_numbers(x_m: np.ndarray, y_m: np.ndarray) -> list[int]:

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from fire_ops.classes import HIGH, LINE, NOT_ASSESSED, UNKNOWN
-from fire_ops.lines.risk import PEAKS, SEVERITY, WORST_FIRST, fire_rate
+from fire_ops.classes import HIGH, LINE, NOT_ASSESSED
+from fire_ops.lines.risk import PEAKS, SEVERITY, WORST_FIRST, fire_rate, worst_danger
 
 KM_COLUMNS = {code: f"{level.name.lower().replace(' ', '_')}_km" for code, level in LINE.items()}
 WATCHED = {"high": ("line_class", HIGH), "extreme": ("danger_class", 1)}
@@ -14,6 +14,11 @@ WATCHED = {"high": ("line_class", HIGH), "extreme": ("danger_class", 1)}
 def in_state(spans: pd.DataFrame, state: str) -> np.ndarray:
     column, code = WATCHED[state]
     return spans[column].to_numpy() == code
+
+
+def assessed_m(spans: pd.DataFrame) -> np.ndarray:
+    """Return each span's length, or 0 outside the region, where the danger is not unknown but not asked for."""
+    return np.where(spans["line_class"] == NOT_ASSESSED, 0, spans["length_m"])
 
 
 def kilometres(spans: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +50,6 @@ def rank_lines(spans: pd.DataFrame, by: str = "corridor_probability") -> pd.Data
     )
     sums = sums.groupby(line).sum()
     known_rate = sums["rate"].where(sums["known_km"] > 0)
-    known_danger = spans["danger_class"].where(spans["danger_class"] != UNKNOWN)
     at_worst = spans.iloc[worst].set_axis(line[worst])
     return (
         pd.DataFrame(at_worst[["line_id", "name", "voltage_kv"]])
@@ -53,7 +57,9 @@ def rank_lines(spans: pd.DataFrame, by: str = "corridor_probability") -> pd.Data
             rank=np.arange(len(worst)) + 1,
             worst_span=worst,
             worst_span_id=at_worst["span_id"],
-            danger_class=known_danger.groupby(line).min().fillna(UNKNOWN).astype(np.int8),
+            worst_from_tower=at_worst["from_tower"],
+            worst_to_tower=at_worst["to_tower"],
+            danger_class=worst_danger(spans["danger_class"].to_numpy(), assessed_m(spans), line),
             line_class=pd.Series(SEVERITY[spans["line_class"]]).groupby(line).min().map(WORST_FIRST.item),
             peak_probability=at_worst["corridor_probability"],
             probability_per_km=-np.expm1(-known_rate / sums["known_km"]),

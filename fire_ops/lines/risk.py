@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fire_ops.classes import FIRE_WEATHER_BREAKS, HIGH, LOW, MODERATE, NOT_ASSESSED, UNKNOWN
 from fire_ops.lines.spans import Overlay
@@ -14,6 +15,8 @@ SEVERITY = np.argsort(WORST_FIRST)
 """For each line class, its place in `WORST_FIRST`."""
 PEAKS = ("wind_max_ms", "gust_max_ms", "wind_percentile", "fwi")
 """The cell values of which a span takes the highest."""
+UNKNOWN_FROM_SHARE = 0.1
+"""Less may be a coarse coastline, which would turn its lines and districts grey for good."""
 
 
 class WindRule(NamedTuple):
@@ -47,7 +50,7 @@ def span_risk(overlay: Overlay, cells: Mapping[str, np.ndarray]) -> dict[str, np
     severity = overlay.reduce(np.minimum, SEVERITY[cells["line_class"]], SEVERITY[NOT_ASSESSED])
     return {
         "line_class": WORST_FIRST[severity],
-        "danger_class": _worst_danger(overlay, cells["danger_class"].astype(np.int8)),
+        "danger_class": _span_danger(overlay, cells["danger_class"]),
         "corridor_probability": np.where(overlay.assessed, -np.expm1(-rate), np.nan).astype(np.float32),
         **{name: overlay.highest(cells.get(name, unknown)) for name in PEAKS},
     }
@@ -63,7 +66,22 @@ def fire_weather_class(fwi: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(fwi), UNKNOWN, below + 1).astype(np.int8)
 
 
-def _worst_danger(overlay: Overlay, danger_class: np.ndarray) -> np.ndarray:
-    """Only the highest class outranks Unknown."""
-    extreme = overlay.reduce(np.logical_or, danger_class == 1, False)
-    return np.where(extreme, 1, overlay.reduce(np.minimum, danger_class, UNKNOWN)).astype(np.int8)
+def worst_danger(danger_class: np.ndarray, sizes: np.ndarray, groups: np.ndarray) -> pd.Series:
+    """Return by group the worst class of its parts. Parts without size do not count."""
+    unknown = danger_class == UNKNOWN
+    worst_known = pd.Series(danger_class).where(~unknown & (sizes > 0)).groupby(groups).min()
+    share = pd.Series(sizes * unknown).groupby(groups).sum() / pd.Series(sizes).groupby(groups).sum()
+    return pd.Series(_unless_unknown(worst_known.to_numpy(), share.to_numpy()), worst_known.index)
+
+
+def _span_danger(overlay: Overlay, danger_class: np.ndarray) -> np.ndarray:
+    """A span crosses so few cells that any unknown one counts in full."""
+    unknown = danger_class == UNKNOWN
+    worst_known = overlay.reduce(np.fmin, np.where(unknown, np.nan, danger_class), np.nan)
+    return _unless_unknown(worst_known, overlay.highest(unknown))
+
+
+def _unless_unknown(worst_known: np.ndarray, unknown_share: np.ndarray) -> np.ndarray:
+    """The unknown part could be anything, so only the highest class outranks it."""
+    stands = (worst_known == 1) | (unknown_share < UNKNOWN_FROM_SHARE)
+    return np.where(stands, worst_known, UNKNOWN).astype(np.int8)

@@ -15,28 +15,31 @@ from fire_ops.features.grid import Grid
 EARTH = Geod(ellps="WGS84")
 MAX_STEP_DEG = 0.01
 """Vertices this close keep a line's course the same in every projection."""
+TOWER_COLUMNS = ["from_tower", "to_tower"]
 
 
 def cut_into_spans(lines: gpd.GeoDataFrame, max_span_m: float) -> gpd.GeoDataFrame:
     """Cut each part of each line at its towers, or else into equal spans no longer than `max_span_m`.
 
     Lengths are measured on the ellipsoid. `start_m` counts along the line, through its parts.
+    `from_tower` and `to_tower` are missing on a drawn line.
     """
     parts = lines.to_crs(4326).sort_values("line_id", kind="stable").explode(ignore_index=True)
-    owners, lengths_m, shapes = [], [], []
-    for number, (shape, from_towers) in enumerate(zip(parts.geometry, parts["from_towers"], strict=True)):
-        points = shapely.get_coordinates(shape if from_towers else shapely.segmentize(shape, MAX_STEP_DEG))
+    owners, lengths_m, shapes, labels = [], [], [], []
+    for number, (shape, towers) in enumerate(zip(parts.geometry, parts["towers"], strict=True)):
+        points = shapely.get_coordinates(shape if towers else shapely.segmentize(shape, MAX_STEP_DEG))
         along_m = np.concatenate([[0], np.cumsum(EARTH.line_lengths(*points.T))])
         equal_cuts = np.linspace(0, along_m[-1], int(np.ceil(along_m[-1] / max_span_m)) + 1)
-        cuts_m = np.unique(along_m) if from_towers else equal_cuts
+        cuts_m = np.unique(along_m) if towers else equal_cuts
         ends = np.column_stack([np.interp(cuts_m, along_m, axis) for axis in points.T])
         after, before = np.searchsorted(along_m, cuts_m, "right"), np.searchsorted(along_m, cuts_m, "left")
         for span in range(len(cuts_m) - 1):
             shapes.append(np.vstack([ends[span], points[after[span] : before[span + 1]], ends[span + 1]]))
+            labels.append((towers[after[span] - 1], towers[before[span + 1]]) if towers else (None, None))
         owners += [number] * (len(cuts_m) - 1)
         lengths_m += np.diff(cuts_m).tolist()
     spans = pd.DataFrame(parts[["line_id", "name", "voltage_kv"]]).iloc[owners].assign(length_m=lengths_m)
-    spans = spans.reset_index(drop=True)
+    spans = spans.reset_index(drop=True).join(pd.DataFrame(labels, columns=TOWER_COLUMNS, dtype="str"))
     by_line = spans.groupby("line_id")
     spans["start_m"] = by_line["length_m"].cumsum() - spans["length_m"]
     spans.insert(0, "span_id", spans["line_id"] + "/" + (by_line.cumcount() + 1).astype(str))

@@ -30,6 +30,7 @@ MEANINGS = {
     },
     "lift": f"{LIGHTNING['lift']} [1]",
     "start_m": "distance along the line at which the span starts [m]",
+    "from_tower, to_tower": "the towers at the span's ends, if the line comes from a tower list",
     "longitude, latitude": "the middle of the span [WGS84 degrees]",
     "peak_probability": "corridor_probability of the line's worst span [1]",
     "probability_per_km": "length-weighted chance of a fire along one kilometre of the line [1]",

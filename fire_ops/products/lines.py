@@ -1,13 +1,16 @@
 """The spans of the transmission lines, and their daily risk."""
 
+import json
+import logging
+import sys
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
+from logging.handlers import BufferingHandler
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy import sparse
 
@@ -19,7 +22,7 @@ from fire_ops.lines.risk import PEAKS, WindRule, span_risk
 from fire_ops.lines.spans import Overlay, cut_into_spans
 from fire_ops.products.base import Contents, Daily, Layer, Recipe, file_inputs
 from fire_ops.products.layers import require_near
-from fire_ops.sources.vectors import read_lines
+from fire_ops.sources.vectors import read_network
 from fire_ops.store import Provenance, checksum, fingerprint
 
 CELL_CLASSES = {code: level for code, level in LINE.items() if code != NOT_ASSESSED}
@@ -47,9 +50,24 @@ def wind_rule(limits: Thresholds) -> WindRule:
     return WindRule(danger_class, limits.moderate_wind_ms, limits.high_wind_ms, limits.high_wind_percentile)
 
 
+def _read_with_warnings(settings: LineFiles) -> tuple[gpd.GeoDataFrame, list[str]]:
+    """The readers log what they doubt or leave out, but a duty officer reads no log."""
+    log, heard, paths = logging.getLogger("fire_ops.sources"), BufferingHandler(sys.maxsize), settings.paths()
+    heard.setLevel(logging.WARNING)
+    log.addHandler(heard)
+    try:
+        lines = read_network(paths, settings)
+    finally:
+        log.removeHandler(heard)
+    warnings = [record.getMessage() for record in heard.buffer]
+    for path in paths:
+        warnings = [warning.replace(str(path), path.name) for warning in warnings]
+    return lines, warnings
+
+
 class LineSpans(Layer):
     name = "line_spans"
-    method = 2
+    method = 3
 
     @property
     def settings(self) -> LineFiles:
@@ -62,9 +80,7 @@ class LineSpans(Layer):
 
     def make(self, provenance: Provenance) -> Contents:
         settings, grid = self.settings, self.pipeline.grid
-        lines = pd.concat(
-            [read_lines(path, settings).to_crs(4326) for path in settings.paths()], ignore_index=True
-        )
+        lines, warnings = _read_with_warnings(settings)
         require_near(lines.geometry, grid, settings)
         spans = cut_into_spans(lines, settings.max_span_m)
         overlay = Overlay.of(spans, grid, settings.corridor_width_m)
@@ -77,11 +93,17 @@ class LineSpans(Layer):
         return {
             "parquet": formats.to_geoparquet(spans, provenance),
             "cells.nc": formats.to_netcdf(xr.Dataset(variables, attrs={"spans": len(spans)}), provenance),
+            "warnings.json": json.dumps(warnings).encode(),
         }
 
     @cached_property
     def spans(self) -> gpd.GeoDataFrame:
         return formats.from_geoparquet(self.read("parquet"))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What the reader doubted or left out of the files."""
+        return json.loads(self.read("warnings.json"))
 
     @cached_property
     def projected(self) -> gpd.GeoDataFrame:

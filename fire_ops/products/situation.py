@@ -76,6 +76,7 @@ class _Gathering:
             yesterday=yesterday,
             notices=self.notices,
             spans=spans,
+            line_warnings=pipeline.line_spans.warnings if self.has_lines else [],
             districts=places.districts,
             cell_districts=places.district_of(shapely.points(*grid.centres_m)),
             towns=places.towns,
@@ -132,10 +133,14 @@ class _Gathering:
 
     def _explain(self, source: Pipeline, days: list[DayRisk]) -> None:
         """Ask the version that made each day, which after a promotion is no longer the champion."""
-        registry, models = self.pipeline.registry, {}
+        registry, fire_risk, models = self.pipeline.registry, self.pipeline.fire_risk, {}
         for risk in days:
             if (number := int(risk.provenance["model_version"])) not in models:
-                models[number] = registry.load(registry.version("occurrence", number))
+                # The champion has a local copy, which outlasts the registry's server.
+                is_champion = number == fire_risk.champion.number
+                models[number] = (
+                    fire_risk.model if is_champion else registry.load(registry.version("occurrence", number))
+                )
             top = risk.lines.dropna(subset="peak_probability")["worst_span"].to_numpy()[:EXPLAINED_LINES]
             if not len(top):
                 continue

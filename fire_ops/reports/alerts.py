@@ -1,19 +1,26 @@
 """What is worth an alert, and its words."""
 
-from collections.abc import Mapping, Set
+import json
+from collections.abc import Iterator, Mapping, Set
+from contextlib import suppress
+from datetime import date
 from typing import NamedTuple
 
+import geopandas as gpd
 import pandas as pd
 
 from fire_ops.classes import UNKNOWN
 from fire_ops.config import Region
+from fire_ops.lines.fires import SAME_FIRE_M
 from fire_ops.lines.ranking import WATCHED, in_state
+from fire_ops.lines.spans import EARTH
 from fire_ops.reports import phrases, summary
 from fire_ops.reports.messages import Message
 from fire_ops.reports.situation import Situation
 
-SAME_FIRE_ALONG_LINE_M = 10_000
-"""A fire that creeps along a line stays one event."""
+REMEMBERED_DAYS = 2
+"""A fire may hide under cloud for a night. After a longer silence, it could be another."""
+SAME_PLACE_M = 10_000
 LISTED = 8
 
 Told = Mapping[str, Set[str]]
@@ -43,6 +50,28 @@ class Alert(NamedTuple):
         return "\n".join(line.text(region.bulletin.language) for line in lines)
 
 
+class Sighting(NamedTuple):
+    """How a fire stood to a line on a day of issue."""
+
+    line_id: str
+    longitude: float
+    latitude: float
+    day: date
+    severity: int
+
+    @property
+    def key(self) -> str:
+        return json.dumps(self, default=str)
+
+    def covers(self, other: "Sighting") -> bool:
+        """Tell whether a reader who knows this one learns nothing from the other."""
+        return (
+            self.line_id == other.line_id
+            and self.severity >= other.severity
+            and EARTH.inv(self.longitude, self.latitude, other.longitude, other.latitude)[2] <= SAME_FIRE_M
+        )
+
+
 def once(topic: str, events: Mapping[str, list[Message]], told: Told) -> Alert:
     news = [line for key, lines in events.items() if key not in told.get(topic, ()) for line in lines]
     return Alert(topic, news, events.keys())
@@ -51,44 +80,74 @@ def once(topic: str, events: Mapping[str, list[Message]], told: Told) -> Alert:
 def alerts_of(situation: Situation, told: Told) -> list[Alert]:
     """A topic of which nothing is known is left out, so that its events neither end nor start again."""
     found, spans = [], situation.spans
-    if spans is not None and situation.near_lines is not None:
-        near = situation.near_lines
-        near = near[near["distance_m"] <= situation.region.alerts.fire_distance_m]
-        found.append(_fires(near, spans, told.get("fire", set())))
+    if spans is not None and (threats := situation.threats) is not None:
+        found.append(_fires(threats, spans, situation.issue_day, told.get("fire", set())))
     if spans is not None and situation.today.has_model and not situation.is_stale:
         found += [_spans(situation, spans, state, told.get(state, set())) for state in WATCHED]
     return [*found, once("faults", summary.faults(situation), told)]
 
 
-def _fires(near: pd.DataFrame, spans: pd.DataFrame, told: Set[str]) -> Alert:
-    news, ongoing = [], set()
-    for _, fire in near.iterrows():
-        span = spans.iloc[fire["span"]]
-        if span["span_id"] not in told:
-            news.append(phrases.fire_near_line(fire, span))
-        line = spans[spans["line_id"] == span["line_id"]]
-        ongoing.update(line["span_id"][(line["start_m"] - span["start_m"]).abs() <= SAME_FIRE_ALONG_LINE_M])
+def _fires(threats: pd.DataFrame, spans: pd.DataFrame, day: date, told: Set[str]) -> Alert:
+    """Give an item for each fire that is new to a line, or graver for it than the reader knows."""
+    known = [seen for seen in _sightings(told) if (day - seen.day).days <= REMEMBERED_DAYS]
+    news: list[Message] = []
+    ongoing = {seen.key for seen in known}
+    for _, rows in threats.groupby("fire", sort=False):
+        now = [
+            Sighting(row.line_id, row.longitude, row.latitude, day, row.severity) for row in rows.itertuples()
+        ]
+        new = rows[[not any(old.covers(seen) for old in known) for seen in now]]
+        if len(new):
+            near = spans.iloc[new["span"]]
+            news.append(_with_others(phrases.fire_near_line(new.iloc[0], near.iloc[0]), near.iloc[1:]))
+        if new.empty or len(news) <= LISTED:  # a fire that the message has no room for stays news
+            ongoing.update(seen.key for seen in now)
     return Alert("fire", news, ongoing)
 
 
-def _spans(situation: Situation, spans: pd.DataFrame, state: str, told: Set[str]) -> Alert:
-    flagged, unknown = [], set()
+def _sightings(keys: Set[str]) -> Iterator[Sighting]:
+    for key in keys:
+        with suppress(ValueError, TypeError):  # to forget a damaged one only repeats an alert
+            line_id, longitude, latitude, day, severity = json.loads(key)
+            yield Sighting(line_id, float(longitude), float(latitude), date.fromisoformat(day), int(severity))
+
+
+def _spans(situation: Situation, spans: gpd.GeoDataFrame, state: str, told: Set[str]) -> Alert:
+    """Give an item for each day and place with new spans. Kilometres are the line's on that day, as on the page."""
+    news, ongoing, unknown = [], set[str](), set[str]()
     for risk in situation.days[: situation.region.alerts.days_ahead + 1]:
         assert risk.spans is not None
-        chance = risk.spans["corridor_probability"]
-        flagged.append(spans.assign(day=risk.day, chance=chance)[in_state(risk.spans, state)])
+        flagged = spans.assign(chance=risk.spans["corridor_probability"])[in_state(risk.spans, state)]
+        length_km = flagged.groupby("line_id")["length_m"].sum() / 1000
+        new = flagged[~flagged["span_id"].isin({*told, *ongoing})].sort_values("chance", ascending=False)
+        for place in _by_place(new.drop_duplicates("line_id")):
+            span = place.iloc[0]
+            item = Message(
+                "alert.line",
+                line=phrases.line_name(span),
+                km=phrases.kilometres(length_km[span["line_id"]]),
+                day=risk.day,
+                place=phrases.span_place(span),
+            )
+            news.append(_with_others(item, place.iloc[1:]))
+        ongoing.update(flagged["span_id"])
         unknown.update(spans["span_id"][risk.spans[WATCHED[state][0]] == UNKNOWN])
-    first = pd.concat(flagged).drop_duplicates("span_id")
-    new = first[~first["span_id"].isin(told)].sort_values(["day", "chance"], ascending=[True, False])
-    length_km = new.groupby("line_id")["length_m"].sum() / 1000
-    news = [
-        Message(
-            "alert.line",
-            line=phrases.line_name(span),
-            km=phrases.kilometres(length_km[span["line_id"]]),
-            day=span["day"],
-            place=phrases.span_place(span),
-        )
-        for _, span in new.drop_duplicates("line_id").iterrows()
-    ]
-    return Alert(state, news, set(first["span_id"]) | (unknown & set(told)))
+    return Alert(state, news, ongoing | (unknown & set(told)))
+
+
+def _by_place(spans: gpd.GeoDataFrame) -> Iterator[gpd.GeoDataFrame]:
+    """Yield the first span with all that lie around it, then the first of the rest, and so on."""
+    while len(spans):
+        around = spans.distance(spans.geometry.iloc[0]) <= SAME_PLACE_M
+        yield spans[around]
+        spans = spans[~around]
+
+
+def _with_others(item: Message, others: pd.DataFrame) -> Message:
+    """Parallel circuits share an item, so that they cannot crowd out another place."""
+    if others.empty:
+        return item
+    names = [phrases.line_name(span) for _, span in others.head(summary.NAMED_LINES).iterrows()]
+    if unnamed := len(others) - len(names):
+        names.append(Message("alert.other_lines", n=unnamed))
+    return Message("alert.also", item=item, names=names)

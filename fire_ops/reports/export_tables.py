@@ -14,10 +14,9 @@ import xlsxwriter
 from fire_ops.classes import DANGER, LINE, NOT_ASSESSED
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.ranking import rank_lines
+from fire_ops.sources.inspection import spreadsheet_safe_csv
 
 SHEET_ROWS = 1_048_576
-FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-"""What a spreadsheet that opens a CSV would compute."""
 
 
 class SpanDay(NamedTuple):
@@ -75,9 +74,7 @@ def write_csv(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> 
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         for number, day in enumerate(days):
             table = day.span_table.assign(chance_of=about["label"])
-            for name, texts in table.select_dtypes(exclude="number").astype("str").items():
-                table[name] = texts.mask(texts.str.contains(FORMULA, na=False), "'" + texts)
-            table.to_csv(file, header=not number, index=False)
+            file.write(spreadsheet_safe_csv(table, header=not number))
 
 
 def write_workbook(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:

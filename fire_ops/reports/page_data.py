@@ -13,7 +13,8 @@ from babel.dates import format_date
 from fire_ops.classes import LINE, UNKNOWN, Level
 from fire_ops.formats import OUTSIDE
 from fire_ops.lines.ranking import KM_COLUMNS, kilometres
-from fire_ops.lines.risk import PEAKS, WORST_FIRST
+from fire_ops.lines.risk import PEAKS, WORST_FIRST, worst_danger
+from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.reports import phrases
 from fire_ops.reports.messages import LANGUAGES, catalogue, translations
 from fire_ops.reports.situation import DayRisk, Situation, overdue_at
@@ -105,6 +106,7 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
     lines = spans.drop_duplicates("line_id")
     town, towns = pd.factorize(spans["nearest_town"])
     district, districts = pd.factorize(spans["district"])
+    tower, towers = pd.factorize(spans[TOWER_COLUMNS].to_numpy().ravel())
     columns = {
         "x": x_m,
         "y": y_m,
@@ -113,6 +115,8 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
         "end_m": (spans["start_m"] + spans["length_m"]).round().astype(int),
         "longitude_e4": (spans["longitude"] * 1e4).round().astype(int),
         "latitude_e4": (spans["latitude"] * 1e4).round().astype(int),
+        "from_tower": tower[::2],
+        "to_tower": tower[1::2],
         "town": town,
         "district": district,
         "voltage_kv": lines["voltage_kv"],
@@ -122,6 +126,7 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
     return {
         "ids": _texts(lines["line_id"]),
         "names": _texts(lines["name"]),
+        "towers": towers.tolist(),
         "towns": towns.tolist(),
         "districts": districts.tolist(),
         "columns": {name: pack(values) for name, values in columns.items()},
@@ -169,7 +174,7 @@ def _districts(situation: Situation, risk: DayRisk) -> list[dict[str, Any]]:
     classes = pd.Series(risk.cells["danger_class"])
     table = pd.DataFrame(
         {
-            "danger_class": classes.where(classes != UNKNOWN).groupby(names).min().fillna(UNKNOWN),
+            "danger_class": worst_danger(classes.to_numpy(), np.ones(len(classes)), names),
             "class_1_share": (classes == 1).groupby(names).mean(),
             "class_2_share": (classes == 2).groupby(names).mean(),
             "unknown_share": (classes == UNKNOWN).groupby(names).mean(),

@@ -6,6 +6,7 @@ import pandas as pd
 from fire_ops.config import Region
 from fire_ops.lines.drivers import Driver
 from fire_ops.lines.fires import AT_THE_LINE_M
+from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.reports.messages import Message
 
 RAREST = 1_000_000
@@ -25,6 +26,9 @@ def line_name(row: pd.Series) -> Message | str:
 def span_place(span: pd.Series) -> list[Message | str]:
     start_km = span["start_m"] / 1000
     parts: list[Message | str] = [Message("span.km", start=start_km, end=start_km + span["length_m"] / 1000)]
+    if pd.notna(span["from_tower"]):
+        first, second = (" ".join(span[column].split()) for column in TOWER_COLUMNS)
+        parts.insert(0, Message("span.towers", first=first, second=second))
     if pd.notna(span["nearest_town"]):
         parts.append(Message("span.near", town=span["nearest_town"]))
     if pd.notna(span["district"]) and span["district"] != span["nearest_town"]:

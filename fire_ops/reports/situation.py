@@ -13,6 +13,7 @@ from fire_ops.config import Region
 from fire_ops.days import DAY
 from fire_ops.features.grid import Grid
 from fire_ops.lines.drivers import Driver
+from fire_ops.lines.fires import severity
 from fire_ops.lines.ranking import rank_lines
 from fire_ops.store import Provenance
 
@@ -54,6 +55,7 @@ class Situation:
     notices: dict[str, list[str]]
     spans: gpd.GeoDataFrame | None
     """In the grid's projection, with `longitude`, `latitude`, `district` and `nearest_town`."""
+    line_warnings: list[str]
     districts: gpd.GeoDataFrame
     cell_districts: np.ndarray
     towns: gpd.GeoDataFrame
@@ -64,6 +66,16 @@ class Situation:
     @property
     def today(self) -> DayRisk:
         return self.days[0]
+
+    @property
+    def threats(self) -> pd.DataFrame | None:
+        """The rows of `near_lines` that are near enough for an alert, the gravest first."""
+        if (near := self.near_lines) is None:
+            return None
+        near = near[near["distance_m"] <= self.region.alerts.fire_distance_m]
+        return near.assign(severity=severity(near)).sort_values(
+            ["severity", "distance_m"], ascending=[False, True]
+        )
 
     @property
     def is_stale(self) -> bool:

@@ -1,20 +1,24 @@
 """What the bulletin says in words: its warnings, its headline, what changed, and where its data came from."""
 
+from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fire_ops.classes import HIGH, MODERATE, UNKNOWN
-from fire_ops.lines.ranking import KM_COLUMNS, WATCHED, in_state
+from fire_ops.lines.fires import AT_THE_LINE
+from fire_ops.lines.ranking import KM_COLUMNS, WATCHED, assessed_m, in_state
+from fire_ops.lines.risk import worst_danger
 from fire_ops.reports import phrases
 from fire_ops.reports.messages import Message
 from fire_ops.reports.phrases import chance, kilometres, line_name, span_place
-from fire_ops.reports.situation import Situation, fire_reach_m
+from fire_ops.reports.situation import DayRisk, Situation, fire_reach_m
 
 NOTABLE_UNKNOWN_SHARE = 0.01
 """A coarse coastline always leaves a few cells unknown."""
 NAMED_LINES = 3
+SHOWN_LINE_WARNINGS, WARNING_CHARACTERS = 3, 300
 
 
 class Card(NamedTuple):
@@ -40,6 +44,18 @@ def faults(situation: Situation) -> dict[str, list[Message]]:
     shares = {risk.day: np.mean(risk.cells["danger_class"] == UNKNOWN) for risk in situation.days}
     if days := [day for day, share in shares.items() if share >= NOTABLE_UNKNOWN_SHARE]:
         found["unknown"] = [Message("alarm.unknown", share=max(shares.values()), days=days)]
+    if unknown := [risk for risk in situation.days if _unknown_line_share(risk) >= NOTABLE_UNKNOWN_SHARE]:
+        extent = _extent(_unknown_spans(max(unknown, key=_unknown_line_share)))
+        found["unknown_lines"] = [
+            Message("alarm.unknown_lines", days=[risk.day for risk in unknown], **extent)
+        ]
+    if warnings := situation.line_warnings:
+        found["line_files"] = [
+            Message("alarm.line_file", text=shorten(text, WARNING_CHARACTERS, placeholder=" …"))
+            for text in warnings[:SHOWN_LINE_WARNINGS]
+        ]
+        if more := len(warnings[SHOWN_LINE_WARNINGS:]):
+            found["line_files"].append(Message("alarm.more_line_faults", n=more))
     if region.lines and not today.has_assessed_spans:
         found["no_lines"] = [Message("alarm.no_lines")]
     if situation.fires is None:
@@ -54,18 +70,25 @@ def faults(situation: Situation) -> dict[str, list[Message]]:
 
 
 def headline(situation: Situation) -> Message:
-    """Name the worst danger on the lines, or else in the region."""
-    today, (scale, _) = situation.today, situation.danger_scale
-    spans = today.spans if today.has_assessed_spans else None
-    classes = today.cells["danger_class"] if spans is None else spans["danger_class"].to_numpy()
-    if not (known := classes[classes != UNKNOWN]).size:
-        return Message("headline.unknown")
-    worst = classes == known.min()
-    what = {"measure": Message(f"{scale}.title"), "level": Message(f"{scale}.is_{known.min()}")}
-    if spans is None:
-        return Message("headline.region", **what, share=worst.mean())
-    danger, high = Message("headline.lines", **what, **_extent(spans[worst])), spans[in_state(spans, "high")]
-    return Message("headline.with_high", danger=danger, **_extent(high)) if len(high) else danger
+    """Name the gravest fire that threatens a line, and then the worst danger."""
+    danger, threats = _danger(situation), situation.threats
+    if threats is None or threats.empty or situation.spans is None:
+        return danger
+    fire = threats.iloc[0]
+    return Message(
+        "headline.fire_at_line" if fire["severity"] == AT_THE_LINE else "headline.fire_near_line",
+        line=line_name(situation.spans.iloc[fire["span"]]),
+        distance=fire["distance_m"] / 1000,
+        side=phrases.wind_side(fire),
+        danger=danger,
+    )
+
+
+def slightly_unknown(situation: Situation) -> Message | None:
+    """Name the unknown kilometres of line that are too few for a warning."""
+    if 0 < _unknown_line_share(situation.today) < NOTABLE_UNKNOWN_SHARE:
+        return Message("headline.unknown_lines", **_extent(_unknown_spans(situation.today)))
+    return None
 
 
 def ahead(situation: Situation) -> Message | None:
@@ -147,6 +170,39 @@ def meaning_of_chance(situation: Situation) -> Message | None:
     if region.lines:
         return Message("about.chance", label=label, width=region.lines.corridor_width_m / 1000)
     return Message("about.danger", label=label)
+
+
+def _danger(situation: Situation) -> Message:
+    """Name the worst danger on the lines, or else in the region. Where that is Unknown, say so first."""
+    today, (scale, _) = situation.today, situation.danger_scale
+    spans = today.spans if today.has_assessed_spans else None
+    classes = today.cells["danger_class"] if spans is None else spans["danger_class"].to_numpy()
+    if not (known := classes[classes != UNKNOWN]).size:
+        return Message("headline.unknown")
+    worst = classes == known.min()
+    what = {"measure": Message(f"{scale}.title"), "level": Message(f"{scale}.is_{known.min()}")}
+    if spans is None:
+        sizes, danger = np.ones(len(classes)), Message("headline.region", **what, share=worst.mean())
+        gap = Message("headline.unknown_region", share=np.mean(classes == UNKNOWN))
+    else:
+        sizes, danger = assessed_m(spans), Message("headline.lines", **what, **_extent(spans[worst]))
+        gap = Message("headline.unknown_lines", **_extent(_unknown_spans(today)))
+        if len(high := spans[in_state(spans, "high")]):
+            danger = Message("headline.with_high", danger=danger, **_extent(high))
+    if worst_danger(classes, sizes, np.zeros(len(classes))).item() == UNKNOWN:
+        return Message("headline.partly_unknown", unknown=gap, danger=danger)
+    return danger
+
+
+def _unknown_spans(risk: DayRisk) -> pd.DataFrame:
+    assert risk.spans is not None
+    return risk.spans[(risk.spans["danger_class"] == UNKNOWN) & (assessed_m(risk.spans) > 0)]
+
+
+def _unknown_line_share(risk: DayRisk) -> float:
+    if not risk.has_assessed_spans:
+        return 0
+    return _unknown_spans(risk)["length_m"].sum() / assessed_m(risk.spans).sum()
 
 
 def _extent(spans: pd.DataFrame) -> dict[str, object]:

@@ -17,7 +17,7 @@ from fire_ops.sources.vectors import GEOD, NAME_HEADERS, read_lines, read_vector
 from fire_ops.table_format import TableFormat
 
 DEGREE_DECIMALS = 6  # about 0.1 m
-_FORMULA = re.compile(r"^(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?$)(?=\s*[=+\-@])")
+_FORMULA = re.compile(r"^(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
 
 
 def describe(
@@ -38,6 +38,7 @@ def describe(
             lines = read_lines(path, format)
             length_km = (pd.Series(map(GEOD.geometry_length, lines.geometry), lines.index) / 1000).round(3)
             rows = lines.assign(length_km=length_km, vertices=lines.count_coordinates())
+            rows = rows.assign(towers=lines["towers"].map(bool)).rename(columns={"towers": "from_towers"})
             summary = f"Lines: {len(lines):,}, {length_km.sum():,.1f} km{_extent(*lines.total_bounds)}"
             return summary, pd.DataFrame(rows.drop(columns="geometry"))
         case _:
@@ -49,7 +50,7 @@ def describe(
             return summary + (_extent(*shapes.total_bounds) if len(shapes) else ""), rows
 
 
-def spreadsheet_safe_csv(rows: pd.DataFrame) -> str:
+def spreadsheet_safe_csv(rows: pd.DataFrame, header: bool = True) -> str:
     """CSV in which an apostrophe keeps text such as `=cmd|…` from running as a formula."""
 
     def defuse(value: object) -> object:
@@ -57,7 +58,7 @@ def spreadsheet_safe_csv(rows: pd.DataFrame) -> str:
 
     texts = rows.select_dtypes(["object", "string"])
     safe = rows.assign(**{name: column.map(defuse) for name, column in texts.items()})
-    return safe.rename(columns=defuse).to_csv(index=False, lineterminator="\n")
+    return safe.rename(columns=defuse).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def _guess_kind(path: Path, format: TableFormat) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import geopandas as gpd
@@ -30,7 +31,7 @@ MAX_VOLTAGE_KV = 1_200  # no line runs higher, so a larger number is in volts
 NAME_HEADERS = ["name", "nombre", "nome", "nom", "名称"]
 # In KML, a line's towers are the placemarks of one folder.
 TOWER_ALIASES = {"line": ["line_id", "folder"], "tower": NAME_HEADERS}
-LINE_COLUMNS = ["line_id", "name", "voltage_kv", "from_towers", "geometry"]
+LINE_COLUMNS = ["line_id", "name", "voltage_kv", "towers", "geometry"]
 _VOLTAGE = re.compile(r"(\d+(?:[., ]\d{3}(?!\d))*(?:[.,]\d\d?(?!\d))?) ?(kv|千伏|v|伏)?")
 
 
@@ -49,8 +50,25 @@ def read_vector(path: Path, format: TableFormat = DEFAULT_FORMAT) -> gpd.GeoData
 
 
 def read_lines(path: Path, format: TableFormat = DEFAULT_FORMAT) -> gpd.GeoDataFrame:
-    """Lines in WGS84 with `line_id`, `name`, `voltage_kv` and `from_towers`."""
-    path = Path(path)
+    """Lines in WGS84 with `line_id`, `name`, `voltage_kv` and `towers`: each vertex's label, or none if drawn."""
+    return read_network([path], format)
+
+
+def read_network(paths: Sequence[Path], format: TableFormat = DEFAULT_FORMAT) -> gpd.GeoDataFrame:
+    """The lines of several files, with ids that are unique among them all, whatever the files' order."""
+    files = [_read_line_file(Path(path), format).assign(file=str(path)) for path in paths]
+    lines = pd.concat(files, ignore_index=True)
+    listed = lines[lines["towers"].map(bool)]
+    for _, parts in listed.groupby(_line_keys(listed["name"])):
+        if len(parts) > 1:
+            raise FireOpsError(
+                f"Line {parts['name'].iloc[0]!r} has towers in {' and '.join(parts['file'])}: put them in one "
+                "file, or give each line a name of its own"
+            )
+    return lines.assign(line_id=_stable_ids(lines))[LINE_COLUMNS]
+
+
+def _read_line_file(path: Path, format: TableFormat) -> gpd.GeoDataFrame:
     tower_roles = (["line", "tower"], ["voltage"], TOWER_ALIASES)
     if is_table(path):
         lines = _join_towers(read_points(path, format, *tower_roles))
@@ -105,20 +123,19 @@ def _drawn_lines(table: FeatureTable) -> pd.DataFrame:
     table.reject(~_is_line(table.geometry), "the geometry is not a line")
     length = pd.Series(shapely.length(table.geometry.array), table.geometry.index)
     table.reject(~length.between(0, np.inf, inclusive="neither"), "the line has no length")
-    lines = table.accept(
+    return table.accept(
         {
             "line_id": table.text("id"),
             "name": table.text("line"),
             "voltage_kv": _voltages_kv(table),
-            "from_towers": False,
+            "towers": table.geometry.index.to_series().map(lambda _: ()),
             "geometry": table.geometry,
         }
     )
-    return lines.assign(line_id=_stable_ids(lines))
 
 
 def _stable_ids(lines: pd.DataFrame) -> pd.Series:
-    """The file's ids, completed from the geometry where they are missing or shared."""
+    """The given ids, completed from the geometry where they are missing or shared."""
     given = lines["line_id"]
     routes = pd.Series([_route_digest(line) for line in lines["geometry"]], lines.index, dtype="str")
     ids = given.where(~given.duplicated(keep=False), given + "-" + routes).fillna(routes)
@@ -133,10 +150,14 @@ def _route_digest(line: shapely.Geometry) -> str:
     return hashlib.sha256(np.unique(microdegrees, axis=0).tobytes()).hexdigest()[:10]
 
 
+def _line_keys(names: pd.Series) -> pd.Series:
+    """Case and spacing slip when a line's name is typed on every row."""
+    return names.str.normalize("NFKC").str.casefold().str.replace(r"\s+", "", regex=True)
+
+
 def _join_towers(table: Table) -> pd.DataFrame:
     names = table.text("line")
-    # Case and spacing slip when a line's name is typed on every row.
-    keys = names.str.normalize("NFKC").str.casefold().str.replace(r"\s+", "", regex=True)
+    keys = _line_keys(names)
     columns = {"key": keys, "name": names, "tower": table.text("tower"), "voltage_kv": _voltages_kv(table)}
     table.reject(keys.notna() & ~keys.duplicated(keep=False), "has no other tower", "line")
     towers = table.accept(columns | table.coordinates())
@@ -158,14 +179,13 @@ def _natural_order(tower: str) -> str:
 
 
 def _tower_line(towers: pd.DataFrame, path: Path) -> tuple | None:
-    name = towers["name"].mode().iloc[0]
+    name, labels = towers["name"].mode().iloc[0], tuple(towers["tower"])
     positions = towers[list(COORDINATES)].to_numpy()
     spans_m = np.array(GEOD.line_lengths(*positions.T))
     if not spans_m.any():
         log.warning("%s: left out line %r, whose usable towers are all in one place", path, name)
         return None
     if len(long := np.flatnonzero(spans_m > MAX_SPAN_M)):
-        labels = towers["tower"].tolist()
         spans = ", ".join(f"{labels[i]!r} to {labels[i + 1]!r} ({spans_m[i] / 1000:.1f} km)" for i in long)
         log.warning("%s: line %r has implausibly long spans; check those towers: %s", path, name, spans)
-    return name, name, towers["voltage_kv"].max(), True, shapely.LineString(positions)
+    return name, name, towers["voltage_kv"].max(), labels, shapely.LineString(positions)

@@ -22,14 +22,15 @@ GRID = Grid(CRS("+proj=laea +lat_0=40 +lon_0=0 +datum=WGS84"), 5000, 0, 10_000, 
 """Cells 0 1 2 above 3 4 5, with the south-west corner at the projection's origin."""
 
 
-def spans_of(*shapes, max_span_m=1000, from_towers=False, crs=GRID.crs):
+def spans_of(*shapes, max_span_m=1000, towers=(), crs=GRID.crs):
     """Cut lines called a, b, c... from shapes or from lists of points."""
     geometry = [
         shape if isinstance(shape, shapely.Geometry) else shapely.LineString(shape) for shape in shapes
     ]
     columns = {"line_id": list("abcdefgh"[: len(shapes)]), "name": None, "voltage_kv": 220.0}
     return cut_into_spans(
-        gpd.GeoDataFrame(columns, geometry=geometry, crs=crs).assign(from_towers=from_towers), max_span_m
+        gpd.GeoDataFrame(columns, geometry=geometry, crs=crs).assign(towers=[towers] * len(shapes)),
+        max_span_m,
     )
 
 

@@ -4,7 +4,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import dagster as dg
+import pandas as pd
 import pytest
+import shapely
 
 from fire_ops.classes import HIGH, LOW, UNKNOWN
 from fire_ops.config import Region, load_region
@@ -95,18 +97,84 @@ def test_a_span_is_news_again_only_after_it_eased(inbox, situation):
 
     assert [len(night(code)) for code in (HIGH, HIGH, UNKNOWN, HIGH, LOW, HIGH)] == [1, 0, 0, 0, 0, 1]
     (spread,) = night(HIGH, first=1)
-    assert f": {situation.spans['length_m'][2] / 1000:.1f} km, starting Thu 14 Aug 2025" in spread
+    assert f": {situation.spans['length_m'][1:3].sum() / 1000:.1f} km on Thu 14 Aug 2025" in spread
 
 
-def test_a_fire_that_creeps_or_goes_unobserved_stays_one_event(inbox, situation):
+def test_kilometres_are_one_days(inbox, situation):
+    for risk, rows in zip(situation.days, ([0, 1], [1, 2, 3]), strict=False):
+        risk.spans["line_class"] = LOW
+        risk.spans.loc[rows, "line_class"] = HIGH
+    announce(situation)
+    (text,), span_km = inbox.take("High risk"), situation.spans["length_m"][0] / 1000
+    assert f": {2 * span_km:.1f} km on Thu 14 Aug" in text
+    assert f": {3 * span_km:.1f} km on Fri 15 Aug" in text
+
+
+def test_circuits_in_one_place_share_an_item(inbox, situation):
+    firsts = situation.spans.drop_duplicates("line_id").index[:10]
+    situation.spans.loc[firsts, "geometry"] = shapely.points([0] * 9 + [50_000], 0)
+    situation.spans.loc[firsts[-1], "name"] = "Far away"
+    for risk in situation.days:
+        risk.spans["danger_class"] = 5
+        risk.spans.loc[firsts, "danger_class"] = 1
+    announce(situation)
+    (text,) = inbox.take("class I")
+    assert len(text.splitlines()[1:]) == 2
+    assert "and 5 more." in text
+    assert "\nFar away: " in text
+
+
+@pytest.fixture
+def fire(situation):
     near = situation.near_lines
-    near = near[near["line_id"] == "sea"].head(1)
-    counts = []
-    for fires in (near, near.assign(span=near["span"] + 2), None, near, near.assign(span=near["span"] + 30)):
-        situation.near_lines = fires
+    return near[near["line_id"] == "sea"].head(1).assign(downwind=0)
+
+
+def moved(fire, /, north_km, **changes):
+    return fire.assign(latitude=fire["latitude"] + north_km / 111, **changes)
+
+
+def fire_alerts(inbox, situation, *nights):
+    texts = []
+    for situation.near_lines in nights:
         announce(situation)
-        counts.append(len(inbox.take("fire near")))
-    assert counts == [1, 0, 0, 0, 1]
+        texts.append("".join(inbox.take("fire near")))
+        situation.issue_day += DAY
+    return texts
+
+
+def test_a_fire_is_news_when_it_is_new_or_graver(inbox, situation, fire):
+    downwind, at_line = fire.assign(downwind=1), fire.assign(distance_m=100)
+    nights = fire, fire, downwind, fire, at_line, downwind, moved(fire, 5), fire.assign(line_id="another")
+    texts = fire_alerts(inbox, situation, *nights)
+    assert list(map(bool, texts)) == [1, 0, 1, 0, 1, 0, 1, 1]
+    assert "at the line" in texts[4]
+
+
+def test_a_fire_outlasts_creep_and_a_blind_night_but_not_an_outage(inbox, situation, fire):
+    last = moved(fire, 4)
+    texts = fire_alerts(inbox, situation, fire, moved(fire, 2), None, last, None, None, last)
+    assert list(map(bool, texts)) == [1, 0, 0, 0, 0, 0, 1]
+
+
+def test_no_fire_is_crowded_out(inbox, situation, fire):
+    circuits = [fire.assign(fire=0, line_id=str(number), distance_m=600) for number in range(9)]
+    others = [moved(fire, 5 * number, fire=number, distance_m=2000 + 100 * number) for number in range(1, 9)]
+    first, second, third = fire_alerts(inbox, situation, *[pd.concat(circuits + others)] * 3)
+    assert (first.count("0.6 km from"), first.count(" km from")) == (1, 8)
+    assert "And 1 more" in first
+    assert (second.count("2.8 km from"), second.count(" km from"), third) == (1, 1, "")
+
+
+def test_a_damaged_memory_sends_everything_again(inbox, situation):
+    announce(situation)
+    (path,), first = Path(Pipeline(situation.region).store.root, "alerts").iterdir(), inbox.take()
+    for damage in (b"", b"\xff{", b"[]", b'{"fire": 3}', b'{"fire": ["sea/1", "7"]}'):
+        path.write_bytes(damage)
+        announce(situation)
+        assert inbox.take() == first != []
+    announce(situation)
+    assert not inbox.take()
 
 
 def test_names_stay_text(inbox, situation, monkeypatch):

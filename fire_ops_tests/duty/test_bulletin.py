@@ -4,16 +4,21 @@ from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 
 from fire_ops import formats
-from fire_ops.classes import DANGER, HIGH
+from fire_ops.classes import DANGER, HIGH, NOT_ASSESSED, UNKNOWN
 from fire_ops.days import DAY
+from fire_ops.errors import FireOpsError
 from fire_ops.products import bulletin, lightning
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.situation import gather
 from fire_ops.reports import summary
+from fire_ops.reports.alerts import alerts_of
+from fire_ops.reports.export_tables import SpanDay
+from fire_ops.reports.page_data import page_data
 from fire_ops.reports.situation import overdue_at
 from fire_ops_tests.duty.cases import NAMES, drawn, one_in, opened
 from fire_ops_tests.homes import TODAY, edit_region
@@ -120,6 +125,12 @@ def test_names_stay_text_on_a_phone_and_on_paper(shared):
     with opened(folder(shared) / "latest.html", viewport={"width": 390, "height": 800}) as page:
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert {text.split("\n")[0].rpartition(" ")[0] for text in cells(page, "name")} >= set(NAMES)
+        assert page.locator("#lines .tabulator-cell[tabulator-field=name]").evaluate_all(
+            """cells => cells.every(cell => cell.scrollWidth <= cell.clientWidth
+                && cell.scrollHeight <= cell.clientHeight
+                && [...cell.querySelectorAll('.chip')].filter(chip => chip.offsetWidth).length === 2
+                && cell.getBoundingClientRect().right <= 390)"""
+        )
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         page.emulate_media(media="print")
         printed = page.inner_text("body")
@@ -141,6 +152,61 @@ def test_the_change_is_counted_against_yesterdays_bulletin(shared):
     expected = {key: now["length_m"][rows].sum() / 1000 for key, rows in changed.items() if rows.any()}
     assert said == pytest.approx(expected, abs=0.5)
     assert said
+
+
+def test_the_headline_leads_with_a_fire_that_threatens_a_line(shared):
+    situation = gather(Pipeline(shared, TODAY), TODAY)
+    fire = situation.near_lines.query("line_id == 'sea'").head(1)
+    for distance_m, start in ((100, "Fire at Line sea. "), (1500, "Fire 1.5 km from"), (5000, "Fire danger")):
+        situation.near_lines = fire.assign(distance_m=distance_m)
+        assert summary.headline(situation).text("en").startswith(start)
+
+
+def test_unknown_lines_are_told_in_proportion(shared):
+    situation = gather(Pipeline(shared, TODAY), TODAY)
+    situation.near_lines, spans = None, situation.today.spans
+    spans.loc[spans["danger_class"] != UNKNOWN, "danger_class"] = 5
+    spans.loc[0, "danger_class"] = UNKNOWN
+    assert f"{spans['length_m'][0] / 1000:.1f} km of 1 line" in summary.slightly_unknown(situation).text("en")
+    assert "unknown_lines" not in summary.faults(situation)
+    assert summary.headline(situation).text("en").startswith("Fire danger is extremely low")
+
+    spans.loc[:300, "danger_class"] = UNKNOWN
+    km = f"{spans['length_m'][:301][spans['line_class'][:301] != NOT_ASSESSED].sum() / 1000:.0f} km"
+    assert km in summary.faults(situation)["unknown_lines"][0].text("en")
+    assert summary.headline(situation).text("en").startswith(f"The fire danger is unknown along {km}")
+
+    classes = situation.today.cells["danger_class"] = np.full(situation.grid.size, 5)
+    classes[np.flatnonzero(situation.cell_districts == 0)[1:]] = UNKNOWN
+    classes[np.flatnonzero(situation.cell_districts == 1)[0]] = UNKNOWN
+    shown = {row["name"]: row["danger_class"] for row in page_data(situation)["days"][0]["districts"]}
+    assert [shown[name] for name in situation.districts["name"][:2]] == [UNKNOWN, 5]
+
+
+def test_the_champion_gives_reasons_without_the_registrys_server(shared, monkeypatch):
+    def down(*_):
+        raise FireOpsError("MLflow does not answer.")
+
+    (pipeline := Pipeline(shared, TODAY)).fire_risk.champion  # noqa: B018
+    monkeypatch.setattr(pipeline.registry, "version", down)
+    assert gather(pipeline, TODAY).today.drivers
+
+
+def test_towers_and_the_faults_of_their_file_reach_the_reader(issued):
+    start = Pipeline(issued).line_spans.spans.query("line_id == 'sea'").get_coordinates().iloc[0]
+    towers = {"line": "North", "tower": ["N1", "N2<b>"], "lon": start.x, "lat": [start.y, start.y + 0.06]}
+    pd.DataFrame(towers).to_csv(issued.lines.paths()[0].with_name("towers.csv"), index=False)
+    region = edit_region('files = "lines.geojson"', 'files = "towers.csv"')
+    Pipeline(region).line_spans.update()
+    path, situation = bulletin.issue(Pipeline(region, TODAY), TODAY)
+    with opened(path) as page:
+        assert "line file towers.csv: line 'North' has implausibly long spans" in alarms(page)
+        for part in ("#card-reach", "#detail", "#lines", "#fires"):
+            assert "towers N1 to N2<b>" in page.inner_text(part)
+    assert "towers N1 to N2<b>" in alerts_of(situation, {})[0].body(region)
+    day = SpanDay(TODAY, situation.today.spans, {})
+    assert day.span_table.loc[0, ["from_tower", "to_tower"]].tolist() == ["N1", "N2<b>"]
+    assert day.line_table.loc[0, ["worst_from_tower", "worst_to_tower"]].tolist() == ["N1", "N2<b>"]
 
 
 def test_an_outlook_follows_a_change_of_the_lines(issued):

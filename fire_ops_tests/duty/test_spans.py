@@ -35,7 +35,8 @@ def test_lengths_are_those_on_the_ellipsoid(points, length_m):
 
 
 def test_towers_end_spans_however_long():
-    spans = spans_of([(0, 0), (300, 400), (300, 400), (300, 2400)], from_towers=True)
+    spans = spans_of([(0, 0), (300, 400), (300, 400), (300, 2400)], towers=("N1", "N2", "N2A", "N3"))
+    assert spans[["from_tower", "to_tower"]].to_numpy().tolist() == [["N1", "N2"], ["N2A", "N3"]]
     assert spans["span_id"].tolist() == ["a/1", "a/2"]
     assert spans["length_m"].tolist() == pytest.approx([500, 2000], abs=0.01)
 
@@ -131,3 +132,13 @@ def test_lines_rank_by_their_worst_span_and_not_by_length():
     assert lines["worst_span_id"].tolist()[0] == "b/1"
     assert lines["line_probability"].is_monotonic_increasing
     np.testing.assert_allclose(lines[list(KM_COLUMNS.values())].sum(axis=1), [0.999, 13.999], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("west_m", "beside", "expected"), [(100, 5, UNKNOWN), (100, 2, UNKNOWN), (100, 1, 1), (4900, 5, 5)]
+)
+def test_a_line_is_unknown_once_a_tenth_of_it_is(west_m, beside, expected):
+    # It ends far outside the region, which counts neither way.
+    spans = spans_of([(west_m, 2500), (40_000, 2500)], max_span_m=500)
+    (line,) = rank_lines(assess(spans, danger_class=[5, 5, 5, UNKNOWN, beside, 5])).itertuples()
+    assert line.danger_class == expected

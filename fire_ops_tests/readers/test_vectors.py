@@ -8,7 +8,7 @@ from shapely import LineString, MultiLineString, Point
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources import limits
-from fire_ops.sources.vectors import read_lines, read_vector
+from fire_ops.sources.vectors import read_lines, read_network, read_vector
 from fire_ops.table_format import TableFormat
 
 ROUTE = LineString([(101, 30, 3000), (101.01, 30.01, 3100)])
@@ -55,7 +55,7 @@ def test_every_format_and_row_order_gives_the_same_lines(tmp_path):
     lines = read_lines(tmp_path / "a.geojson")
     assert lines.voltage_kv.fillna(0).tolist() == [500, 220, 0]
     assert lines.line_id.is_unique
-    assert not (lines.has_z | lines.from_towers).any()
+    assert not (lines.has_z | lines.towers.map(bool)).any()
     for path in tmp_path / "b.gpkg", tmp_path / "c.kml", zipped_shapefile(tmp_path, LINES):
         assert ids_by_name(read_lines(path)) == ids_by_name(lines)
 
@@ -65,6 +65,22 @@ def test_the_files_ids_are_kept_and_completed(tmp_path):
     assert read_lines(path, TableFormat(columns={"id": "code"})).line_id[::2].tolist() == ["7", "8"]
     assert read_lines(path).line_id.str.startswith("same-").all()
     assert read_lines(path).line_id.is_unique
+
+
+def test_ids_are_unique_across_files_in_any_order(tmp_path):
+    LINES[:2].assign(id=["1", "2"]).to_file(first := tmp_path / "a.gpkg")
+    LINES[2:].assign(id="1").to_file(second := tmp_path / "b.gpkg")
+    ids = ids_by_name(read_network([first, second]))
+    assert len(set(ids.values())) == 3
+    assert ids["=cmd|x"] == "2"
+    assert ids_by_name(read_network([second, first])) == ids
+
+
+def test_a_line_with_towers_in_two_files_is_refused(write):
+    first = write("\n".join([TOWER_HEADER, *TOWERS[:3]]), "a.csv")
+    second = write("\n".join([TOWER_HEADER, *TOWERS[3:]]).replace("North", "NORTH"), "b.csv")
+    with pytest.raises(FireOpsError, match=r"'North' has towers in .*a.csv and .*b.csv"):
+        read_network([first, second])
 
 
 def test_all_folders_of_a_kmz(tmp_path, caplog):
@@ -131,7 +147,8 @@ def test_an_archive_is_measured_unpacked(tmp_path, monkeypatch):
 def test_towers_are_joined_in_natural_order(tmp_path_factory, rows):
     (path := tmp_path_factory.mktemp("towers") / "towers.csv").write_text("\n".join([TOWER_HEADER, *rows]))
     (line,) = read_lines(path).itertuples()
-    assert (line.line_id, line.name, line.voltage_kv, line.from_towers) == ("North", "North", 220, True)
+    assert (line.line_id, line.name, line.voltage_kv) == ("North", "North", 220)
+    assert line.towers == ("N1", "N2", "N2+1", "N9", "N10", "N10A")
     assert list(line.geometry.xy[0]) == pytest.approx([-3, -2.999, -2.998, -2.997, -2.996, -2.995])
 
 

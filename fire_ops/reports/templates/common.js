@@ -72,6 +72,11 @@ function voltage(line) {
 const stretch = (span, line) =>
   t("ui.span_km", { start: number(startM(span, line) / 1000, 1), end: number(state.network.end_m[span] / 1000, 1) });
 
+function towers(span) {
+  const [first, second] = ["from_tower", "to_tower"].map((end) => DATA.network.towers[state.network[end][span]]);
+  return first && t("span.towers", { first, second });
+}
+
 function place(span) {
   const town = DATA.network.towns[state.network.town[span]];
   const district = DATA.network.districts[state.network.district[span]];

@@ -71,7 +71,7 @@ function drawDetail() {
     element("h2", {}, lineName(line)),
     element("p", { className: "note" }, [voltage(line), rank, day.name[language()]].filter(Boolean).join(" · ")),
     element("h3", {}, t(span === day.lines.worst_span[line] ? "ui.worst_span" : "ui.span", { id })),
-    element("p", {}, [stretch(span, line), place(span)].filter(Boolean).join(t("format.separator"))),
+    element("p", {}, [towers(span), stretch(span, line), place(span)].filter(Boolean).join(t("format.separator"))),
     spanFacts(span),
     ...(DATA.has_model ? why : []),
     element("h3", {}, t("ui.whole_line_title", { n: kilometres(network.end_m[network.first_span[line + 1] - 1] / 1000) })),

@@ -16,6 +16,7 @@ function column(title, field, show, options = {}) {
   return { title, field, formatter, sorter: "number", headerSortStartingDir: "desc", minWidth: 95, ...options };
 }
 const ALPHABETIC = { sorter: "string", headerSortStartingDir: "asc" };
+const WRAPPED = { cssClass: "wrapped", variableHeight: true };
 const WORST_FIRST = { headerSortStartingDir: "asc", sorter: (a, b) => (a || 1.5) - (b || 1.5) }; // Unknown is second
 
 /** Make a table again, for another day or language, in the order that the reader chose. */
@@ -58,6 +59,12 @@ function ignitionCell(code, row) {
   return element("span", { className: "whole" }, chip("ignition", code), code !== LOW && ` ${t("ui.km", { n: kilometres(km) })}`);
 }
 
+/** A phone has no room for the columns of classes, so it shows them under the line's name. */
+function classes(row) {
+  const ignition = DATA.has_model && element("small", {}, `${t("ignition.title")} `, ignitionCell(row.ignition, row));
+  return element("span", { className: "classes" }, dangerChip(row.danger, row.ignition), ignition);
+}
+
 function lineRows() {
   const { lines } = state.day, known = (value) => (Number.isFinite(value) ? value : null);
   const rows = Array.from(lines.rank, (rank, line) => ({
@@ -87,10 +94,10 @@ async function drawLineTable() {
   const model = DATA.has_model;
   await drawTable("lines", lineRows(), [
     column("#", "rank", String, { headerSortStartingDir: "asc", minWidth: 52, width: 52 }),
-    column(t("ui.line"), "name", (name, row) => withNote(name, voltage(row.line)), { ...ALPHABETIC, minWidth: 150, widthGrow: 2.5 }),
+    column(t("ui.line"), "name", (name, row) => [...withNote(name, voltage(row.line)), classes(row)], { ...ALPHABETIC, ...WRAPPED, minWidth: 185, widthGrow: 2.5 }),
     column(t(model ? "ui.chance" : "ui.fwi"), "peak", (peak) => element("b", { className: "whole" }, model ? chance(peak) : number(peak)), { minWidth: 120 }),
     model && column(t("ui.change"), "change", change),
-    column(t("ui.where"), "place", (text, row) => withNote(element("span", { className: "whole" }, stretch(row.span, row.line)), text), { ...ALPHABETIC, minWidth: 150, widthGrow: 2.5 }),
+    column(t("ui.where"), "place", (text, row) => withNote(towers(row.span) ?? element("span", { className: "whole" }, stretch(row.span, row.line)), text), { ...ALPHABETIC, ...WRAPPED, minWidth: 150, widthGrow: 2.5 }),
     column(t(`${DATA.danger_scale}.title`), "danger", (code, row) => dangerChip(code, row.ignition), { ...WORST_FIRST, minWidth: 145 }),
     model && column(t("ui.per_km"), "per_km", chance, { minWidth: 110, print: false }),
     model && column(t("ignition.title"), "ignition", ignitionCell, { ...WORST_FIRST, sorter: byLength, minWidth: 150 }),
