@@ -29,12 +29,16 @@ def fire_ops(*arguments, ok=True):
 
 def measured(*arguments):
     """Run the command as its own process, and return its seconds and its peak memory in GB."""
+    # A child starts with its parent's peak, so a small process goes in between.
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     started = time.monotonic()
-    process = subprocess.Popen([sys.executable, "-m", "fire_ops", *arguments])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return round(time.monotonic() - started), round(usage.ru_maxrss / 2**20, 2)
+    peak_kib = subprocess.check_output(
+        [sys.executable, "-c", launcher, sys.executable, "-m", "fire_ops", *arguments]
+    )
+    return round(time.monotonic() - started), round(int(peak_kib) * 1024 / 1e9, 2)
 
 
 def edit_region(old, new):

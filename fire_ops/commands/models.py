@@ -29,7 +29,9 @@ def train(kind: str | None, until: int, then_promote: bool) -> None:
     train_models(region_in_use(), kind, until, then_promote)
 
 
-def train_models(region: "Region", kind: str | None, until_year: int, then_promote: bool, despite_objections: bool = False) -> None:
+def train_models(
+    region: "Region", kind: str | None, until_year: int, then_promote: bool, despite_objections: bool = False
+) -> None:
     refusals = []
     for each in [_kind_of(region, kind)] if kind else _kinds(region):
         about = runner(region).train(each, until_year)

@@ -142,7 +142,9 @@ def _relabelled(pipeline: Pipeline, model: OccurrenceModel) -> str | None:
     )
     lost, added = len(theirs - ours), len(ours - theirs)
     if max(lost, added) > RELABELLED_SHARE * len(theirs):
-        return f"of its {len(theirs):,} fires on the days that both saw, {lost:,} are gone and {added:,} are new"
+        return (
+            f"of its {len(theirs):,} fires on the days that both saw, {lost:,} are gone and {added:,} are new"
+        )
     return None
 
 

@@ -31,10 +31,11 @@ def test_an_operator_forces_a_backfill_and_a_reviewer_finds_the_model(island, tm
             "127.0.0.1"
         }
 
-        page.goto(f"{dagster_url}/locations/fire_ops/jobs/demo_backfill")
+        page.goto(f"{dagster_url}/asset-groups")
         for group in ("demo_static", "demo_sources", "demo_features", "demo_risk"):
             expect(page.get_by_text(group, exact=True).last).to_be_visible()
         page.screenshot(path=tmp_path / "graph.png")
+        page.goto(f"{dagster_url}/locations/fire_ops/jobs/demo_backfill")
         page.get_by_role("button", name="Materialize all").click()
         dialog = page.get_by_role("dialog")
         dialog.get_by_role("button", name="Show all partitions").click()
