@@ -1,5 +1,6 @@
 """Run the region's Dagster jobs from the command line, recorded in the instance that the UI shows."""
 
+import gc
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -110,6 +111,7 @@ class Runner:
     ) -> dict[str, dict[str, Any]]:
         """Run a job for those of some products that the region has, and return the metadata of each."""
         keys = {product: key for product, key in self.graph.keys.items() if product in products}
+        gc.collect()  # the last run's products refer to each other, and would pile up over the years
         started = time.monotonic()
         with kept_open(self.instance):
             result = self.definitions.resolve_job_def(f"{self.region.name}_{job}").execute_in_process(
