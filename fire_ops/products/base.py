@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 from hashlib import file_digest
 from itertools import takewhile
 from pathlib import Path
@@ -21,7 +21,7 @@ from fire_ops import home
 from fire_ops.config.base import Files
 from fire_ops.days import DAY, between, by_year, describe
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.origin import Origin
+from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Product(ABC):
 
     def _lock(self, part: object) -> FileLock:
         """Make overlapping runs take turns, so that the second finds the work done."""
-        return FileLock(home.folder("locks", self.region.name) / f"{self.name}-{part}.lock")
+        return home.lock(self.region.name, f"{self.name}-{part}")
 
 
 class Layer(Product):
@@ -169,9 +169,43 @@ class Daily(Product):
 class Fetched(Daily):
     """Days as a source gives them. A day that it lacks is not published."""
 
-    @abstractmethod
+    table: str
+    """The region file's name for the source."""
+
+    @property
+    def source(self) -> Source[Any]:
+        return getattr(self.pipeline.sources, self.table)
+
     def fetch(self, days: Sequence[date]) -> None:
-        """Download what the days need."""
+        self.source.fetch(days)
+
+    def lost(self, days: Sequence[date]) -> set[date]:
+        """Return the published days whose downloads are gone, as after a restore. They stand until fetched again."""
+        if not (archive := self.pipeline.sources.archive(self.table)):
+            return set()
+        return {
+            day
+            for day, record in self.records(archive.absent(days)).items()
+            if record.recipe.startswith(self._scope) and record.provenance["status"] != "forecast"
+        }
+
+    def known(self, days: Sequence[date]) -> list[date]:
+        return sorted({*self.origins(days), *self.lost(days)})
+
+    def outdated(self, days: Sequence[date]) -> list[date]:
+        return super().outdated(sorted(set(days) - self.lost(days)))
+
+    def update(self, days: Sequence[date], force: bool = False) -> list[date]:
+        return super().update(sorted(set(days) - self.lost(days)), force)
+
+    @cached_property
+    def _scope(self) -> str:
+        """Begins each fingerprint, so that days of another area or satellite are never taken for lost ones."""
+        archive = self.pipeline.sources.archive(self.table)
+        return f"{archive.scope}/{self.method}/" if archive else ""
+
+    def _fingerprint(self, recipe: Recipe) -> str:
+        return self._scope + super()._fingerprint(recipe)
 
     def groundwork(self, days: Sequence[date]) -> list[date]:
         """Return the days of this source that the features or labels of `days` need."""
@@ -179,20 +213,20 @@ class Fetched(Daily):
 
     def due(self, days: Sequence[date]) -> set[date]:
         """Return the days that are not on disk yet, or not published as they are there."""
-        on_disk = list(self.origins(days))
+        on_disk = self.known(days)
         return {*set(days).difference(on_disk), *self.outdated(on_disk)}
 
     def arrears(self, issue_day: date) -> list[date]:
-        """Return the mapped days that still lack this source's own data, as after a long outage."""
+        """Return the mapped days that still lack this source's final data, as after a long outage."""
         mapped = self.pipeline.feature_grid.records(between(issue_day - REVISION_HORIZON, issue_day))
         own = self.records(mapped)
-        return [day for day in mapped if day not in own or own[day].provenance["status"] == "forecast"]
+        return [day for day in mapped if day not in own or own[day].provenance["status"] != "final"]
 
     def bridge(self, days: Sequence[date]) -> None:
         """In a nightly run, download what stands in for the newest days until their own data arrives."""
 
-    @abstractmethod
-    def origins(self, days: Sequence[date]) -> dict[date, Origin]: ...
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        return self.source.origins(days)
 
     def reached(self, days: Sequence[date]) -> list[date]:
         return list(days)

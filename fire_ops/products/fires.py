@@ -17,8 +17,7 @@ from fire_ops import formats
 from fire_ops.days import DAY, between
 from fire_ops.legends import COVERS
 from fire_ops.occurrence.events import credible, events_on
-from fire_ops.products.base import Contents, Daily, Fetched, Recipe, file_inputs
-from fire_ops.sources.origin import Origin
+from fire_ops.products.base import REVISION_HORIZON, Contents, Daily, Fetched, Recipe, file_inputs
 from fire_ops.sources.rasters import cover_at
 
 
@@ -52,10 +51,12 @@ class Points(Daily):
 
 
 class Detections(Points, Fetched):
-    name = "detections"
+    name, table = "detections", "fires"
 
-    def fetch(self, days: Sequence[date]) -> None:
-        self.pipeline.sources.fires.fetch(days)
+    def arrears(self, issue_day: date) -> list[date]:
+        """Lost days come back too, since it takes a year of detections to tell industrial heat from fires."""
+        lost = self.lost(between(issue_day - REVISION_HORIZON, issue_day))
+        return sorted({*super().arrears(issue_day), *lost})
 
     def bridge(self, days: Sequence[date]) -> None:
         self.pipeline.sources.fires.fetch_latest(days[-1])
@@ -63,11 +64,8 @@ class Detections(Points, Fetched):
     def groundwork(self, days: Sequence[date]) -> list[date]:
         return self.pipeline.fire_events.look_back(days)
 
-    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
-        return self.pipeline.sources.fires.origins(days)
-
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        return self._files(self.pipeline.sources.fires.read(list(recipes)), recipes)
+        return self._files(self.source.read(list(recipes)), recipes)
 
 
 class FireEvents(Points):
@@ -81,7 +79,7 @@ class FireEvents(Points):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         detections, labels = self.pipeline.detections, self.region.labels
-        records = detections.require(list(detections.origins(self.look_back(days))))
+        records = detections.require(detections.known(self.look_back(days)))
         rule = labels.model_dump(exclude={"name"})
         ground = self.pipeline.region_grid.digest(), file_inputs(self.region.static.land_cover)
         return {

@@ -29,7 +29,7 @@ def training_end(region: Region, until_year: int) -> date:
 def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date]:
     """Return the days from `first` to the end of a year that have fire labels."""
     last = training_end(pipeline.region, until_year)
-    if days := sorted(pipeline.sources.fires.origins(between(first, last))):
+    if days := pipeline.detections.known(between(first, last)):
         return days
     raise FireOpsError(
         f"No day from {first} to {last} has fire labels: train until a later year, or add fires."

@@ -32,7 +32,7 @@ def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, li
     """Yield the source days to publish before a range, a year at most at a time, the most recent first."""
     weather, for_normals = pipeline.weather, pipeline.weather_normals.weather_days()
     needed = weather.groundwork(days)
-    if pipeline.region.weather.source != "era5":
+    if not pipeline.region.weather.is_live:
         # This finds a missing day now, not after years of work. Only today may be yet to come.
         weather.recipes([day for day in needed if day < pipeline.region.today()])
         needed = sorted(
@@ -41,7 +41,7 @@ def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, li
     earlier_fires = [day for day in pipeline.detections.groundwork(days) if day < days[0]]
     for product, wanted in ((weather, needed), (pipeline.detections, earlier_fires)):
         due = product.due(wanted)
-        if product is not weather and pipeline.region.fires.source != "firms":
+        if product is not weather and not pipeline.region.fires.is_live:
             due &= product.origins(wanted).keys()  # no fetch will bring the others
         yield from ((product, year) for stretch in stretches(due)[::-1] for year in by_year(stretch)[::-1])
 

@@ -48,20 +48,17 @@ class Fields(Daily):
 class Weather(Fields, Fetched):
     """The region's weather, with forecasts standing in for the days that it has not reached yet."""
 
-    name = "weather"
-
-    def fetch(self, days: Sequence[date]) -> None:
-        self.pipeline.sources.weather.fetch(days)
+    name = table = "weather"
 
     def bridge(self, days: Sequence[date]) -> None:
         if forecast := self.pipeline.sources.forecast:
             forecast.fetch(self.not_reached(days))
 
     def reached(self, days: Sequence[date]) -> list[date]:
-        return sorted(self.origins(days))
+        return self.known(days)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
-        origins, forecast = self.pipeline.sources.weather.origins(days), self.pipeline.sources.forecast
+        origins, forecast = self.source.origins(days), self.pipeline.sources.forecast
         return origins | forecast.origins(self.not_reached(days)) if forecast else origins
 
     def groundwork(self, days: Sequence[date]) -> list[date]:
@@ -71,10 +68,8 @@ class Weather(Fields, Fetched):
 
     def not_reached(self, days: Sequence[date]) -> list[date]:
         """Return the days after the source's newest. A hole before that is a fault, and no forecast hides it."""
-        known = (
-            self.pipeline.sources.weather.origins(between(min(days), max(days) + LONGEST_GAP)) if days else {}
-        )
-        newest = max(known, default=date.min)
+        window = between(min(days), max(days) + LONGEST_GAP) if days else []
+        newest = max({*self.source.origins(window), *self.lost(window)}, default=date.min)
         return [day for day in days if day > newest]
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
@@ -103,16 +98,10 @@ class Weather(Fields, Fetched):
 
 
 class CemsIndices(Fields, Fetched):
-    name = "cems_fire_indices"
-
-    def fetch(self, days: Sequence[date]) -> None:
-        self.pipeline.sources.cems.fetch(days)
-
-    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
-        return self.pipeline.sources.cems.origins(days)
+    name, table = "cems_fire_indices", "cems"
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        return files_by_day(self.pipeline.sources.cems.read(list(recipes)), recipes)
+        return files_by_day(self.source.read(list(recipes)), recipes)
 
 
 def on_grid_of(other: xr.Dataset, fields: xr.Dataset) -> xr.Dataset:
