@@ -1,11 +1,25 @@
-"""How the occurrence model is trained."""
+"""What counts as a fire, and how the occurrence model is trained."""
 
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from fire_ops.config.base import Section
+from fire_ops.legends import Cover
 from fire_ops.occurrence.paper import LEARNERS
+
+Satellite = Literal["Terra", "Aqua", "Suomi-NPP", "NOAA-20", "NOAA-21"]
+
+
+class Labels(Section):
+    """What counts as a fire event. The defaults are the Sichuan paper's rule."""
+
+    name: str | None = None
+    satellites: tuple[Satellite, ...] = Field(("Terra", "Aqua"), min_length=1)
+    min_confidence_pct: float = Field(90, ge=0, le=100)
+    covers: tuple[Cover, ...] = Field(("forest", "shrub", "grass"), min_length=1)
+    merge_days: int = Field(1, ge=0, le=30)
+    merge_distance_m: float = Field(1000, ge=0, le=50_000)
 
 
 class OccurrenceSettings(Section):

@@ -8,37 +8,15 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from fire_ops.config.base import (
-    Period,
-    Section,
-    Tables,
-    ascending,
-    locate,
-)
+from fire_ops.config.base import Period, Section, Tables, ascending, locate
 from fire_ops.config.duty import AlertSettings, BulletinSettings, LineFiles, Thresholds
 from fire_ops.config.lightning import LightningSettings
-from fire_ops.config.occurrence import OccurrenceSettings
-from fire_ops.config.services import (
-    CemsService,
-    Downloads,
-    EcmwfService,
-    Era5Service,
-    FirmsService,
-    locate_downloads,
-)
-from fire_ops.config.sources import Era5Files, FireFiles, ForecastFiles, Labels, StaticFiles, WeatherFiles
+from fire_ops.config.occurrence import Labels, OccurrenceSettings
+from fire_ops.config.services import Downloads, locate_downloads
+from fire_ops.config.sources import CemsService, FireSource, ForecastSource, StaticFiles, WeatherSource
 from fire_ops.errors import FireOpsError
-
-BY_SOURCE = Field(discriminator="source")
 
 
 class Dates(Period):
@@ -73,10 +51,10 @@ class Region(Section):
     store: str | None = None
     dates: Dates
     grid: GridSettings = GridSettings()
-    weather: Annotated[WeatherFiles | Era5Files | Era5Service, BY_SOURCE]
+    weather: WeatherSource
     cems: CemsService | None = None
-    forecast: Annotated[ForecastFiles | EcmwfService, BY_SOURCE] | None = None
-    fires: Annotated[FireFiles | FirmsService, BY_SOURCE]
+    forecast: ForecastSource | None = None
+    fires: FireSource
     labels: Labels = Labels()
     static: StaticFiles
     downloads: Downloads = Downloads()

@@ -1,12 +1,13 @@
-"""The live services. Their keys come from the environment, never from the region file."""
+"""The services of static layers, and the limits on every download."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any
 
 from pydantic import Field
 
 from fire_ops import home
-from fire_ops.config.base import Period, Section
+from fire_ops.config.base import Section
+from fire_ops.config.sources import FirmsService  # noqa: F401
 
 DOWNLOAD = "download"
 STATIC_DOWNLOADS = {
@@ -16,33 +17,6 @@ STATIC_DOWNLOADS = {
     "settlements": "settlements.gpkg",
     "lines": "lines.gpkg",
 }
-
-
-class Era5Service(Section):
-    source: Literal["era5"]
-    url: str = "https://cds.climate.copernicus.eu/api"
-    remedy: ClassVar[str] = "ERA5 is five days late, and `fire-ops doctor` tests the service"
-
-
-class CemsService(Section):
-    url: str = "https://ewds.climate.copernicus.eu/api"
-
-
-class EcmwfService(Section):
-    source: Literal["ecmwf"]
-    # The portal keeps about three days, less than ERA5 lags. The copy at AWS goes back to 2023.
-    urls: tuple[str, ...] = Field(
-        ("https://data.ecmwf.int/forecasts", "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com"),
-        min_length=1,
-    )
-    days_ahead: int = Field(7, ge=0, le=12)
-
-
-class FirmsService(Period):
-    source: Literal["firms"]
-    url: str = "https://firms.modaps.eosdis.nasa.gov"
-    countries: tuple[str, ...] = ()
-    """Those whose yearly files stand in for the API when there is no key."""
 
 
 class Downloads(Section):

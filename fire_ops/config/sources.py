@@ -1,17 +1,161 @@
-"""Where a region's weather, fires and static layers come from."""
+"""Where a region's weather, fires and static layers come from. Keys are in the environment, never here.
 
-from typing import Annotated, Any, Literal
+To add a kind of daily source, give it a class with `open` here, and name that in its union. `open` imports its
+reader itself, because Dagster's definitions load this module and must not wait for xarray or pandas.
+"""
 
-from pydantic import (
-    Field,
-    field_validator,
-)
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, field_validator
 
 from fire_ops.config.base import Files, Period, Section, TableFiles, Tables, shorthand_for
 from fire_ops.legends import LEGENDS, Cover
+from fire_ops.sources import keys
 from fire_ops.variables import VARIABLES
 
-Satellite = Literal["Terra", "Aqua", "Suomi-NPP", "NOAA-20", "NOAA-21"]
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from fire_ops.sources.cems import Cems
+    from fire_ops.sources.fire_files import LocalFires
+    from fire_ops.sources.live_fires import LiveFires
+    from fire_ops.sources.origin import Source
+    from fire_ops.sources.site import Site
+
+
+class Local(Files):
+    is_live: ClassVar[bool] = False
+
+
+class Live(Section):
+    """A service: a day that is missing now may come with a later fetch."""
+
+    is_live: ClassVar[bool] = True
+
+
+class NamedVariable(Section):
+    name: str
+    units: str | None = None
+
+
+class WeatherFiles(Local):
+    """Daily gridded weather in NetCDF."""
+
+    source: Literal["files"]
+    variables: dict[str, Annotated[NamedVariable, shorthand_for("name")]] = Field(default_factory=dict)
+
+    @property
+    def remedy(self) -> str:
+        return f"add those days to {self.files[0]}"
+
+    @field_validator("variables")
+    @classmethod
+    def _known(cls, variables: dict[str, NamedVariable]) -> dict[str, NamedVariable]:
+        if unknown := sorted(set(variables) - set(VARIABLES)):
+            raise ValueError(f"has no variable {unknown[0]}; choose from {', '.join(VARIABLES)}")
+        return variables
+
+    def open(self, site: "Site") -> "Source[xr.Dataset]":
+        from fire_ops.sources.daily_netcdf import DailyFiles
+
+        return DailyFiles(self, site.bounds)
+
+
+class Era5Files(Local):
+    """Hourly ERA5 or ERA5-Land, as the Climate Data Store delivers it."""
+
+    source: Literal["era5_files"]
+
+    @property
+    def remedy(self) -> str:
+        return f"add every hour from the noon before to {self.files[0]}"
+
+    def open(self, site: "Site") -> "Source[xr.Dataset]":
+        from fire_ops.sources import era5
+
+        folder, offset_h = site.folder / site.region.name, site.region.utc_offset_hours
+        return era5.Era5Files(
+            paths=self.paths(), folder=folder, bounds=site.era5_bounds, utc_offset_h=offset_h
+        )
+
+
+class Era5Service(Live):
+    source: Literal["era5"]
+    url: str = "https://cds.climate.copernicus.eu/api"
+    remedy: ClassVar[str] = "ERA5 is five days late, and `fire-ops doctor` tests the service"
+
+    def open(self, site: "Site") -> "Source[xr.Dataset]":
+        from fire_ops.sources.era5 import Era5
+
+        key, offset_h = keys.copernicus_key(), site.region.utc_offset_hours
+        return Era5(url=self.url, key=key, utc_offset_h=offset_h, **site.live(site.era5_bounds))
+
+
+class CemsService(Live):
+    url: str = "https://ewds.climate.copernicus.eu/api"
+
+    def open(self, site: "Site") -> "Cems":
+        from fire_ops.sources.cems import Cems
+
+        return Cems(url=self.url, key=keys.copernicus_key(), **site.live(site.around_weather))
+
+
+class ForecastFiles(WeatherFiles):
+    """A file of daily weather for each forecast, with its day of issue in its name."""
+
+    days_ahead: int = Field(7, ge=0, le=14)
+
+    def open(self, site: "Site") -> "Source[xr.Dataset]":
+        from fire_ops.sources.forecast_files import LocalForecasts
+
+        return LocalForecasts(self, site.bounds, site.issue_day or site.region.today())
+
+
+class EcmwfService(Live):
+    source: Literal["ecmwf"]
+    # The portal keeps about three days, less than ERA5 lags. The copy at AWS goes back to 2023.
+    urls: tuple[str, ...] = Field(
+        ("https://data.ecmwf.int/forecasts", "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com"),
+        min_length=1,
+    )
+    days_ahead: int = Field(7, ge=0, le=12)
+
+    def open(self, site: "Site") -> "Source[xr.Dataset]":
+        from fire_ops.sources.forecast import Forecast
+
+        offset_h = site.region.utc_offset_hours
+        return Forecast(urls=self.urls, utc_offset_h=offset_h, **site.live(site.around_weather))
+
+
+class FireFiles(Local, TableFiles, Period):
+    """FIRMS files or an agency's records, and the period in which they hold every fire."""
+
+    source: Literal["firms_files", "records"]
+    longest_silence_days: int = Field(300, ge=1)
+
+    def open(self, site: "Site") -> "LocalFires":
+        from fire_ops.sources.fire_files import LocalFires
+
+        region = site.region
+        return LocalFires(self, site.ground_bounds, region.labels.satellites, region.utc_offset_hours)
+
+
+class FirmsService(Live, Period):
+    source: Literal["firms"]
+    url: str = "https://firms.modaps.eosdis.nasa.gov"
+    countries: tuple[str, ...] = ()
+    """Those whose yearly files stand in for the API when there is no key."""
+
+    def open(self, site: "Site") -> "LiveFires":
+        from fire_ops.sources.live_fires import LiveFires
+
+        return LiveFires.of(self, site)
+
+
+BY_SOURCE = Field(discriminator="source")
+WeatherSource = Annotated[WeatherFiles | Era5Files | Era5Service, BY_SOURCE]
+ForecastSource = Annotated[ForecastFiles | EcmwfService, BY_SOURCE]
+FireSource = Annotated[FireFiles | FirmsService, BY_SOURCE]
 
 
 class RasterFiles(Files):
@@ -41,63 +185,6 @@ class LandCoverFiles(RasterFiles):
 
 
 Rasters = Annotated[RasterFiles, shorthand_for("files")]
-
-
-class NamedVariable(Section):
-    name: str
-    units: str | None = None
-
-
-class WeatherFiles(Files):
-    """Daily gridded weather in NetCDF."""
-
-    source: Literal["files"]
-    variables: dict[str, Annotated[NamedVariable, shorthand_for("name")]] = Field(default_factory=dict)
-
-    @property
-    def remedy(self) -> str:
-        return f"add those days to {self.files[0]}"
-
-    @field_validator("variables")
-    @classmethod
-    def _known(cls, variables: dict[str, NamedVariable]) -> dict[str, NamedVariable]:
-        if unknown := sorted(set(variables) - set(VARIABLES)):
-            raise ValueError(f"has no variable {unknown[0]}; choose from {', '.join(VARIABLES)}")
-        return variables
-
-
-class Era5Files(Files):
-    """Hourly ERA5 or ERA5-Land, as the Climate Data Store delivers it."""
-
-    source: Literal["era5_files"]
-
-    @property
-    def remedy(self) -> str:
-        return f"add every hour from the noon before to {self.files[0]}"
-
-
-class ForecastFiles(WeatherFiles):
-    """A file of daily weather for each forecast, with its day of issue in its name."""
-
-    days_ahead: int = Field(7, ge=0, le=14)
-
-
-class FireFiles(TableFiles, Period):
-    """FIRMS files or an agency's records, and the period in which they hold every fire."""
-
-    source: Literal["firms_files", "records"]
-    longest_silence_days: int = Field(300, ge=1)
-
-
-class Labels(Section):
-    """What counts as a fire event. The defaults are the Sichuan paper's rule."""
-
-    name: str | None = None
-    satellites: tuple[Satellite, ...] = Field(("Terra", "Aqua"), min_length=1)
-    min_confidence_pct: float = Field(90, ge=0, le=100)
-    covers: tuple[Cover, ...] = Field(("forest", "shrub", "grass"), min_length=1)
-    merge_days: int = Field(1, ge=0, le=30)
-    merge_distance_m: float = Field(1000, ge=0, le=50_000)
 
 
 class StaticFiles(Section):

@@ -8,7 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from fire_ops.config import load_region
-from fire_ops.config.services import CemsService, Downloads, EcmwfService, Era5Service, FirmsService
+from fire_ops.config.services import Downloads
+from fire_ops.config.sources import CemsService, EcmwfService, Era5Service, FirmsService
 from fire_ops.errors import FireOpsError
 
 _CHINA = {"utc_offset_hours": 8, "countries": ["China"], "first_year": 2005, "last_year": 2024}

@@ -3,7 +3,7 @@
 import itertools
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -75,6 +75,10 @@ class CdsArchive(ABC):
         return MonthFiles(self.folder / f"{self.dataset}_{area_name(snapped(self.bounds))}")
 
     @property
+    def scope(self) -> str:
+        return self.months.folder.name
+
+    @property
     def most_days(self) -> int:
         return COST_LIMIT // (COST_PER_FIELD * len(self.variables) * self.times_a_day)
 
@@ -114,6 +118,9 @@ class CdsArchive(ABC):
 
     @abstractmethod
     def origins(self, days: Iterable[date]) -> dict[date, Origin]: ...
+
+    def absent(self, days: Sequence[date]) -> set[date]:
+        return set(days) - self.origins(days).keys()
 
     def check(self) -> date:
         """Raises unless the store would take a request, and returns its last day."""

@@ -99,6 +99,10 @@ class Era5(_LocalDays, CdsArchive):
 
     utc_offset_h: float
 
+    @property
+    def scope(self) -> str:
+        return f"{super().scope}{self.utc_offset_h:+g}"
+
     def fetch(self, days: Iterable[date]) -> None:
         """Downloads what these local days lack, and the final version of any preliminary month."""
         self.download(sorted({d for day in days for d in hours_needed(day, day, self.utc_offset_h).date}))

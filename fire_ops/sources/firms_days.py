@@ -59,6 +59,14 @@ class FirmsDays(ABC):
     def name(self) -> str:
         return f"FIRMS {self.product}"
 
+    @property
+    def scope(self) -> str:
+        return f"{self._folder.name}{self.utc_offset_h:+g}"
+
+    def absent(self, days: Iterable[date]) -> set[date]:
+        noted = load_notes(self._folder / "days.json").keys()
+        return {day for day in days if not noted >= set(map(str, self._utc_days([day])))}
+
     def origins(self, days: Iterable[date]) -> dict[date, Origin]:
         """Only the complete days. Science-quality ones are final, near-real-time ones preliminary."""
         held = self._held()

@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
+from typing import Self
 
 import pandas as pd
 
 from fire_ops.config.base import Period
+from fire_ops.config.sources import FirmsService
 from fire_ops.days import DAY
+from fire_ops.sources import keys
+from fire_ops.sources.firms_api import FirmsApi
 from fire_ops.sources.firms_days import PRODUCTS, FirmsDays
+from fire_ops.sources.firms_keyless import FirmsKeyless
 from fire_ops.sources.origin import Origin
+from fire_ops.sources.site import Site
 
 PRODUCT_OF = {
     "Terra": "MODIS",
@@ -27,6 +34,26 @@ class LiveFires:
         self.first_day = max(
             period.first_day or date.min, *(PRODUCTS[each.product].first_day for each in products)
         )
+
+    @classmethod
+    def of(cls, settings: FirmsService, site: Site) -> Self:
+        """Use the API if there is a key, and else the keyless files."""
+        key, region = keys.firms_key(), site.region
+        client = partial(FirmsApi, key=key) if key else partial(FirmsKeyless, countries=settings.countries)
+        shared = {
+            "url": settings.url,
+            "utc_offset_h": region.utc_offset_hours,
+            **site.live(site.ground_bounds),
+        }
+        products = sorted({PRODUCT_OF[satellite] for satellite in region.labels.satellites})
+        return cls([client(product=product, **shared) for product in products], settings)
+
+    @property
+    def scope(self) -> str:
+        return " ".join(product.scope for product in self.products)
+
+    def absent(self, days: Sequence[date]) -> set[date]:
+        return {day for product in self.products for day in product.absent(self._in_period(days))}
 
     def fetch(self, days: Sequence[date]) -> None:
         for product in self.products:

@@ -1,8 +1,11 @@
-"""Where a day's data comes from."""
+"""What every daily source offers, and where a day's data comes from."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from datetime import date
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 Status = Literal["forecast", "preliminary", "final"]
+Data = TypeVar("Data", covariant=True)
 
 
 class Origin(NamedTuple):
@@ -10,3 +13,24 @@ class Origin(NamedTuple):
     status: Status
     revision: str
     """Changes whenever the day's data does."""
+
+
+class Source(Protocol[Data]):
+    def fetch(self, days: Sequence[date]) -> None:
+        """Download what the days need. Nothing else uses the network."""
+
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        """Tell which of the days are on disk, whole."""
+
+    def read(self, days: Sequence[date]) -> Data: ...
+
+
+class LiveArchive(Protocol):
+    """What a service of past days offers besides, so that published days can outlast their downloads."""
+
+    @property
+    def scope(self) -> str:
+        """Name the settings that decide a day's values: the dataset, the area and the local day."""
+
+    def absent(self, days: Sequence[date]) -> set[date]:
+        """Return the days that it would give, but has not downloaded. One that it distrusts is not among them."""
