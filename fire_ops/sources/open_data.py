@@ -19,6 +19,7 @@ from fire_ops.sources.web import PassingError, Patience, RefusedError, Service
 log = logging.getLogger(__name__)
 
 STEPS_H = (*range(0, 145, 3), *range(150, 361, 6))  # of the 00 and 12 UTC runs
+STEP_PATH = "{run:%Y%m%d/%H}z/ifs/0p25/oper/{run:%Y%m%d%H%M%S}-{step_h}h-oper-fc.grib2"
 PARAMETERS = ["2t", "2d", "10u", "10v", "sp", *ACCUMULATED, *GUST_NAMES]
 
 
@@ -53,16 +54,14 @@ class OpenData:
         return None
 
     def _get(self, url: str, run: pd.Timestamp, step_h: int) -> xr.Dataset:
-        client = Client(source=url.rstrip("/"), maximum_retries=1)
+        client = Client(source=url, maximum_retries=1)
         client.session = self.service.session
+        grib_url = f"{url.rstrip('/')}/{STEP_PATH.format(run=run, step_h=step_h)}"
         try:
             # `retrieve` would fetch the ranges that this finds outside the session, with no timeout.
-            found = client._get_urls(
-                use_index=True, date=run.to_pydatetime(), step=step_h, levtype="sfc", param=PARAMETERS
-            )
+            ((_, ranges),) = client.get_parts([grib_url], {"levtype": ["sfc"], "param": PARAMETERS})
         except ValueError:
             raise PassingError("a page in place of the index") from None
-        ((grib_url, ranges),) = found.urls
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "step.grib2")
             with path.open("wb") as file:

@@ -2,13 +2,18 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
+import requests
+from ecmwf.opendata import Client
 
 from fire_ops.days import between
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.forecast import Forecast
 from fire_ops.sources.local_day import hours_needed, to_local_days
+from fire_ops.sources.open_data import STEP_PATH
 from fire_ops.variables import WEATHER
+from fire_ops_tests.standins.server import NOT_FOUND
 
 TODAY = date(2026, 8, 21)  # the world's clock stands at 02:00 in UTC+8
 
@@ -77,6 +82,17 @@ def test_issue_time_and_valid_day_stay_apart(forecast, world):
     assert as_issued.read(days).equals(issued)
     forecast.discard_runs_before(TODAY)
     assert (runs(as_issued, days), runs(forecast, days)) == ([], ["2026-08-21T00"])
+
+
+@pytest.mark.parametrize("hour", [0, 12])
+def test_steps_lie_where_ecmwfs_own_client_looks(services, hour):
+    run = pd.Timestamp(2026, 8, 19, hour)
+    services.open_data.fail(".", NOT_FOUND)
+    with pytest.raises(requests.HTTPError):
+        Client(source=services.open_data.url).retrieve(date=run.to_pydatetime(), step=6, param="2t")
+    assert services.open_data.calls == [
+        "GET /" + STEP_PATH.format(run=run, step_h=6).replace("grib2", "index")
+    ]
 
 
 def test_a_run_that_is_late_gives_way_to_the_one_before(forecast, world):
