@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-real lint bench lock
+FIRE_OPS_PROGRAMS ?= $(CURDIR)/.venv/programs
+export FIRE_OPS_PROGRAMS
+
+.PHONY: setup programs demo stack test test-real test-stack lint bench lock
 
 setup: .venv/installed
 
@@ -12,6 +15,18 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
+programs: $(FIRE_OPS_PROGRAMS)/installed
+
+# PostgreSQL, Redis and the rest of the stack, from conda-forge.
+$(FIRE_OPS_PROGRAMS)/installed: infra/programs.yml infra/checkers.yml | setup
+	@command -v micromamba >/dev/null || { echo "The stack's programs need micromamba: install it first." >&2; exit 1; }
+	rm -f $@
+	micromamba $(if $(wildcard $(@D)/conda-meta),install,create) --quiet --yes --prefix $(@D) $(addprefix --file ,$^)
+	touch $@
+
+stack: setup programs
+	infra/stack up
+
 demo: setup
 	$(BIN)/fire-ops demo
 
@@ -20,6 +35,9 @@ test: setup
 
 test-real: setup
 	$(BIN)/pytest -rsP -m long
+
+test-stack: setup programs
+	$(BIN)/pytest -rs -m stack --timeout 1800
 
 lint: setup
 	$(BIN)/ruff check .
@@ -32,4 +50,4 @@ bench: setup
 
 # Needs uv. Versions that are already locked stay as they are.
 lock:
-	uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate --output-file requirements.lock
+	uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate --output-file requirements.lock

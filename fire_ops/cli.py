@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from fire_ops.commands.copy_from import copy_from
 from fire_ops.commands.demo import demo
 from fire_ops.commands.doctor import doctor
 from fire_ops.commands.export import export
@@ -16,7 +17,7 @@ from fire_ops.commands.serve import serve
 from fire_ops.commands.study_lightning import lightning
 from fire_ops.commands.study_occurrence import occurrence
 from fire_ops.commands.verify import verify
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, is_disk_full
 
 
 class Commands(click.Group):
@@ -35,8 +36,12 @@ class Commands(click.Group):
         logging.getLogger("fire_ops").addHandler(notes)
         try:
             return super().invoke(ctx)
-        except FireOpsError as error:
+        except (FireOpsError, OutageError) as error:
             raise click.ClickException(str(error)) from None
+        except Exception as error:
+            if not is_disk_full(error):
+                raise
+            raise click.ClickException(DISK_FULL) from None
         finally:
             logging.getLogger("fire_ops").removeHandler(notes)
 
@@ -48,7 +53,21 @@ def study() -> None:
 
 @click.group(
     cls=Commands,
-    commands=[backfill, demo, doctor, export, init, inspect, nightly, promote, serve, study, train, verify],
+    commands=[
+        backfill,
+        copy_from,
+        demo,
+        doctor,
+        export,
+        init,
+        inspect,
+        nightly,
+        promote,
+        serve,
+        study,
+        train,
+        verify,
+    ],
 )
 @click.version_option(package_name="fire-ops")
 def main() -> None:

@@ -3,8 +3,12 @@
 import os
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fire_ops.errors import FireOpsError
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 DAGSTER_FILES = Path(__file__).parent / "orchestration"
 
@@ -21,6 +25,18 @@ def folder(*parts: str) -> Path:
     except OSError as error:
         raise FireOpsError(f"Cannot make {path} ({error.strerror}): set FIRE_OPS_HOME to a folder.") from None
     return path
+
+
+def lock(*parts: str) -> "FileLock":
+    """Return a lock among all processes that share the home. The system frees it when its holder dies."""
+    from filelock import FileLock  # too slow for `--help`
+
+    return FileLock(folder("locks", *parts[:-1]) / f"{parts[-1]}.lock", poll_interval=0.01)
+
+
+def store_url() -> str:
+    """Return where regions are stored, unless their files say otherwise."""
+    return os.environ.get("FIRE_OPS_STORE", "").rstrip("/") or str(home() / "data")
 
 
 def mlflow_uri() -> str:

@@ -36,11 +36,11 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, seconds=240):
+def wait_for(condition, seconds=240, pause_s=0.5):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.5)
+        time.sleep(pause_s)
     return result
 
 

@@ -13,8 +13,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # No test may reach a developer's own addresses.
-for name in ("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL"):
-    os.environ.pop(name, None)
+for name in list(os.environ):
+    if name.startswith(("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL", "FIRE_OPS_STORE")):
+        del os.environ[name]
 
 ROOT = Path(__file__).parent.parent
 

@@ -52,7 +52,7 @@ def edit_region(old, new):
 def use_home(monkeypatch, home, region_file=None):
     monkeypatch.setenv("FIRE_OPS_HOME", str(home))
     monkeypatch.setenv("FIRE_OPS_CONFIG", str(region_file or home / "demo" / "region.toml"))
-    for name in ("DAGSTER_HOME", "MLFLOW_TRACKING_URI", "CDSAPI_KEY", "FIRMS_MAP_KEY"):
+    for name in ("DAGSTER_HOME", "MLFLOW_TRACKING_URI", "FIRE_OPS_STORE", "CDSAPI_KEY", "FIRMS_MAP_KEY"):
         monkeypatch.setenv(name, "")
 
 

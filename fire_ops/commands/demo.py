@@ -12,6 +12,9 @@ from fire_ops import home
 from fire_ops.commands.models import train_models
 from fire_ops.commands.operate import runner
 
+OUTSIDE = ("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL", "FIRE_OPS_STORE", "MLFLOW_TRACKING_URI")
+"""The demo calls nobody."""
+
 
 @click.command()
 def demo() -> None:
@@ -21,8 +24,8 @@ def demo() -> None:
     from fire_ops.products.pipeline import Pipeline
     from fire_ops.products.plan import CATCH_UP_DAYS
 
-    for name in ("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL", "MLFLOW_TRACKING_URI"):
-        os.environ.pop(name, None)  # the demo calls nobody
+    for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
+        del os.environ[name]
     click.echo("Simulating a region up to today", err=True)
     path = write_region(home.folder("demo"))
     region = load_region(path)

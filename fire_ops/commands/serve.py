@@ -27,7 +27,7 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
     from fire_ops.registry import Registry
 
     # Creating MLflow's database here keeps the server and a run from both doing it.
-    registry = Registry(load_region().name)
+    registry = Registry("" if region_path().is_dir() else load_region().name)
     workspace = ["--workspace", str(home.DAGSTER_FILES / "workspace.yaml")]
     services = {"dagster": ["dagster", "dev", *workspace, *_listen("--dagster-port", dagster_port)]}
     addresses = {

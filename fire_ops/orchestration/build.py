@@ -1,4 +1,4 @@
-"""A region's Dagster definitions: its assets, jobs, schedule and sensors."""
+"""The regions' Dagster definitions: their assets, jobs, schedule and sensors."""
 
 import warnings
 
@@ -22,14 +22,10 @@ PARTS = (inputs, occurrence, lightning, lines, outlook, bulletin, checks, nightl
 """Upstream first. A part that a region does not configure defines nothing."""
 
 
-def build_definitions(graph: Graph) -> dg.Definitions:
+def build_definitions(*graphs: Graph) -> dg.Definitions:
     # Backfill policies and look-backs past the first partition are in beta, and the tests cover both.
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-        parts = [part.definitions(graph) for part in PARTS]
-    models = dg.AssetSelection.groups(f"{graph.region.name}_models")
-    train = dg.define_asset_job(
-        f"{graph.region.name}_train", models, description="Train on all days up to the end of a year."
-    )
+        parts = [part.definitions(graph) for graph in graphs for part in PARTS]
     # A process for each step would spend longer on imports than on the work.
-    shared = dg.Definitions(jobs=[train], sensors=[orphaned_runs], executor=dg.in_process_executor)
-    return dg.Definitions.merge(*parts, shared)
+    shared = dg.Definitions(sensors=[orphaned_runs], executor=dg.in_process_executor)
+    return dg.Definitions.merge(dg.Definitions(), *parts, shared)

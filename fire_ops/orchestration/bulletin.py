@@ -41,7 +41,7 @@ def definitions(graph: Graph) -> dg.Definitions:
                 with step.degrading():
                     metadata["alerts_sent"] = alerts.announce(step.pipeline, situation)
                     if not faults:
-                        alerts.ping_heartbeat()
+                        alerts.ping_heartbeat(region)
             if faults:
                 raise FireOpsError(f"{faults[0]} The bulletin shows what could be done without it: {path}")
         return dg.MaterializeResult(metadata=metadata, check_results=[step.check()])
@@ -60,14 +60,15 @@ def _failure_sensor(region: Region) -> dg.SensorDefinition:
         run = context.dagster_run
         if run.job_name != f"{region.name}_nightly" or ISSUE_DAY_TAG not in run.tags:
             return
+        if run.tags.get("dagster/will_retry") == "true" and run.job_code_origin:
+            return
         from fire_ops.products.alerts import announce_failure
-        from fire_ops.products.pipeline import Pipeline
 
         # Only our own messages are sure to hold no key.
         failures = [event.step_failure_data.user_failure_data for event in context.get_step_failure_events()]
         causes = [failure.description or "" for failure in failures if failure]
         cause = " ".join(causes) or f"See run {run.run_id} in Dagster."
-        announce_failure(Pipeline(region), date.fromisoformat(run.tags[ISSUE_DAY_TAG]), cause)
+        announce_failure(region, date.fromisoformat(run.tags[ISSUE_DAY_TAG]), cause)
 
     return nightly_failed
 

@@ -1,12 +1,48 @@
-"""What Dagster loads: the definitions of the region that `FIRE_OPS_CONFIG` names."""
+"""What Dagster loads: the region that `FIRE_OPS_CONFIG` names, or each `*/region.toml` if that is a folder."""
+
+from pathlib import Path
 
 import dagster as dg
 
-from fire_ops.config import load_region
+from fire_ops.config import load_region, region_path
+from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.graph import Graph
 
 
 @dg.definitions
 def definitions() -> dg.Definitions:
-    return build_definitions(Graph(load_region()))
+    if not (path := region_path()).is_dir():
+        return build_definitions(Graph(load_region()))
+    graphs = []
+    faults = (
+        []
+        if (files := sorted(path.glob("*/region.toml")))
+        else [f"{path} holds no NAME/region.toml: add one."]
+    )
+    for file in files:
+        try:
+            graphs.append(_graph_of(file))
+        except FireOpsError as error:  # one region's mistake must not cost the others their night
+            faults.append(str(error))
+    return dg.Definitions.merge(build_definitions(*graphs), _complaint(faults))
+
+
+def _graph_of(file: Path) -> Graph:
+    region = load_region(file)
+    if region.name != file.parent.name:
+        # Or a copied file that kept its name would overwrite another region's maps.
+        raise FireOpsError(f"{file} is of the region {region.name}: give the folder and the region one name.")
+    return Graph(region)
+
+
+def _complaint(faults: list[str]) -> dg.Definitions:
+    @dg.sensor(
+        minimum_interval_seconds=3600,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description=" ".join(faults),
+    )
+    def regions_that_do_not_load() -> None:
+        raise FireOpsError(f"{' '.join(faults)} Then reload the definitions.")
+
+    return dg.Definitions(sensors=[regions_that_do_not_load] if faults else [])

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import dagster as dg
 
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.step import FIRST_DAY_TAG, ISSUE_DAY_TAG, LAST_DAY_TAG
 
@@ -38,7 +38,7 @@ def nightly_run(graph: Graph, issue_day: date) -> tuple[list[str], dict[str, str
 
     try:
         daily = daily_products(graph, Pipeline(graph.region, issue_day))
-    except FireOpsError:
+    except (FireOpsError, OutageError):
         daily = list(graph.champions)  # the run meets the same fault, where an operator sees it
     products = [
         name
@@ -63,6 +63,11 @@ def definitions(graph: Graph) -> dg.Definitions:
         f"{name}_backfill",
         published - dg.AssetSelection.groups(f"{name}_nightly"),
         description="Bring a range of days up to date. Add the tag fire_ops/force=true to recompute current days too.",
+    )
+    features = dg.define_asset_job(
+        f"{name}_features",
+        dg.AssetSelection.groups(*(f"{name}_{group}" for group in ("static", "sources", "features"))),
+        description="The first backfill: bring a range of days up to the features and labels, which need no model.",
     )
     start = datetime.combine(region.dates.first_day, region.nightly_time, region.timezone)
     start = start.astimezone(ZoneInfo(region.whole_hour_zone))
@@ -105,4 +110,4 @@ def definitions(graph: Graph) -> dg.Definitions:
         selection = [graph.keys[product] for product in (*products, *graph.layers("features"))]
         return dg.RunRequest(context.dagster_run.run_id, tags=range_tags(days), asset_selection=selection)
 
-    return dg.Definitions(jobs=[nightly, backfill], schedules=[every_night], sensors=[revisions])
+    return dg.Definitions(jobs=[nightly, backfill, features], schedules=[every_night], sensors=[revisions])

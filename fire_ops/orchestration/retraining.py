@@ -39,7 +39,14 @@ def model_asset(
 
 def definitions(graph: Graph) -> dg.Definitions:
     models = [product for product, group in graph.groups.items() if group == "models"]
-    return dg.Definitions(sensors=[_sensor(graph, product.removesuffix("_model")) for product in models])
+    train = dg.define_asset_job(
+        f"{graph.region.name}_train",
+        dg.AssetSelection.groups(f"{graph.region.name}_models"),
+        description="Train on all days up to the end of a year.",
+        run_tags={"dagster-celery/queue": "training"},  # which a worker with a GPU can have to itself
+    )
+    sensors = [_sensor(graph, product.removesuffix("_model")) for product in models]
+    return dg.Definitions(jobs=[train], sensors=sensors)
 
 
 def _sensor(graph: Graph, kind: str) -> dg.SensorDefinition:
@@ -119,7 +126,7 @@ def _request(
 
 def _backfilling(instance: dg.DagsterInstance, region_name: str) -> bool:
     return any(
-        run.job_name == f"{region_name}_backfill"
+        run.job_name in (f"{region_name}_backfill", f"{region_name}_features")
         or (
             "dagster/backfill" in run.tags
             and any(key.path[0] == region_name for key in run.asset_selection or ())

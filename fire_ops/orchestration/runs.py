@@ -2,6 +2,7 @@
 
 import gc
 import time
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
@@ -13,12 +14,12 @@ import dagster as dg
 from fire_ops import home
 from fire_ops.config import Region
 from fire_ops.days import by_year, describe
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.event_log import kept_open
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.nightly import daily_products, nightly_run, range_tags
-from fire_ops.orchestration.orphans import fail_orphans
+from fire_ops.orchestration.orphans import claimed, fail_orphans
 from fire_ops.orchestration.step import FORCE_TAG, PLANNED_TAG
 from fire_ops.products import alerts, plan
 from fire_ops.products.pipeline import Pipeline
@@ -79,14 +80,16 @@ class Runner:
             weather, days = Pipeline(self.region, day).weather, plan.nightly_days(self.region, day)
             newest = max(weather.origins(days), default=day) if self.region.forecast else day
             weather.recipes([each for each in days if each <= newest])
-        pipeline = Pipeline(self.region)
         try:
             path = self._run("nightly", products, f"Nightly {issue_day}", tags)["bulletin"]["path"]
         except Exception as error:  # under cron there is no daemon, and so no failure sensor
             with suppress(FireOpsError):
-                cause = str(error) if isinstance(error, FireOpsError) else "See the run in Dagster."
-                alerts.announce_failure(pipeline, issue_day, cause)
+                cause = (
+                    str(error) if isinstance(error, FireOpsError | OutageError) else "See the run in Dagster."
+                )
+                alerts.announce_failure(self.region, issue_day, cause)
             raise
+        pipeline = Pipeline(self.region)
         for message in chain(*pipeline.notices.of(issue_day).values()):
             self.say(f"Warning: {message}")
         if "fire_risk" not in products:
@@ -113,8 +116,9 @@ class Runner:
         keys = {product: key for product, key in self.graph.keys.items() if product in products}
         gc.collect()  # the last run's products refer to each other, and would pile up over the years
         started = time.monotonic()
-        with kept_open(self.instance):
+        with claimed(run_id := str(uuid.uuid4())), kept_open(self.instance):
             result = self.definitions.resolve_job_def(f"{self.region.name}_{job}").execute_in_process(
+                run_id=run_id,
                 run_config=QUIET,
                 instance=self.instance,
                 asset_selection=list(keys.values()),

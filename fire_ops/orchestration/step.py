@@ -10,8 +10,8 @@ import dagster as dg
 
 from fire_ops.config import Region
 from fire_ops.days import between, describe
-from fire_ops.errors import FireOpsError
-from fire_ops.orchestration.orphans import claim
+from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, is_disk_full
+from fire_ops.orchestration.orphans import claim_until_exit
 
 if TYPE_CHECKING:
     from fire_ops.products.base import Daily, Fetched
@@ -22,11 +22,12 @@ ISSUE_DAY_TAG = "fire_ops/issue_day"
 """Marks a nightly run, and names its day."""
 FIRST_DAY_TAG, LAST_DAY_TAG = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 PLANNED_TAG = "fire_ops/look_back_is_current"
+OUTAGE_WAITS_S = (10, 30, 60, 120)
 _CHECK = "nothing_went_wrong"
 
 
 class Step:
-    """A context in which a user's mistake fails the step with its own words, and is not retried."""
+    """A context in which a user's mistake fails the step with its own words, and an outage is waited out."""
 
     def __init__(
         self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext, region: Region, product: str
@@ -39,17 +40,32 @@ class Step:
         self.notices: list[str] = []
 
     def __enter__(self) -> Self:
-        claim(self.context.instance, self.context.run)
+        claim_until_exit(self.context.run.run_id)
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
-        if isinstance(error, FireOpsError):
-            raise dg.Failure(str(error), allow_retries=False) from None
         if self.is_nightly and not error:
-            # Only a step that asked the registry has its notices, and they are no fault of the product's.
-            if registry := vars(self.pipeline).get("registry"):
-                self.pipeline.notices.set(self.issue_day, f"models-{self.product}", registry.notices)
-            self.pipeline.notices.set(self.issue_day, self.product, self.notices)
+            try:
+                self._leave_notices()
+            except OutageError as outage:
+                error = outage
+        if is_disk_full(error) and not isinstance(error, OutageError):
+            error = OutageError(DISK_FULL)
+        # Whoever typed a command would rather be told at once.
+        launched, attempt = self.context.run.job_code_origin, self.context.op_execution_context.retry_number
+        if isinstance(error, OutageError) and launched and attempt < len(OUTAGE_WAITS_S):
+            self.context.log.warning(str(error))
+            raise dg.RetryRequested(len(OUTAGE_WAITS_S), OUTAGE_WAITS_S[attempt]) from error
+        if isinstance(error, FireOpsError | OutageError):
+            raise dg.Failure(str(error), allow_retries=False) from None
+
+    def _leave_notices(self) -> None:
+        # Only a step that asked the registry has its notices, and they are no fault of the product's.
+        if registry := vars(self.pipeline).get("registry"):
+            self.pipeline.notices.set(self.issue_day, f"models-{self.product}", registry.notices)
+            for notice in registry.notices:
+                self.context.log.warning(notice)
+        self.pipeline.notices.set(self.issue_day, self.product, self.notices)
 
     @cached_property
     def days(self) -> list[date]:

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 
 import requests
-from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from fire_ops import home
-from fire_ops.errors import FireOpsError
+from fire_ops.config import Region
+from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.products import bulletin
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.reports.alerts import Alert, Told, alerts_of, once
@@ -37,11 +37,18 @@ def announce(pipeline: Pipeline, situation: Situation) -> int:
     return _send(pipeline, lambda told: alerts_of(situation, told))
 
 
-def announce_failure(pipeline: Pipeline, issue_day: date, cause: str) -> int:
-    if issue_day != pipeline.region.today():
+def announce_failure(region: Region, issue_day: date, cause: str) -> int:
+    if issue_day != region.today():
         return 0
     events = {str(issue_day): [Message("alert.failed", day=issue_day, cause=cause)]}
-    return _send(pipeline, lambda told: [once("failure", events, told)])
+    try:
+        return _send(Pipeline(region), lambda told: [once("failure", events, told)])
+    except OutageError:  # the memory of what was told is in the store, whose failure may be the very news
+        alert = once("failure", events, {})
+        return sum(
+            _deliver(url, alert.title(region), alert.body(region))
+            for url in _setting(ALERT_URLS, region).split()
+        )
 
 
 def announce_if_overdue(pipeline: Pipeline, now: datetime) -> int:
@@ -57,8 +64,8 @@ def announce_if_overdue(pipeline: Pipeline, now: datetime) -> int:
     return _send(pipeline, lambda told: [once("overdue", events, told)])
 
 
-def ping_heartbeat() -> None:
-    if url := os.environ.get(HEARTBEAT_URL):
+def ping_heartbeat(region: Region) -> None:
+    if url := _setting(HEARTBEAT_URL, region):
         try:
             requests.get(url, timeout=TIMEOUT_S).raise_for_status()
         except requests.RequestException as error:
@@ -67,12 +74,17 @@ def ping_heartbeat() -> None:
             ) from None
 
 
+def _setting(variable: str, region: Region) -> str:
+    """Regions that share an environment can each have their own addresses."""
+    return os.environ.get(f"{variable}_{region.name.upper()}") or os.environ.get(variable, "")
+
+
 def _send(pipeline: Pipeline, compose: Callable[[Told], Sequence[Alert]]) -> int:
     """Each address has its own memory, so that one that was down catches up and the others hear nothing twice."""
     region, store, sent, failed = pipeline.region, pipeline.store, 0, set()
-    for number, url in enumerate(os.environ.get(ALERT_URLS, "").split(), 1):
+    for number, url in enumerate(_setting(ALERT_URLS, region).split(), 1):
         path = store.path("alerts", None, f"{fingerprint(url)}.json")
-        with FileLock(home.folder("locks", region.name) / "alerts.lock"):
+        with home.lock(region.name, "alerts"):
             told = _recall(store, path)
             for alert in compose(told):
                 if alert.news and not _deliver(url, alert.title(region), alert.body(region)):
@@ -93,9 +105,7 @@ def _send(pipeline: Pipeline, compose: Callable[[Told], Sequence[Alert]]) -> int
 def _recall(store: Store, path: str) -> dict[str, set[str]]:
     """A damaged memory counts as none: to hear a thing twice is better than never."""
     try:
-        return TypeAdapter(dict[str, set[str]]).validate_json(store.fs.cat_file(path))
-    except FileNotFoundError:
-        return {}
+        return TypeAdapter(dict[str, set[str]]).validate_json(store.fetch([path]).get(path, b"{}"))
     except ValidationError:
         log.warning("%s is damaged, so all that still holds is sent again", path)
         return {}

@@ -2,8 +2,10 @@
 
 import json
 import posixpath
+from contextlib import suppress
 from datetime import date
 
+from fire_ops import home
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.situation import gather
 from fire_ops.reports.bulletin import index_entry, render, render_index
@@ -14,14 +16,23 @@ NAME = "bulletin"
 
 def issue(pipeline: Pipeline, issue_day: date) -> tuple[str, Situation]:
     """Write the day's page, and return its path and what it was written from."""
-    store, situation = pipeline.store, gather(pipeline, issue_day)
-    page, path = render(situation).encode(), store.path(NAME, issue_day, "html")
-    store.write(path, page)
-    store.write(store.path(NAME, issue_day, "json"), json.dumps(index_entry(situation)).encode())
-
-    folder, days = posixpath.dirname(store.path(NAME, None, "html")), store.days(NAME)
-    if issue_day == days[-1]:
-        store.write(f"{folder}/latest.html", page)
-    entries = [(day, json.loads(store.fs.cat_file(store.path(NAME, day, "json")))) for day in reversed(days)]
-    store.write(f"{folder}/index.html", render_index(pipeline.region, entries).encode())
+    store, path = pipeline.store, pipeline.store.path(NAME, issue_day, "html")
+    folder = posixpath.dirname(store.path(NAME, None, "html"))
+    with home.lock(pipeline.region.name, NAME):  # or an earlier day's page could end up as the latest
+        situation = gather(pipeline, issue_day)
+        store.write(path, page := render(situation).encode())
+        store.write(store.path(NAME, issue_day, "json"), json.dumps(index_entry(situation)).encode())
+        days = store.days(NAME)
+        if issue_day == days[-1]:
+            store.write(f"{folder}/latest.html", page)
+        store.write(f"{folder}/index.html", _index(pipeline, days).encode())
     return path, situation
+
+
+def _index(pipeline: Pipeline, days: list[date]) -> str:
+    paths = {pipeline.store.path(NAME, day, "json"): day for day in reversed(days)}
+    entries = []
+    for path, content in pipeline.store.fetch(paths).items():
+        with suppress(ValueError):  # an old day's damaged entry must not cost tonight's bulletin
+            entries.append((paths[path], json.loads(content)))
+    return render_index(pipeline.region, entries)

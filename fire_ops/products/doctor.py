@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fire_ops.config import Region
 from fire_ops.config.services import Downloads, FirmsService
 from fire_ops.days import DAY, between, describe
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.products.features import first_settled_day
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.sources import cds_archive, keys
@@ -41,7 +41,7 @@ class Doctor:
         for subject, test in self._tests():
             try:
                 yield Diagnosis(subject, True, test())
-            except FireOpsError as error:
+            except (FireOpsError, OutageError) as error:
                 yield Diagnosis(subject, False, str(error))
                 if subject == "grid":  # everything else lies on it
                     return

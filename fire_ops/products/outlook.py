@@ -38,7 +38,7 @@ class IssueStore(Store):
         super().__init__(url)
         self.issue_day = issue_day
         first = f"{self.root}/outlook/{issue_day.year}/{issue_day}"
-        edition = next(number for number in count(1) if not self.fs.exists(f"{first}.{number + 1}")) + anew
+        edition = next(number for number in count(1) if not self.exists(f"{first}.{number + 1}")) + anew
         self.folder = first if edition == 1 else f"{first}.{edition}"
 
     def path(self, product: str, day: date | None, suffix: str) -> str:

@@ -29,7 +29,7 @@ class Pipeline:
     def __init__(self, region: Region, issue_day: date | None = None, store: Store | None = None) -> None:
         """`issue_day` is the day of a nightly run, which sees no forecast from after it."""
         self.region, self.issue_day = region, issue_day
-        self.store = store or Store(f"{region.store or home.home() / 'data'}/{region.name}")
+        self.store = store or Store(f"{region.store or home.store_url()}/{region.name}")
         self.sources = Sources(self)
         self.notices = Notices(self.store)
         self.region_grid = RegionGrid(self)

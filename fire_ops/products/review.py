@@ -18,7 +18,7 @@ from fire_ops.reports.document import Section, page
 from fire_ops.reports.drift import drift_section
 
 if TYPE_CHECKING:
-    from fire_ops.registry import Model, Version
+    from fire_ops.registry import Model
 
 CARD_FILE, SAMPLE_FILE = "model_card.html", "data_sample.parquet"
 BETTER, WORSE, UNCLEAR = "better", "worse", "cannot tell"
@@ -91,10 +91,11 @@ def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
     facts["complete_until"] = str(
         next((year for year in years if not awaited(pipeline, candidate.kind, year)), 0)
     )
-    version = registry.register(
+    logged = registry.log(
         candidate.kind, candidate.model, candidate.example, candidate.parameters, candidate.metrics, facts
     )
-    objections = _objections(candidate, _reloads(pipeline, version, candidate))
+    scores = (model.predict(candidate.example) for model in (candidate.model, registry.reload(logged)))
+    objections = _objections(candidate, reloads=pd.DataFrame.equals(*scores))
     earlier = champion and registry.file_of(champion, SAMPLE_FILE)
     drift = drift_section(pd.read_parquet(io.BytesIO(earlier)) if earlier else None, candidate.sample)
     verdict = candidate.champion.verdict if candidate.champion else "no champion"
@@ -105,7 +106,7 @@ def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
         candidate.summary,
         f"Drift: {drift.text}",
     ]
-    title = f"{region.display_name}: {candidate.kind} model, version {version.number}"
+    title = f"{region.display_name}: {candidate.kind} model, trained until {candidate.until_year}"
     identity = {"label": candidate.label, "data_fingerprint": candidate.data_fingerprint}
     settings = pd.DataFrame({"value": {**identity, **candidate.parameters}})
     sections = [Section("Verdict", "\n".join(findings)), *candidate.sections, drift]
@@ -117,7 +118,7 @@ def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
         files[f"{name}.csv"] = table.assign(region=region.display_name).to_csv(index=False).encode()
     description = "\n\n".join(
         [
-            f"**{title}**: {candidate.label}. [Model card]({registry.page_of(version, CARD_FILE)})",
+            f"**{title}**: {candidate.label}. [Model card]({logged.page_of(CARD_FILE)})",
             "\n".join(f"- {finding}" for finding in findings),
             # MLflow's most prominent button does something else.
             "To approve it, add `champion` under Aliases. (*Promote model* only makes a copy.)",
@@ -125,8 +126,8 @@ def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
     )
     tags = {"against_champion": verdict, "objections": objections or NO_OBJECTION}
     skill = {name: f"{value:.3f}" for name, value in candidate.metrics.items() if name.startswith("cv_")}
-    registry.present(
-        version, description, tags | skill | {"data_fingerprint": candidate.data_fingerprint}, files
+    version = registry.register(
+        logged, description, facts | tags | skill | {"data_fingerprint": candidate.data_fingerprint}, files
     )
     return {"model": version.name, "version": version.number, **tags, **candidate.metrics}
 
@@ -155,11 +156,3 @@ def _objections(candidate: Candidate, reloads: bool) -> str:
         "is clearly worse than the champion": candidate.champion and candidate.champion.verdict == WORSE,
     }
     return " and ".join(fault for fault, found in faults.items() if found)
-
-
-def _reloads(pipeline: Pipeline, version: "Version", candidate: Candidate) -> bool:
-    try:
-        reloaded = pipeline.registry.load(version).predict(candidate.example)
-    except FireOpsError:
-        return False
-    return reloaded.equals(candidate.model.predict(candidate.example))

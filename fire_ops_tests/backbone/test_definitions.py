@@ -9,8 +9,10 @@ from dagster._utils.schedules import schedule_execution_time_iterator
 
 from fire_ops import home
 from fire_ops.config import load_region
+from fire_ops.errors import FireOpsError
 from fire_ops.orchestration import orphans
 from fire_ops.orchestration.build import build_definitions
+from fire_ops.orchestration.definitions import definitions as load_definitions
 from fire_ops.orchestration.graph import Graph
 from fire_ops_tests.conftest import ROOT
 from fire_ops_tests.homes import SPAIN, TODAY, fire_ops, use_home
@@ -99,10 +101,30 @@ def test_loading_the_definitions_or_the_help_imports_no_science():
 def test_a_run_whose_process_died_leaves_the_queue(tmp_path, monkeypatch):
     use_home(monkeypatch, tmp_path)
     instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
-        tags = {orphans.PROCESS_TAG: orphans._identity(process.pid)}
-        run = instance.add_run(dg.DagsterRun("job", tags=tags, status=dg.DagsterRunStatus.STARTED))
+    run = instance.add_run(dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED))
+    assert orphans.fail_orphans(instance) == []  # it has yet to reach its first step
+    script = f"from {orphans.__name__} import *; claim_until_exit('{run.run_id}'); input('\\n')"
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
         assert orphans.fail_orphans(instance) == []
         process.kill()
     assert orphans.fail_orphans(instance) == [run.run_id]
     assert instance.get_run_by_id(run.run_id).is_failure
+
+
+def test_a_folder_of_regions_loads_all_that_are_sound_and_names_the_others(tmp_path, monkeypatch):
+    for folder, name in (("north", "north"), ("south", "south"), ("copy", "north"), ("typo", "Typo!")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "region.toml").write_text(
+            SPAIN.read_text().replace('name = "spain"', f'name = "{name}"')
+        )
+    use_home(monkeypatch, tmp_path / "home", tmp_path)
+    loaded = load_definitions()
+    dg.Definitions.validate_loadable(loaded)
+    assert {schedule.name for schedule in loaded.schedules} == {"north_every_night", "south_every_night"}
+    with pytest.raises(
+        FireOpsError, match=r"copy/region.toml is of the region north.*typo/region.toml: name"
+    ):
+        loaded.resolve_sensor_def("regions_that_do_not_load")()

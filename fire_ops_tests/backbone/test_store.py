@@ -1,13 +1,17 @@
+import errno
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fire_ops.days import between, by_year, stretches
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.store import Store
 
 DAY = date(2021, 8, 14)
@@ -15,7 +19,8 @@ OLD, NEW = {"a": b"old a", "b": b"old b"}, {"a": b"new a", "b": b"new b"}
 
 
 @pytest.fixture(params=["", "memory://"])
-def store(request, tmp_path):
+def store(request, tmp_path, monkeypatch):
+    monkeypatch.setenv("FIRE_OPS_HOME", str(tmp_path))
     return Store(f"{request.param}{tmp_path}/store")
 
 
@@ -25,19 +30,47 @@ def test_a_day_reads_back_with_its_provenance(store):
     assert (store.read("risk", DAY, "b"), store.days("risk")) == (b"old b", [DAY])
 
 
-@pytest.mark.parametrize("writes_before_crash", [0, 1, 2])
-def test_a_crash_never_publishes_a_mixed_day(store, monkeypatch, writes_before_crash):
+@pytest.mark.parametrize(("step", "survivors"), [("pipe_file", ["old"]), ("mv", [])])
+@pytest.mark.parametrize("calls_before_fault", [0, 1, 2])
+def test_a_fault_never_publishes_a_mixed_day(store, monkeypatch, step, survivors, calls_before_fault):
     store.publish("risk", DAY, OLD, "old", {})
-    write, allowed = store.write, iter(range(writes_before_crash))
+    works, allowed = getattr(store.fs, step), iter(range(calls_before_fault))
 
-    def crashing(path, content):
-        next(allowed)
-        write(path, content)
+    def failing(*arguments):
+        if next(allowed, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        works(*arguments)
 
-    monkeypatch.setattr(store, "write", crashing)
-    with pytest.raises(StopIteration):
+    monkeypatch.setattr(store.fs, step, failing)
+    with pytest.raises(OutageError, match="free space"):
         store.publish("risk", DAY, NEW, "new", {})
-    assert store.records("risk", [DAY]) == {}
+    records = store.records("risk", [DAY]).values()
+    assert [record.recipe for record in records if store.intact("risk", DAY, record)] == survivors
+    assert len(records) == len(survivors)
+    assert not [path for path in store.fs.find(store.root) if path.endswith(".part")]
+
+
+def test_a_reader_never_misses_or_withdraws_a_day_that_is_being_replaced(store):
+    store.publish("risk", DAY, OLD, "old", {})
+    with ThreadPoolExecutor() as pool:
+        writer = pool.submit(
+            lambda: [store.publish("risk", DAY, files, "", {}) for files in (NEW, OLD) * 100]
+        )
+        while not writer.done():
+            assert store.intact("risk", DAY, store.records("risk", [DAY])[DAY])
+            assert store.read("risk", DAY, "b") in (b"old b", b"new b")
+            time.sleep(0.001)
+    assert len(writer.result()) == 200
+
+
+def test_an_outage_is_not_taken_for_a_missing_day(store, monkeypatch):
+    store.publish("risk", DAY, OLD, "old", {})
+    with monkeypatch.context() as patch:
+        patch.setattr(store.fs, "cat_file", Mock(side_effect=ConnectionError))
+        for ask in (lambda: store.records("risk", [DAY]), lambda: store.read("risk", DAY, "a")):
+            with pytest.raises(OutageError):
+                ask()
+    assert store.read("risk", DAY, "a") == b"old a"
 
 
 def test_a_damaged_file_is_refused_and_withdrawn(store):

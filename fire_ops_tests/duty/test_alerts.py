@@ -2,6 +2,7 @@ import json
 import logging
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import Mock
 
 import dagster as dg
 import pandas as pd
@@ -11,13 +12,14 @@ import shapely
 from fire_ops.classes import HIGH, LOW, UNKNOWN
 from fire_ops.config import Region, load_region
 from fire_ops.days import DAY
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.orchestration.runs import QUIET, Runner
 from fire_ops.orchestration.step import ISSUE_DAY_TAG
 from fire_ops.products import alerts
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.situation import gather
 from fire_ops.reports.situation import overdue_at
+from fire_ops.store import Store
 from fire_ops_tests.duty.cases import NAMES
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
 from fire_ops_tests.standins.server import Reply, Server
@@ -124,6 +126,20 @@ def test_circuits_in_one_place_share_an_item(inbox, situation):
     assert "\nFar away: " in text
 
 
+def test_no_place_is_crowded_out(inbox, situation):
+    firsts = situation.spans.drop_duplicates("line_id").index[:10]
+    situation.spans.loc[firsts, "geometry"] = shapely.points(range(0, 500_000, 50_000), 0)
+    situation.spans.loc[firsts, "name"] = [f"Place {number}" for number in range(10)]
+    for risk in situation.days:
+        risk.spans["danger_class"] = 5
+        risk.spans.loc[firsts, "danger_class"] = 1
+    announce(situation)
+    (text,) = inbox.take("class I")
+    assert text.count("\nPlace ") == 8
+    assert "And 2 more, on Place " in text
+    assert all(f"Place {number}" in text for number in range(10))
+
+
 @pytest.fixture
 def fire(situation):
     near = situation.near_lines
@@ -200,7 +216,7 @@ def test_an_address_that_was_down_catches_up_and_stays_secret(inbox, situation, 
         announce(situation)
     monkeypatch.setenv(alerts.HEARTBEAT_URL, f"{inbox.url}/beat/{SECRET}")
     with pytest.raises(FireOpsError, match="heartbeat") as silence:
-        alerts.ping_heartbeat()
+        alerts.ping_heartbeat(situation.region)
     first = inbox.take()
     inbox.mend()
     with pytest.raises(FireOpsError, match="address 3 of"):
@@ -210,6 +226,19 @@ def test_an_address_that_was_down_catches_up_and_stays_secret(inbox, situation, 
         path.read_text() for path in Path(Pipeline(situation.region).store.root, "alerts").iterdir()
     )
     assert SECRET not in f"{refusal.value}{silence.value}{caplog.text}{kept}"
+
+
+def test_a_regions_own_addresses_replace_the_common_ones(inbox, situation, monkeypatch):
+    monkeypatch.setenv(alerts.ALERT_URLS, "nonsense://")
+    monkeypatch.setenv(f"{alerts.ALERT_URLS}_{situation.region.name.upper()}", inbox.address)
+    announce(situation)
+    assert inbox.take()
+
+
+def test_a_failure_is_told_even_if_it_is_the_stores(inbox, situation, monkeypatch):
+    monkeypatch.setattr(Store, "_check_format", Mock(side_effect=OutageError))
+    alerts.announce_failure(situation.region, situation.region.today(), "The store failed.")
+    assert "The store failed." in inbox.take("failed")[0]
 
 
 def test_a_failed_night_alerts_once_and_does_not_beat(inbox, tonight, monkeypatch):

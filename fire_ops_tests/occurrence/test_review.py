@@ -16,7 +16,7 @@ import xarray as xr
 from fire_ops import home
 from fire_ops.config import region_path
 from fire_ops.days import between
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.lightning.intervals import Estimate
 from fire_ops.products import labelled, review
 from fire_ops.products.pipeline import Pipeline
@@ -200,7 +200,7 @@ def test_without_mlflow_a_night_uses_the_last_champion_and_all_else_fails_at_onc
     expected = Pipeline(island).fire_risk.read(TODAY)["probability"]
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
     started = time.monotonic()
-    with pytest.raises(FireOpsError, match="MLflow does not answer"):
+    with pytest.raises(OutageError, match="MLflow does not answer"):
         Registry("demo").champion("occurrence")
     assert time.monotonic() - started < 5
 
@@ -219,7 +219,7 @@ def test_a_server_that_hangs_is_given_up_within_seconds(tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
         started = time.monotonic()
-        with pytest.raises(FireOpsError, match="MLflow does not answer"):
+        with pytest.raises(OutageError, match="MLflow does not answer"):
             Registry("demo").champion("occurrence")
     assert time.monotonic() - started < 10
 

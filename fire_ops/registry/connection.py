@@ -1,0 +1,58 @@
+"""Reach MLflow, or give up within seconds."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import mlflow
+import sqlalchemy
+from mlflow.exceptions import MlflowException
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
+from sqlalchemy.exc import SQLAlchemyError
+
+from fire_ops.errors import OutageError
+
+PATIENCE_S = 3
+FAULTS = (MlflowException, SQLAlchemyError, OSError)
+
+logging.getLogger("mlflow").setLevel(logging.ERROR)
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+# By default, MLflow tries a dead server for four minutes.
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
+
+
+def connect(uri: str) -> mlflow.MlflowClient | None:
+    """Return None if nothing answers. MLflow's own patience lasts for minutes."""
+    try:
+        if uri.startswith("http"):
+            http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=PATIENCE_S)
+        elif uri.startswith(("postgresql", "mysql")):
+            sqlalchemy.create_engine(uri, connect_args={"connect_timeout": PATIENCE_S}).connect().close()
+        return mlflow.MlflowClient(uri, uri)
+    except FAULTS:
+        return None
+
+
+@contextmanager
+def answering() -> Iterator[None]:
+    try:
+        yield
+    except FAULTS as error:
+        cause = getattr(error, "error_code", type(error).__name__)  # its text may hold the URI's password
+        raise OutageError(
+            f"MLflow failed ({cause}): check its log, its database, its artifact store and their free space."
+        ) from error
+
+
+@contextmanager
+def unless_absent() -> Iterator[None]:
+    """Leave the block if MLflow says that the thing does not exist."""
+    with answering():
+        try:
+            yield
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise

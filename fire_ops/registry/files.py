@@ -1,0 +1,72 @@
+"""A version's files: their checksum, loading them, and the copy of a champion that outlasts MLflow."""
+
+import json
+import pkgutil
+import shutil
+import uuid
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import pandas as pd
+
+from fire_ops import home
+from fire_ops.store import checksum, fingerprint
+
+MODEL_CLASSES = {
+    "occurrence": "fire_ops.occurrence.model:OccurrenceModel",
+    "lightning": "fire_ops.products.lightning:LightningVersion",
+}
+
+
+class Model(Protocol):
+    def save(self, folder: Path) -> None: ...
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame: ...
+
+
+class Version(NamedTuple):
+    kind: str
+    name: str
+    number: int
+    run_id: str
+    checksum: str
+    """Of the model's files. Unlike `run_id`, it is the same in any registry."""
+
+
+def checksum_of(folder: Path) -> str:
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return fingerprint({path.relative_to(folder).as_posix(): checksum(path.read_bytes()) for path in files})
+
+
+def load_folder(data_path: str | Path) -> Any:
+    folder = Path(data_path)
+    return pkgutil.resolve_name(MODEL_CLASSES[folder.name]).load(folder)
+
+
+class KeptChampion:
+    """The last champion of one name that was verified, under the home folder."""
+
+    def __init__(self, name: str) -> None:
+        self.path = home.folder("champions") / f"{name}.zip"
+
+    def version(self) -> Version | None:
+        with (
+            suppress(OSError, ValueError, TypeError, zipfile.BadZipFile),
+            zipfile.ZipFile(self.path) as archive,
+        ):
+            return None if archive.testzip() else Version(*json.loads(archive.comment))
+        return None
+
+    def keep(self, version: Version, folder: Path) -> None:
+        draft = self.path.with_suffix(f".{uuid.uuid4().hex}.part")
+        with zipfile.ZipFile(draft, "w") as archive:
+            archive.comment = json.dumps(version).encode()
+            for path in folder.rglob("*"):
+                archive.write(path, path.relative_to(folder))
+        draft.replace(self.path)
+
+    def unpack(self, folder: Path) -> Path:
+        shutil.unpack_archive(self.path, folder)
+        return folder

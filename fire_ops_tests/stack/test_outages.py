@@ -1,0 +1,167 @@
+"""Faults on the stack. Each leaves the maps as an undisturbed run would, and shows in Dagster."""
+
+from datetime import date
+
+import dagster as dg
+import pytest
+
+from fire_ops.days import DAY, between
+from fire_ops.orchestration.orphans import GONE
+from fire_ops.orchestration.workers import WORKER_TAG
+from fire_ops_tests.browser import wait_for
+from fire_ops_tests.homes import TODAY
+from fire_ops_tests.stack.stack import MAPS, filled, new_stack, published
+
+pytestmark = pytest.mark.stack
+
+DAYS = between(TODAY - 29 * DAY, TODAY)
+PRODUCTS = ("feature_grid", "fire_risk", "line_risk", "lightning_index")
+
+
+def checksums(pipeline):
+    records = {
+        (name, day): record for name in PRODUCTS for day, record in pipeline.store.records(name, DAYS).items()
+    }
+    assert all(pipeline.store.intact(*key, record) for key, record in records.items())
+    return {key: record.checksums for key, record in records.items()}
+
+
+@pytest.fixture
+def undone(stack):
+    """Leave a month's maps to be made, and require in the end that they are as before."""
+    expected = checksums(stack.demo)
+    assert len(expected) == len(PRODUCTS) * len(DAYS)
+    for name, day in expected:
+        stack.demo.store.withdraw(name, day)
+    yield
+    assert checksums(stack.demo) == expected
+
+
+def under_way(stack):
+    """Start a backfill, and return once it is publishing."""
+    run_id = stack.backfill(DAYS)
+    wait_for(lambda: stack.demo.feature_grid.records(DAYS[:1]), pause_s=0.05)
+    return run_id
+
+
+def test_a_dead_workers_run_fails_visibly_and_is_retried_from_where_it_was(stack, undone):
+    run_id = under_way(stack)
+    stack.kill(stack.instance.get_run_by_id(run_id).tags[WORKER_TAG].partition("@")[0])
+    finished = stack.demo.feature_grid.records(DAYS)
+
+    first, _ = stack.succeed(run_id)
+    assert GONE in stack.log(first.run_id)
+    assert stack.demo.feature_grid.records(finished) == finished
+
+
+def test_a_run_goes_on_after_postgresql_was_down(stack, undone):
+    run_id = under_way(stack)
+    log = (
+        stack.state
+        / "logs"
+        / f"{stack.instance.get_run_by_id(run_id).tags[WORKER_TAG].partition('@')[0]}.log"
+    )
+    stack.kill("postgres")
+    with stack.without("postgres"):
+        wait_for(lambda: "too many retries for DB connection" in log.read_text())
+    stack.succeed(run_id)
+
+
+def test_redis_restarts_under_a_run_and_loses_none_that_waits(stack, undone):
+    run_id = under_way(stack)
+    stack.kill("redis")
+    assert len(stack.succeed(run_id)) == 1
+    with stack.without("worker1", "worker2"):
+        waiting = stack.backfill(DAYS[-1:])
+        wait_for(lambda: "forwarded to the broker" in stack.log(waiting))
+        stack.kill("redis")
+    assert len(stack.succeed(waiting)) == 1
+
+
+@pytest.mark.parametrize(
+    ("service", "message"), [("objects", "The store failed"), ("mlflow", "MLflow does not answer")]
+)
+def test_a_step_waits_out_an_outage(stack, undone, service, message):
+    run_id = under_way(stack)
+    stack.kill(service)
+    with stack.without(service):
+        wait_for(lambda: message in stack.log(run_id))
+    assert len(stack.succeed(run_id)) == 1
+
+
+def test_a_full_disk_keeps_the_old_days_and_the_run_goes_on_once_there_is_room(stack, undone):
+    old = stack.demo.weather.require(DAYS)
+    with filled(stack.state / "objects"):
+        run_id = stack.backfill(DAYS, **{"fire_ops/force": "true"})
+        wait_for(lambda: "free space" in stack.log(run_id))
+    stack.succeed(run_id)
+    assert all(stack.demo.store.intact("weather", day, record) for day, record in old.items())
+
+
+def test_a_damaged_file_is_never_served_and_the_next_night_mends_it(stack):
+    expected, store = checksums(stack.demo), stack.demo.store
+    for name, suffix in (("weather", "nc"), ("fire_risk", "probability.tif"), ("line_risk", "json")):
+        store.write(path := store.path(name, DAYS[20], suffix), store.fs.cat_file(path)[:-1] + b"\x01")
+    assert "is out of date" in stack(
+        "fire-ops", "demo", "export", "risk", DAYS[20], DAYS[20], stack.state / "risk.nc", ok=False
+    )
+    assert not (stack.state / "risk.nc").exists()
+    stack.succeed(stack.night(stack.demo.region, TODAY))
+    assert checksums(stack.demo) == expected
+
+
+def test_a_night_and_a_backfill_share_the_same_days(stack, undone):
+    run_ids = stack.backfill(DAYS), stack.night(stack.demo.region, TODAY)
+    first, second = (stack.instance.get_run_record_by_id(stack.succeed(each)[0].run_id) for each in run_ids)
+    assert max(first.start_time, second.start_time) < min(first.end_time, second.end_time)
+    made = [
+        (event.dagster_event.asset_key, event.dagster_event.partition)
+        for run_id in run_ids
+        for event in stack.instance.all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
+        if event.dagster_event.partition and event.asset_materialization.metadata["recomputed"].value
+    ]
+    assert len(made) == len(set(made)) == len(PRODUCTS) * len(DAYS)
+    assert stack.demo.notices.of(TODAY) == {}
+
+
+def test_without_mlflow_a_night_uses_its_last_champion_and_says_so(stack, undone):
+    with stack.without("mlflow"):
+        (run,) = stack.succeed(stack.night(stack.demo.region, TODAY))
+    notice = "used its copy of demo_occurrence version 1"
+    assert notice in stack.log(run.run_id)
+    assert notice in stack.request("GET", MAPS, "/demo/bulletin/latest.html").text
+
+
+def test_a_backup_restores_to_a_working_system(stack, tmp_path, monkeypatch):
+    before, runs = published(stack.demo.store), stack.instance.get_runs_count()
+    stack("backup", backup := tmp_path / "backup")
+    assert "exists" in stack("backup", backup, ok=False)
+    assert "has been used" in stack("restore", backup, ok=False)
+    with new_stack() as restored:
+        dump = (backup / "mlflow.dump").read_bytes()
+        (backup / "mlflow.dump").write_bytes(dump[:-1])
+        assert "not a whole backup" in restored("restore", backup, ok=False)
+        (backup / "mlflow.dump").write_bytes(dump)
+
+        restored("restore", backup)
+        demo = restored.enter(monkeypatch)
+        assert (published(demo.store), restored.instance.get_runs_count()) == (before, runs)
+        (restored.state / "home" / "champions" / "demo_occurrence.zip").unlink()
+        restored.succeed(restored.night(demo.region, earlier := date(2025, 8, 10)))
+        assert demo.fire_risk.records([earlier - 29 * DAY])
+        assert earlier in demo.store.days("bulletin")
+        assert "copy of" not in str(demo.notices.of(earlier))
+
+
+def test_a_store_of_a_newer_format_is_refused_untouched(stack):
+    store, marker = stack.demo.store, f"{stack.demo.store.root}/store.json"
+    ours = store.fs.cat_file(marker)
+    store.write(marker, b'{"format_version": 2}')
+    try:
+        before = store.fs.find(store.root, detail=True)
+        (run,) = stack.attempts(stack.backfill(DAYS, **{"fire_ops/force": "true"}))
+        assert run.is_failure
+        assert "has format 2" in stack.log(run.run_id)
+        assert store.fs.find(store.root, detail=True) == before
+    finally:
+        store.write(marker, ours)

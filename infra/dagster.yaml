@@ -1,0 +1,52 @@
+# The production instance. settings.sh sets its variables.
+storage:
+  postgres:
+    postgres_url:
+      env: DAGSTER_DATABASE_URL
+
+run_launcher:
+  module: fire_ops.orchestration.workers
+  class: CeleryRunLauncher
+  config:
+    broker:
+      env: CELERY_BROKER_URL
+    backend:
+      env: CELERY_RESULT_BACKEND
+
+concurrency:
+  runs:
+    # Two workers with two places each. Raise both numbers with the workers.
+    max_concurrent_runs: 4
+    # Backfills leave one place free, so that a night never waits for them.
+    tag_concurrency_limits:
+      - key: dagster/backfill
+        limit: 3
+      - key: dagster-celery/queue
+        value: training
+        limit: 1
+  # For each Copernicus store, which queues an account's requests anyway. A night needs the last place.
+  pools:
+    default_limit: 4
+
+run_monitoring:
+  enabled: true
+  poll_interval_seconds: 15
+  start_timeout_seconds: 600
+  free_slots_after_run_end_seconds: 60
+
+# For runs that crashed. A step waits out an outage itself, and a mistake would only fail again.
+run_retries:
+  enabled: true
+  max_retries: 3
+  retry_on_asset_or_op_failure: false
+
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 7
+
+telemetry:
+  enabled: false
+
+nux:
+  enabled: false
