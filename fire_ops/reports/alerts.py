@@ -1,7 +1,7 @@
 """What is worth an alert, and its words."""
 
 import json
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
@@ -21,7 +21,8 @@ from fire_ops.reports.situation import Situation
 REMEMBERED_DAYS = 2
 """A fire may hide under cloud for a night. After a longer silence, it could be another."""
 SAME_PLACE_M = 10_000
-LISTED = 8
+LISTED, NAMED = 8, 30
+"""Items in full, and lines by name after them: a chat message holds little more."""
 
 Told = Mapping[str, Set[str]]
 """By topic, the keys of the events that a reader knows of."""
@@ -33,6 +34,8 @@ class Alert(NamedTuple):
     """The gravest first. Nothing is sent without news."""
     ongoing: Set[str]
     """The events that have not ended. One that ends may be news again."""
+    further_lines: Sequence[Message | str] = ()
+    """Those of the items that are not listed in full."""
 
     def title(self, region: Region) -> str:
         return Message(f"alert.{self.topic}", region=phrases.region_name(region)).text(
@@ -42,7 +45,8 @@ class Alert(NamedTuple):
     def body(self, region: Region) -> str:
         lines = self.news[:LISTED]
         if unlisted := len(self.news[LISTED:]):
-            lines.append(Message("alert.more", n=unlisted))
+            key = "alert.more_on" if self.further_lines else "alert.more"
+            lines.append(Message(key, n=unlisted, names=list(self.further_lines)))
         if region.simulated:  # some services drop the title
             lines.insert(0, Message("alarm.simulated"))
         if url := region.alerts.bulletin_url:
@@ -114,7 +118,7 @@ def _sightings(keys: Set[str]) -> Iterator[Sighting]:
 
 def _spans(situation: Situation, spans: gpd.GeoDataFrame, state: str, told: Set[str]) -> Alert:
     """Give an item for each day and place with new spans. Kilometres are the line's on that day, as on the page."""
-    news, ongoing, unknown = [], set[str](), set[str]()
+    news, ongoing, unknown, further = [], set[str](), set[str](), list[int]()
     for risk in situation.days[: situation.region.alerts.days_ahead + 1]:
         assert risk.spans is not None
         flagged = spans.assign(chance=risk.spans["corridor_probability"])[in_state(risk.spans, state)]
@@ -130,9 +134,12 @@ def _spans(situation: Situation, spans: gpd.GeoDataFrame, state: str, told: Set[
                 place=phrases.span_place(span),
             )
             news.append(_with_others(item, place.iloc[1:]))
+            if len(news) > LISTED:
+                further.extend(place.index)
         ongoing.update(flagged["span_id"])
         unknown.update(spans["span_id"][risk.spans[WATCHED[state][0]] == UNKNOWN])
-    return Alert(state, news, ongoing | (unknown & set(told)))
+    further_lines = _names(spans.loc[further].drop_duplicates("line_id"), NAMED)
+    return Alert(state, news, ongoing | (unknown & set(told)), further_lines)
 
 
 def _by_place(spans: gpd.GeoDataFrame) -> Iterator[gpd.GeoDataFrame]:
@@ -145,9 +152,12 @@ def _by_place(spans: gpd.GeoDataFrame) -> Iterator[gpd.GeoDataFrame]:
 
 def _with_others(item: Message, others: pd.DataFrame) -> Message:
     """Parallel circuits share an item, so that they cannot crowd out another place."""
-    if others.empty:
-        return item
-    names = [phrases.line_name(span) for _, span in others.head(summary.NAMED_LINES).iterrows()]
-    if unnamed := len(others) - len(names):
+    names = _names(others, summary.NAMED_LINES)
+    return Message("alert.also", item=item, names=names) if names else item
+
+
+def _names(spans: pd.DataFrame, most: int) -> list[Message | str]:
+    names = [phrases.line_name(span) for _, span in spans.head(most).iterrows()]
+    if unnamed := len(spans) - len(names):
         names.append(Message("alert.other_lines", n=unnamed))
-    return Message("alert.also", item=item, names=names)
+    return names
