@@ -1,8 +1,17 @@
-import pytest
+import re
+from pathlib import Path
+from typing import get_args
 
-from fire_ops.config import load_region
+import pytest
+from pydantic import BaseModel
+
+from fire_ops.config import Region, load_region
 from fire_ops.errors import FireOpsError
+from fire_ops.table_format import TableFormat
 from fire_ops_tests.homes import SPAIN, fire_ops, use_home
+
+ROOT = Path(__file__).parents[2]
+REFERENCE = ROOT / "docs" / "configuration.md"
 
 
 def spain_with(tmp_path, old, new, **options):
@@ -71,3 +80,35 @@ def test_a_bad_init_leaves_no_file(tmp_path, monkeypatch):
     assert "--utc-offset" in fire_ops("init", "other", ok=False)
     assert "bounding_box" in fire_ops("init", "other", "--box", 5, 40, 1, 42, "--utc-offset", 0, ok=False)
     assert "FIRE_OPS_CONFIG" in fire_ops("doctor", ok=False)
+
+
+def keys_of(annotation):
+    """Return the keys of every table that a field may be, with those of the tables within."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields
+        return set(fields).union(*(keys_of(field.annotation) for field in fields.values()))
+    return set().union(*map(keys_of, get_args(annotation)))
+
+
+def listed(heading):
+    """Return the words in code type in the first column of the reference's section."""
+    (section,) = (part for part in REFERENCE.read_text().split("\n## ") if part.startswith(heading))
+    cells = " ".join(re.findall(r"^\| (.*?) \|", section, re.MULTILINE))
+    return set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", cells))))
+
+
+def test_the_reference_has_every_key_in_its_table():
+    shared = listed("Files")
+    assert shared == {"files", *TableFormat.model_fields}
+    top = listed("The region") - {"data_folder"}
+    assert top <= Region.model_fields.keys()
+    for table in Region.model_fields.keys() - top:
+        # `downloads.layers` is derived from the word "download".
+        keys = keys_of(Region.model_fields[table].annotation) - {"layers"}
+        assert keys - shared <= listed(f"`[{table}]`") <= keys, table
+
+
+def test_the_reference_has_every_environment_variable():
+    code = "".join(path.read_text() for path in (ROOT / "fire_ops").rglob("*.py"))
+    read = re.findall(r'environ\.get\("([A-Z_]+)"', code) + re.findall(r'"(FIRE_OPS_[A-Z_]+)"', code)
+    assert set(read) <= listed("Environment")
