@@ -8,24 +8,22 @@ the grid, is `<product>/<product>.<suffix>`.
 import hashlib
 import json
 import posixpath
-import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import chain
 from typing import Any, TypeVar
 
-import fsspec
 from filelock import FileLock
 
 from fire_ops import home
-from fire_ops.errors import FireOpsError, OutageError
+from fire_ops.errors import FireOpsError
+from fire_ops.storage import Storage
 
 FORMAT_VERSION = 1
-S3_OPTIONS = {
-    "use_listings_cache": False,  # other workers write too
-    "max_concurrency": 1,  # or each read first asks for the file's size
-}
+DAYS_IN_FLIGHT = 8
 
 Key = TypeVar("Key", date, None)
 Provenance = dict[str, str | int]
@@ -54,31 +52,11 @@ class Record:
         return "".join(self.checksums[suffix] for suffix in sorted(self.checksums))
 
 
-@contextmanager
-def _reaching(place: str) -> Iterator[None]:
-    try:
-        yield
-    except OutageError:
-        raise
-    except Exception as error:  # each kind of storage has errors of its own
-        raise OutageError(
-            f"The store failed at {place} ({error}): check that it runs, and its free space and rights. "
-            "Then run again: finished days are kept."
-        ) from error
-
-
-class Store:
+class Store(Storage):
     """One region's products, under a path or any URL that fsspec opens."""
 
     def __init__(self, url: str) -> None:
-        self.url = url
-        try:
-            self.fs, self.root = fsspec.url_to_fs(url, **(S3_OPTIONS if url.startswith("s3://") else {}))
-        except (ValueError, ImportError) as error:
-            raise FireOpsError(
-                f"Cannot open the store ({error}): correct `store` in the region file, or FIRE_OPS_STORE. "
-                "S3 needs the extra `production`."
-            ) from None
+        super().__init__(url)
         self._marker = f"{self.root}/store.json"
         self._marked = self._check_format()
 
@@ -108,17 +86,29 @@ class Store:
             for path, draft in drafts.items():
                 self.fs.mv(draft, path)
 
+    def publish_days(
+        self, product: str, days: Iterable[tuple[date, Mapping[str, bytes], str, Provenance]]
+    ) -> None:
+        """Publish days as they are made, a few of them side by side on an object store."""
+        with ThreadPoolExecutor(most := min(self.at_once, DAYS_IN_FLIGHT)) as uploads:
+            pending = deque[Future[None]]()
+            for day in days:
+                pending.append(uploads.submit(self.publish, product, *day))
+                if len(pending) > most:
+                    pending.popleft().result()
+            for upload in pending:
+                upload.result()
+
     def withdraw(self, product: str, day: date | None) -> None:
-        with _reaching(path := self.path(product, day, "json")), suppress(FileNotFoundError):
-            self.fs.rm_file(path)
+        self.remove(self.path(product, day, "json"))
 
     def records(self, product: str, days: Iterable[Key]) -> dict[Key, Record]:
         """Return the records of those days that are published and have all their files."""
         paths = {day: self.path(product, day, "json") for day in days}
         with self._replacing(product):
             folders = set(map(posixpath.dirname, paths.values()))
-            present = {path for folder in folders for path in self._list(folder)}
-            contents = self.fetch(present.intersection(paths.values()))
+            present = {path: tag for folder in folders for path, tag in self.listing(folder).items()}
+            contents = self.fetch_small({path: present[path] for path in paths.values() if path in present})
         found = {day: _parse(contents.get(path)) for day, path in paths.items()}
         return {
             day: record
@@ -144,43 +134,32 @@ class Store:
             f"{self.path(product, day, suffix)} is missing or damaged: run `fire-ops backfill {days}`."
         )
 
+    def read_days(self, product: str, days: Sequence[date], suffix: str) -> Iterator[bytes]:
+        """Like `read` for each day, with far less waiting on an object store."""
+        records = self.records(product, days)
+        for some in _batched(days, self.at_once):
+            found = self.fetch(paths := [self.path(product, day, suffix) for day in some])
+            for day, path in zip(some, paths, strict=True):
+                sound = (
+                    day in records
+                    and path in found
+                    and checksum(found[path]) == records[day].checksums.get(suffix)
+                )
+                yield found[path] if sound else self.read(product, day, suffix)
+
+    def damaged(self, product: str, records: Mapping[Key, Record]) -> list[Key]:
+        """Return the days that are not `intact`, with far less waiting on an object store."""
+        batches = ({day: records[day] for day in some} for some in _batched(list(records), self.at_once))
+        suspects = [day for batch in batches for day in self._mismatched(product, batch)]
+        return [day for day in suspects if not self.intact(product, day, records[day])]
+
     def intact(self, product: str, day: date | None, record: Record) -> bool:
         """Tell whether a day's files are those of `record`, or of one that has replaced it since."""
-        if self._match(product, day, record):
+        if not self._mismatched(product, {day: record}):
             return True
         with self._replacing(product):
             newest = self._record(product, day)
-            return newest is not None and self._match(product, day, newest)
-
-    def write(self, path: str, content: bytes) -> None:
-        """Replace one file, so that a reader sees either the old content or the new."""
-        if self.fs.async_impl:  # an object store, where an upload appears whole or not at all
-            with _reaching(path):
-                self.fs.pipe_file(path, content)
-        else:
-            with self._drafts({path: content}) as drafts:
-                self.fs.mv(drafts[path], path)
-
-    def fetch(self, paths: Collection[str]) -> dict[str, bytes]:
-        """Return the content of those files that exist. An object store sends them side by side."""
-        with _reaching(self.root):
-            found = self.fs.cat_ranges(list(paths), None, None, on_error="return") if paths else []
-            for result in found:
-                if isinstance(result, Exception) and not isinstance(result, FileNotFoundError):
-                    raise result
-        return {path: result for path, result in zip(paths, found, strict=True) if isinstance(result, bytes)}
-
-    def matching(self, pattern: str) -> list[str]:
-        with _reaching(self.root):
-            return sorted(self.fs.glob(pattern))
-
-    def files(self) -> list[str]:
-        with _reaching(self.root):
-            return [path for path in self.fs.find(self.root) if not path.endswith(".part")]
-
-    def exists(self, path: str) -> bool:
-        with _reaching(path):
-            return self.fs.exists(path)
+            return newest is not None and not self._mismatched(product, {day: newest})
 
     def _check_format(self) -> bool:
         """Refuse a store that this version may not understand, and tell whether there is one yet."""
@@ -197,30 +176,19 @@ class Store:
             )
         return True
 
-    @contextmanager
-    def _drafts(self, contents: Mapping[str, bytes]) -> Iterator[dict[str, str]]:
-        """Write hidden files beside their paths, and remove them if the block fails."""
-        ending = f"{uuid.uuid4().hex}.part"
-        drafts = {path: "{}/.{}.{}".format(*posixpath.split(path), ending) for path in contents}
-        with _reaching(next(iter(contents))):
-            try:
-                for path, draft in drafts.items():
-                    self.fs.makedirs(posixpath.dirname(path), exist_ok=True)
-                    self.fs.pipe_file(draft, contents[path])
-                yield drafts
-            except OSError:
-                for draft in drafts.values():
-                    with suppress(OSError):
-                        self.fs.rm_file(draft)
-                raise
-
     def _replacing(self, product: str) -> FileLock:
         """Held while a day's files are swapped, so that no run takes that moment for a missing day."""
         return home.lock(posixpath.basename(self.root), f"{product}-swap")
 
-    def _match(self, product: str, day: date | None, record: Record) -> bool:
-        expected = {self.path(product, day, suffix): digest for suffix, digest in record.checksums.items()}
-        return expected == {path: checksum(content) for path, content in self.fetch(expected).items()}
+    def _mismatched(self, product: str, records: Mapping[Any, Record]) -> list[Any]:
+        expected = {
+            day: {self.path(product, day, suffix): digest for suffix, digest in record.checksums.items()}
+            for day, record in records.items()
+        }
+        found = {
+            path: checksum(content) for path, content in self.fetch([*chain(*expected.values())]).items()
+        }
+        return [day for day, files in expected.items() if not files.items() <= found.items()]
 
     def _verified(self, product: str, day: date | None, suffix: str) -> bytes | None:
         paths = [self.path(product, day, each) for each in ("json", suffix)]
@@ -236,10 +204,9 @@ class Store:
         path = self.path(product, day, "json")
         return _parse(self.fetch([path]).get(path))
 
-    def _list(self, folder: str) -> list[str]:
-        with _reaching(folder), suppress(FileNotFoundError):
-            return self.fs.ls(folder, detail=False)
-        return []
+
+def _batched(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _parse(content: bytes | None) -> Record | None:

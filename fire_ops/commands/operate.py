@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fire_ops.errors import FireOpsError
+from fire_ops.garbage import collect_seldom
 
 if TYPE_CHECKING:
     from fire_ops.config import Region
@@ -31,6 +32,7 @@ def region_in_use() -> "Region":
 
 
 def runner(region: "Region") -> "Runner":
+    collect_seldom()
     from fire_ops.orchestration.runs import Runner
 
     return Runner(region, lambda line: click.echo(line, err=True))

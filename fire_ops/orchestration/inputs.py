@@ -83,9 +83,12 @@ def _static_downloads(graph: Graph) -> dg.AssetsDefinition:
             new = not all(
                 download_path(graph.region.name, layer).exists() for layer in graph.region.downloads.layers
             )
-            paths = {
-                layer: step.pipeline.sources.fetch_static(layer) for layer in graph.region.downloads.layers
-            }
+            paths = {}
+            with step.degrading():
+                paths = {
+                    layer: step.pipeline.sources.fetch_static(layer)
+                    for layer in graph.region.downloads.layers
+                }
         return dg.MaterializeResult(
             metadata={
                 "recomputed": new,

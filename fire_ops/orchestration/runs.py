@@ -75,7 +75,7 @@ class Runner:
         issue_day = day or self.region.today()
         plan.days_of(self.region, issue_day, issue_day)
         products, tags = nightly_run(self.graph, issue_day)
-        if day and self.region.weather.source != "era5":
+        if day and not self.region.weather.is_live:
             self._run("backfill", ["region_grid"], "Grid")
             weather, days = Pipeline(self.region, day).weather, plan.nightly_days(self.region, day)
             newest = max(weather.origins(days), default=day) if self.region.forecast else day

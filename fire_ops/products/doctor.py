@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from fire_ops.config import Region
-from fire_ops.config.services import Downloads, FirmsService
+from fire_ops.config.services import Downloads
+from fire_ops.config.sources import FirmsService
 from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.products.features import first_settled_day

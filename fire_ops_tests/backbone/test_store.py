@@ -98,3 +98,14 @@ def test_a_newer_format_is_refused_untouched(tmp_path):
 def test_splitting_days_loses_none(days):
     assert [day for run in stretches(days) for day in between(run[0], run[-1])] == sorted(days)
     assert [day for year in by_year(days) for day in year] == sorted(days)
+
+
+@pytest.mark.parametrize("at_once", [1, 3])
+def test_many_days_are_published_checked_and_read_together(store, at_once):
+    store.at_once, days = at_once, between(date(2020, 12, 25), date(2021, 1, 4))
+    store.publish_days("risk", ((day, {"a": str(day).encode()}, "", {}) for day in days))
+    assert list(store.read_days("risk", days, "a")) == [str(day).encode() for day in days]
+    store.write(store.path("risk", days[4], "a"), b"other")
+    assert store.damaged("risk", store.records("risk", days)) == [days[4]]
+    with pytest.raises(FireOpsError, match=f"{days[4]}.a is missing or damaged"):
+        list(store.read_days("risk", days, "a"))

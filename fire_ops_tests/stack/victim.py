@@ -12,7 +12,7 @@ from unittest.mock import Mock
 import lightgbm
 import sqlalchemy
 
-from fire_ops import store
+from fire_ops import storage
 from fire_ops.cli import main
 from fire_ops.products import situation
 
@@ -20,7 +20,7 @@ PHASES = {
     "backfill": ["fire_ops.store:Store.publish"],
     "training": ["fire_ops.products.occurrence:train"],
     "registration": ["fire_ops.registry:Registry.log", "fire_ops.registry:Registry.register"],
-    "bulletin": ["fire_ops.store:Store.write"],
+    "bulletin": ["fire_ops.storage:Storage.write"],
 }
 EFFECTS = {"os.rename", "os.remove", "os.mkdir", "http.client.send"}
 
@@ -85,7 +85,8 @@ def _run(arguments, environment, phase, fatal_moment, moments):
         mark(name, lambda *args: phase != "bulletin" or "/bulletin/" in args[1])
     for name in PHASES["registration"] if phase == "training" else []:
         mark(name, lambda *_: False)
-    store._reaching = ticking(store._reaching) if phase != "training" else store._reaching
+    if phase != "training":
+        storage._reaching = ticking(storage._reaching)
     lightgbm.Booster.update = ticking(lightgbm.Booster.update)
     sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tick)
     sys.addaudithook(lambda event, _: event in EFFECTS and phase != "training" and tick())

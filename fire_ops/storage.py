@@ -1,0 +1,119 @@
+"""Whole files on a disk or an object store, with any fault as an `OutageError`."""
+
+import posixpath
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import fsspec
+
+from fire_ops.errors import FireOpsError, OutageError
+
+S3_OPTIONS = {
+    "use_listings_cache": False,  # other workers write too
+    "max_concurrency": 1,  # or each read first asks for the file's size
+}
+REQUESTS_AT_ONCE = 32
+MOST_REMEMBERED = 100_000
+
+_remembered: dict[tuple[str, str], bytes] = {}
+"""Small files by path and ETag. Each step of a run and each tick of a sensor reads years of the same records."""
+
+
+@contextmanager
+def _reaching(place: str) -> Iterator[None]:
+    try:
+        yield
+    except OutageError:
+        raise
+    except Exception as error:  # each kind of storage has errors of its own
+        raise OutageError(
+            f"The store failed at {place} ({error}): check that it runs, and its free space and rights. "
+            "Then run again: finished days are kept."
+        ) from error
+
+
+class Storage:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        try:
+            self.fs, self.root = fsspec.url_to_fs(url, **(S3_OPTIONS if url.startswith("s3://") else {}))
+        except (ValueError, ImportError) as error:
+            raise FireOpsError(
+                f"Cannot open the store ({error}): correct `store` in the region file, or FIRE_OPS_STORE. "
+                "S3 needs the extra `production`."
+            ) from None
+        self.at_once = REQUESTS_AT_ONCE if self.fs.async_impl else 1
+        """How many files to ask for together, since each request to an object store takes tens of milliseconds."""
+
+    def write(self, path: str, content: bytes) -> None:
+        """Replace one file, so that a reader sees either the old content or the new."""
+        if self.fs.async_impl:  # an object store, where an upload appears whole or not at all
+            with _reaching(path):
+                self.fs.pipe_file(path, content)
+        else:
+            with self._drafts({path: content}) as drafts:
+                self.fs.mv(drafts[path], path)
+
+    def fetch(self, paths: Collection[str]) -> dict[str, bytes]:
+        """Return the content of those files that exist. An object store sends them side by side."""
+        with _reaching(self.root):
+            found = self.fs.cat_ranges(list(paths), None, None, on_error="return") if paths else []
+            for result in found:
+                if isinstance(result, Exception) and not isinstance(result, FileNotFoundError):
+                    raise result
+        return {path: result for path, result in zip(paths, found, strict=True) if isinstance(result, bytes)}
+
+    def fetch_small(self, listed: Mapping[str, str | None]) -> dict[str, bytes]:
+        """Fetch files of a `listing`, except those that were fetched before and have not changed."""
+        if len(_remembered) > MOST_REMEMBERED:
+            _remembered.clear()
+        known = {
+            path: content for path, tag in listed.items() if tag and (content := _remembered.get((path, tag)))
+        }
+        fetched = self.fetch([path for path in listed if path not in known])
+        _remembered.update(
+            {(path, tag): content for path, content in fetched.items() if (tag := listed[path])}
+        )
+        return known | fetched
+
+    def listing(self, folder: str) -> dict[str, str | None]:
+        """Return a folder's files, each with its ETag if the storage has them."""
+        with _reaching(folder), suppress(FileNotFoundError):
+            if self.fs.async_impl:
+                return {entry["name"]: entry.get("ETag") for entry in self.fs.ls(folder, detail=True)}
+            return dict.fromkeys(self.fs.ls(folder, detail=False))
+        return {}
+
+    def remove(self, path: str) -> None:
+        with _reaching(path), suppress(FileNotFoundError):
+            self.fs.rm_file(path)
+
+    def matching(self, pattern: str) -> list[str]:
+        with _reaching(self.root):
+            return sorted(self.fs.glob(pattern))
+
+    def files(self) -> list[str]:
+        with _reaching(self.root):
+            return [path for path in self.fs.find(self.root) if not path.endswith(".part")]
+
+    def exists(self, path: str) -> bool:
+        with _reaching(path):
+            return self.fs.exists(path)
+
+    @contextmanager
+    def _drafts(self, contents: Mapping[str, bytes]) -> Iterator[dict[str, str]]:
+        """Write hidden files beside their paths, and remove them if the block fails."""
+        ending = f"{uuid.uuid4().hex}.part"
+        drafts = {path: "{}/.{}.{}".format(*posixpath.split(path), ending) for path in contents}
+        with _reaching(next(iter(contents))):
+            try:
+                for path, draft in drafts.items():
+                    self.fs.makedirs(posixpath.dirname(path), exist_ok=True)
+                    self.fs.pipe_file(draft, contents[path])
+                yield drafts
+            except OSError:
+                for draft in drafts.values():
+                    with suppress(OSError):
+                        self.fs.rm_file(draft)
+                raise
