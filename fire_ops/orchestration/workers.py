@@ -9,6 +9,7 @@ from dagster._core.launcher import CheckRunHealthResult, WorkerStatus
 from dagster_celery import launcher
 from dagster_celery.app import app
 
+from fire_ops.garbage import collect_seldom
 from fire_ops.orchestration.orphans import GONE, claimed, is_claimed
 
 WORKER_TAG = "fire_ops/worker"
@@ -40,6 +41,7 @@ class CeleryRunLauncher(launcher.CeleryRunLauncher):
 
 @task_prerun.connect
 def _claim_the_run(task: Any, kwargs: dict[str, Any], **_: Any) -> None:
+    collect_seldom()
     run_id = kwargs["execute_job_args_packed"]["pipeline_run_id"]
     _claim.enter_context(claimed(run_id))
     with dg.DagsterInstance.get() as instance:

@@ -13,7 +13,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Regridder
 from fire_ops.products.base import Daily
 from fire_ops.products.features import look_back
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.pipeline import Pipeline, store_url
 from fire_ops.products.weather import Weather
 from fire_ops.sources.origin import Origin
 from fire_ops.store import Store
@@ -28,6 +28,13 @@ def unbroken(days: Iterable[date]) -> list[date]:
         (after for before, after in pairwise(ordered) if after - before > LONGEST_HOLE), default=date.min
     )
     return [day for day in ordered if day >= start]
+
+
+def issue_days(store: Store, days: Sequence[date]) -> list[date]:
+    """Return those days on which an outlook was issued."""
+    years = {day.year for day in days}
+    found = {path for year in years for path in store.listing(f"{store.root}/outlook/{year}")}
+    return [day for day in days if f"{store.root}/outlook/{day.year}/{day}" in found]
 
 
 class IssueStore(Store):
@@ -63,7 +70,7 @@ class Outlook(Pipeline):
     issue_day: date
 
     def __init__(self, region: Region, issue_day: date, anew: bool = False) -> None:
-        super().__init__(region, issue_day, IssueStore(Pipeline(region).store.url, issue_day, anew))
+        super().__init__(region, issue_day, IssueStore(store_url(region), issue_day, anew))
         self.weather = ForecastWeather(self)
         ahead = region.forecast.days_ahead if region.forecast else -1
         self.days = between(issue_day, issue_day + ahead * DAY)

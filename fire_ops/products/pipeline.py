@@ -23,13 +23,17 @@ if TYPE_CHECKING:
     from fire_ops.registry import Registry
 
 
+def store_url(region: Region) -> str:
+    return f"{region.store or home.store_url()}/{region.name}"
+
+
 class Pipeline:
     """Products keep what they have read, so make a new pipeline for each step of a run."""
 
     def __init__(self, region: Region, issue_day: date | None = None, store: Store | None = None) -> None:
         """`issue_day` is the day of a nightly run, which sees no forecast from after it."""
         self.region, self.issue_day = region, issue_day
-        self.store = store or Store(f"{region.store or home.store_url()}/{region.name}")
+        self.store = store or Store(store_url(region))
         self.sources = Sources(self)
         self.notices = Notices(self.store)
         self.region_grid = RegionGrid(self)
