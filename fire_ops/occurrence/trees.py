@@ -23,6 +23,8 @@ REPEATABLE = {
     "verbose": -1,
 }
 BLOCK_CELLS = 512
+FEW_LEAVES = 6
+"""Up to here, trying every leaf on many cells at once beats looking up each cell's own."""
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
 _SPLIT = np.dtype(
@@ -116,7 +118,18 @@ def _score(
                 else:
                     for cell in range(len(block)):
                         open_leaves[cell] &= every_leaf if column[cell] <= threshold else kept
-            for cell in range(len(block)):
-                block[cell] += leaves[tree, trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg, index]
+            _add_first_open(block, open_leaves, leaves[tree, : end - first + 1])
             first = end
     return scores
+
+
+@numba.njit(inline="always")
+def _add_first_open(scores: np.ndarray, open_leaves: np.ndarray, values: np.ndarray) -> None:
+    if len(values) > FEW_LEAVES:
+        for cell in range(len(scores)):
+            scores[cell] += values[trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg]
+        return
+    for leaf, value in enumerate(values):
+        bit, up_to_it = np.uint32(1 << leaf), np.uint32((2 << leaf) - 1)
+        for cell in range(len(scores)):
+            scores[cell] += value if np.uint32(open_leaves[cell] & up_to_it) == bit else 0.0
