@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 import xarray as xr
@@ -23,19 +24,22 @@ class Regridder:
 
     def __init__(self, grid: Grid, has_weather: xr.DataArray) -> None:
         self._weights = _bilinear_weights(*grid.centres_lon_lat, has_weather)
-        self._nearest = self._weights.argmax(axis=1)
         self.unreached = np.diff(self._weights.indptr) == 0
+
+    @cached_property
+    def _nearest(self) -> np.ndarray:
+        return self._weights.argmax(axis=1)
 
     def __call__(self, fields: Columns, cells: np.ndarray | None = None) -> dict[str, np.ndarray]:
         """Return columns for some cells or all. A cell is NaN if any of its weather points is."""
         chosen = slice(None) if cells is None else cells
         weights = self._weights if cells is None else self._weights[cells]
-        columns = {}
+        columns, unreached = {}, np.flatnonzero(self.unreached[chosen])
         for name, field in fields.items():
             points = field.ravel()
             # The mean of 350° and 10° is not 180°.
             columns[name] = points[self._nearest[chosen]] if name == "wind_from_deg" else weights @ points
-            columns[name][self.unreached[chosen]] = np.nan
+            columns[name][unreached] = np.nan
         return columns
 
 

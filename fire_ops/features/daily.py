@@ -37,8 +37,9 @@ def daily_features(weather: xr.Dataset, normals: xr.Dataset, days: Sequence[date
 
     Each value depends on its own day and earlier ones alone.
     """
-    features = fire_weather(weather, days)
-    drought = kbdi_mm(_bridged(weather), normals["annual_rain_mm"]).sel(time=features["time"])
+    history = _bridged(weather)
+    features = _fire_weather(weather, history, days)
+    drought = kbdi_mm(history, normals["annual_rain_mm"]).sel(time=features["time"])
     features["kbdi_mm"] = drought.where(features["fwi"].notnull())
 
     # Monthly means stand at mid-month, with straight lines between them.
@@ -91,8 +92,12 @@ def vapour_pressure_deficit_hpa(temperature_c: xr.DataArray, humidity_pct: xr.Da
 
 def fire_weather(weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
     """Return the features that need no normals. All are NaN where the day's own weather is incomplete."""
+    return _fire_weather(weather, _bridged(weather), days)
+
+
+def _fire_weather(weather: xr.Dataset, history: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
     wanted = {"time": np.array(days, dtype="datetime64[s]")}
-    history, today = _bridged(weather), weather.sel(wanted)
+    today = weather.sel(wanted)
     derived = fwi_system(history).sel(wanted)
     derived["vpd_max_hpa"] = vapour_pressure_deficit_hpa(
         today["temperature_max_c"], today["humidity_min_pct"]

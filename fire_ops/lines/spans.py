@@ -1,6 +1,7 @@
 """Lines cut into spans, and the grid cells that each span and its corridor cover."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import geopandas as gpd
@@ -79,17 +80,25 @@ class Overlay:
             crossed, sparse.csr_array((area_m2 * scale / grid.cell_size_m**2, (span, cell)), shape=size)
         )
 
-    @property
+    @cached_property
     def assessed(self) -> np.ndarray:
         return np.diff(self.crossed.indptr) > 0
 
     def reduce(self, reduction: np.ufunc, values: np.ndarray, outside: float) -> np.ndarray:
         """Combine the values of the cells that each span runs through."""
-        result, assessed = np.full(self.crossed.shape[0], outside, values.dtype), self.assessed
-        result[assessed] = reduction.reduceat(
-            values[self.crossed.indices], self.crossed.indptr[:-1][assessed]
-        )
+        first_cells, further_spans, further_cells = self._cells
+        result = np.append(values, values.dtype.type(outside))[first_cells]
+        with np.errstate(invalid="ignore"):  # NaN is meant to spread
+            reduction.at(result, further_spans, values[further_cells])
         return result
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each span's first cell or -1, and the other entries. Most spans lie in one cell, so those are few."""
+        spans, cells = np.array(self.crossed.nonzero(), np.intp)
+        is_first, first_cells = np.diff(spans, prepend=-1) > 0, np.full(self.crossed.shape[0], -1)
+        first_cells[spans[is_first]] = cells[is_first]
+        return first_cells, spans[~is_first], cells[~is_first]
 
     def highest(self, values: np.ndarray) -> np.ndarray:
         """Return each span's highest value, or NaN if one of its cells has none."""

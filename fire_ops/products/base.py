@@ -249,8 +249,13 @@ def file_inputs(files: Files | None) -> Any:
         return None
     # A shapefile, or a raster with a world file, is all the files of its name.
     paths = [part for path in files.paths() for part in _parts(path)]
-    stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns, path.stat().st_ctime_ns) for path in paths]
-    return [_content_digest(*stamp) for stamp in stamps], files.model_dump(exclude={"files"})
+    return [_content_digest(*stamp(path)) for path in paths], files.model_dump(exclude={"files"})
+
+
+def stamp(path: Path) -> tuple[Path, int, int, int]:
+    """Return what changes whenever a file does."""
+    status = path.stat()
+    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _parts(path: Path) -> list[Path]:

@@ -35,19 +35,11 @@ class Points(Daily):
 
     @staticmethod
     def _files(points: pd.DataFrame, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        frame = gpd.GeoDataFrame(
-            points, geometry=gpd.points_from_xy(points["longitude"], points["latitude"]), crs=4326
-        )
-        rows = frame.groupby("date").indices
+        geometry = gpd.points_from_xy(points["longitude"], points["latitude"])
+        write = formats.geoparquet_of_rows(gpd.GeoDataFrame(points, geometry=geometry, crs=4326))
+        rows = points.groupby("date").indices
         for day, recipe in recipes.items():
-            yield (
-                day,
-                {
-                    "parquet": formats.to_geoparquet(
-                        frame.iloc[rows.get(pd.Timestamp(day), [])], recipe.provenance
-                    )
-                },
-            )
+            yield day, {"parquet": write(rows.get(pd.Timestamp(day), []), recipe.provenance)}
 
 
 class Detections(Points, Fetched):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from pydantic import BaseModel
 from scipy.spatial import KDTree
 
@@ -18,9 +18,10 @@ from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.lightning.sites import LOOK_BACK_DAYS
-from fire_ops.lightning.variables import PLACE, SECTOR, positions_km
+from fire_ops.lightning.variables import DROUGHT, PLACE, SECTOR, positions_km
 from fire_ops.products.base import Contents, Daily, Recipe, file_inputs
 from fire_ops.products.lightning_inputs import GRID, LightningInputs, grid_weather
+from fire_ops.products.threads import side_by_side
 from fire_ops.store import Provenance
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ class LightningIndex(Daily):
             pipeline.weather.require(self.inputs.look_back(days)),
         )
         setting = (
-            self.champion.run_id,
+            self.champion.checksum,
             pipeline.region_grid.digest(),
             file_inputs(self.inputs.settings.sectors),
         )
@@ -145,13 +146,19 @@ class LightningIndex(Daily):
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         season = self.version.model.card.support.days_of_year
         in_season = [day for day in recipes if day.timetuple().tm_yday in season]
-        daily = self.inputs.daily_grid(in_season) if in_season else xr.Dataset()
-        masked = dict.fromkeys(LAYERS, np.full(self.pipeline.grid.size, np.nan))
-        for day, recipe in recipes.items():
-            yield (
-                day,
-                self._files(self._scores(daily, day) if day in in_season else masked, recipe.provenance),
-            )
+
+        @cache
+        def masked(**provenance: str | int) -> Contents:
+            return self._files(np.full((len(LAYERS), self.pipeline.grid.size), np.nan), provenance)
+
+        def month(days: list[date]) -> list[tuple[date, Contents]]:
+            return [(day, self._files(layers, recipes[day].provenance)) for day, layers in self._scores(days)]
+
+        months = [list(days) for _, days in groupby(in_season, lambda day: day.month)]
+        return chain(
+            chain.from_iterable(side_by_side(month, months)),
+            ((day, masked(**recipes[day].provenance)) for day in recipes if day not in in_season),
+        )
 
     def read(self, day: date) -> dict[str, np.ndarray]:
         """Return each cell's `mci`, `lift` and `side`, which are NaN where they are masked."""
@@ -161,17 +168,32 @@ class LightningIndex(Daily):
             for name in LAYERS
         }
 
-    def _scores(self, daily: xr.Dataset, day: date) -> dict[str, np.ndarray]:
-        # From the day's own window alone, so that not even rounding depends on the other days of the run.
-        weather = grid_weather(daily.reindex(time=pd.date_range(day - LOOK_BACK_DAYS * DAY, day)))
-        scores = self.version.predict(weather.at(self._patches.places.assign(date=pd.Timestamp(day))))
-        scores["side"] = scores["side"].map(SIDE_CODES)
-        return {name: scores[name].reindex(self._patches.of_cell).to_numpy(float) for name in LAYERS}
+    def _scores(self, days: Sequence[date]) -> Iterator[tuple[date, np.ndarray]]:
+        """Yield the layers of some days of one month.
 
-    def _files(self, layers: dict[str, np.ndarray], provenance: Provenance) -> Contents:
+        The whole month is scored, with zeros for what is unknown or not asked for. A day then has the same rows
+        of the same arrays in any run, so that not even rounding depends on the other days.
+        """
+        places, of_cell = self._patches
+        month = pd.date_range(days[0].replace(day=1), periods=pd.Timestamp(days[0]).days_in_month)
+        window = pd.date_range(month[0] - (LOOK_BACK_DAYS + 1) * DAY, month[-1])
+        daily = self.inputs.daily_grid(days).reindex(time=window)
+        # On a day before all look-back, this keeps the sites that the run's own days lack.
+        daily["rain_mm"][0] = (land := self.pipeline.weather_normals.dataset["annual_rain_mm"]).values
+        rows = grid_weather(daily.where(land.notnull())).at(
+            places.merge(month.to_frame(name="date"), "cross")
+        )
+        scores = self.version.predict(rows.fillna(0))
+        scores["side"] = scores["side"].map(SIDE_CODES)
+        values = np.where(rows[DROUGHT].notna(), scores[list(LAYERS)].to_numpy(float).T, np.nan)
+        by_day = values.reshape(len(LAYERS), len(places), len(month))
+        for day in days:
+            yield day, np.where(of_cell >= 0, by_day[:, of_cell, day.day - 1], np.nan)
+
+    def _files(self, layers: np.ndarray, provenance: Provenance) -> Contents:
         return {
-            f"{name}.tif": formats.to_geotiff(self.pipeline.grid, layers[name], meaning, provenance)
-            for name, meaning in LAYERS.items()
+            f"{name}.tif": formats.to_geotiff(self.pipeline.grid, values, meaning, provenance)
+            for (name, meaning), values in zip(LAYERS.items(), layers, strict=True)
         }
 
     @cached_property

@@ -22,6 +22,7 @@ from fire_ops.lines.risk import PEAKS, WindRule, span_risk
 from fire_ops.lines.spans import Overlay, cut_into_spans
 from fire_ops.products.base import Contents, Daily, Layer, Recipe, file_inputs
 from fire_ops.products.layers import require_near
+from fire_ops.products.threads import side_by_side
 from fire_ops.sources.vectors import read_network
 from fire_ops.store import Provenance, checksum, fingerprint
 
@@ -85,7 +86,7 @@ class LineSpans(Layer):
         spans = cut_into_spans(lines, settings.max_span_m)
         overlay = Overlay.of(spans, grid, settings.corridor_width_m)
         variables = {}
-        for name, matrix in vars(overlay).items():
+        for name, matrix in (("crossed", overlay.crossed), ("corridor", overlay.corridor)):
             entries = matrix.tocoo()
             for part, values in (("span", entries.row), ("cell", entries.col)):
                 variables[f"{name}_{part}"] = (f"{name}_entry", values.astype(np.int32))
@@ -117,9 +118,10 @@ class LineSpans(Layer):
 
     @cached_property
     def overlay(self) -> Overlay:
+        cells = formats.from_netcdf(self.read("cells.nc"))
         arrays, shape = (
-            formats.arrays_from_netcdf(self.read("cells.nc")),
-            (len(self.spans), self.pipeline.grid.size),
+            {name: cells[name].values for name in cells},
+            (cells.attrs["spans"], self.pipeline.grid.size),
         )
         return Overlay(
             *(
@@ -148,24 +150,21 @@ class LineRisk(Daily):
         }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        for day, (_, provenance) in recipes.items():
-            cells = self.cells(day, self.region.thresholds)
-            variables = {
-                name: (("time", "span"), values[None], SPAN_ATTRIBUTES[name])
-                for name, values in span_risk(self.pipeline.line_spans.overlay, cells).items()
-            }
-            yield (
-                day,
-                {
-                    "spans.nc": formats.to_netcdf(
-                        xr.Dataset(variables, {"time": formats.on_day(day)}), provenance
-                    ),
-                    "class.tif": formats.to_geotiff(
-                        self.pipeline.grid, cells["line_class"], "Line class", provenance, CELL_CLASSES
-                    ),
-                    "class.qml": formats.qgis_style(CELL_CLASSES),
-                },
-            )
+        return side_by_side(lambda day: (day, self._files(day, recipes[day].provenance)), recipes)
+
+    def _files(self, day: date, provenance: Provenance) -> Contents:
+        grid, cells = self.pipeline.grid, self.cells(day, self.region.thresholds)
+        variables = {
+            name: (("time", "span"), values[None], SPAN_ATTRIBUTES[name])
+            for name, values in span_risk(self.pipeline.line_spans.overlay, cells).items()
+        }
+        return {
+            "spans.nc": formats.to_netcdf(xr.Dataset(variables, {"time": formats.on_day(day)}), provenance),
+            "class.tif": formats.to_geotiff(
+                grid, cells["line_class"], "Line class", provenance, CELL_CLASSES
+            ),
+            "class.qml": formats.qgis_style(CELL_CLASSES),
+        }
 
     def cells(self, day: date, limits: Thresholds) -> dict[str, np.ndarray]:
         """Return what spans take from the cells, for any thresholds, from the day's risk and features."""

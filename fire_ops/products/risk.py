@@ -11,6 +11,7 @@ from fire_ops import formats
 from fire_ops.classes import DANGER
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import Contents, Daily, Recipe
+from fire_ops.products.threads import side_by_side
 from fire_ops.store import Provenance
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class FireRisk(Daily):
         return model
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        inputs = self.champion.run_id, self.pipeline.static_layers.digest()
+        inputs = self.champion.checksum, self.pipeline.static_layers.digest()
         about: Provenance = {
             "model": self.champion.name,
             "model_version": self.champion.number,
@@ -52,25 +53,20 @@ class FireRisk(Daily):
         }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+        return side_by_side(lambda day: (day, self._files(day, recipes[day].provenance)), recipes)
+
+    def _files(self, day: date, provenance: Provenance) -> Contents:
         grid, model = self.pipeline.grid, self.model
-        for day, (_, provenance) in recipes.items():
-            probability = model.on_day(
-                day, self.pipeline.feature_grid.at_cells(day, names=model.facts.features)
-            )
-            if np.isnan(probability).all():
-                raise FireOpsError(f"No cell has all its features on {day}: check that day's weather.")
-            description = f"Daily chance of {model.facts.label}"
-            yield (
-                day,
-                {
-                    "probability.tif": formats.to_geotiff(grid, probability, description, provenance),
-                    "probability.qml": formats.qgis_style(DANGER, model.facts.class_breaks),
-                    "class.tif": formats.to_geotiff(
-                        grid, model.classify(probability), "Danger class", provenance, DANGER
-                    ),
-                    "class.qml": formats.qgis_style(DANGER),
-                },
-            )
+        probability = model.on_day(day, self.pipeline.feature_grid.at_cells(day, names=model.facts.features))
+        if np.isnan(probability).all():
+            raise FireOpsError(f"No cell has all its features on {day}: check that day's weather.")
+        description, classes = f"Daily chance of {model.facts.label}", model.classify(probability)
+        return {
+            "probability.tif": formats.to_geotiff(grid, probability, description, provenance),
+            "probability.qml": formats.qgis_style(DANGER, model.facts.class_breaks),
+            "class.tif": formats.to_geotiff(grid, classes, "Danger class", provenance, DANGER),
+            "class.qml": formats.qgis_style(DANGER),
+        }
 
     def read(self, day: date) -> dict[str, np.ndarray]:
         """Return each cell's `probability` and `danger_class`."""

@@ -6,10 +6,12 @@ from datetime import date
 import numpy as np
 import xarray as xr
 
-from fire_ops import formats
+from fire_ops import formats, home
+from fire_ops.config.sources import WeatherFiles
 from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError
-from fire_ops.products.base import Contents, Daily, Fetched, Recipe
+from fire_ops.products.base import Contents, Daily, Fetched, Recipe, stamp
+from fire_ops.products.origins import remembered
 from fire_ops.sources.origin import Origin
 from fire_ops.variables import VARIABLES
 
@@ -58,8 +60,21 @@ class Weather(Fields, Fetched):
         return self.known(days)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
-        origins, forecast = self.source.origins(days), self.pipeline.sources.forecast
+        origins, forecast = self._observed(days), self.pipeline.sources.forecast
         return origins | forecast.origins(self.not_reached(days)) if forecast else origins
+
+    def _observed(self, days: Sequence[date]) -> dict[date, Origin]:
+        if not isinstance(files := self.region.weather, WeatherFiles):
+            return self.source.origins(days)
+        inputs = (
+            self.method,
+            files.model_dump(),
+            self.pipeline.grid.bounds_lon_lat,
+            [*map(stamp, files.paths())],
+        )
+        return remembered(
+            self.source.origins, days, inputs, home.folder("cache", self.region.name, self.name)
+        )
 
     def groundwork(self, days: Sequence[date]) -> list[date]:
         return sorted(
@@ -69,7 +84,7 @@ class Weather(Fields, Fetched):
     def not_reached(self, days: Sequence[date]) -> list[date]:
         """Return the days after the source's newest. A hole before that is a fault, and no forecast hides it."""
         window = between(min(days), max(days) + LONGEST_GAP) if days else []
-        newest = max({*self.source.origins(window), *self.lost(window)}, default=date.min)
+        newest = max({*self._observed(window), *self.lost(window)}, default=date.min)
         return [day for day in days if day > newest]
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
@@ -122,14 +137,20 @@ def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tu
         for name, units in (("latitude", "degrees_north"), ("longitude", "degrees_east"))
     }
     arrays = {name: fields[name].transpose(*AXES).values for name in sorted(map(str, fields))}
+    absent = {name: np.isnan(values).all(axis=(1, 2)) for name, values in arrays.items()}
+    last_kind, content = None, b""
     for index, day in enumerate(fields.indexes["time"].date):
-        variables = {
-            name: xr.Variable(AXES, values[index : index + 1], {"units": units_of(name)})
-            for name, values in arrays.items()
-            if not np.isnan(values[index]).all()
-        }
-        dataset = xr.Dataset(variables, {"time": formats.on_day(day), **axes})
-        yield day, {"nc": formats.to_netcdf(dataset, recipes[day].provenance)}
+        own = {name: values[index : index + 1] for name, values in arrays.items() if not absent[name][index]}
+        time, provenance = formats.on_day(day), recipes[day].provenance
+        if (kind := (list(own), provenance)) == last_kind:
+            content = formats.refilled_netcdf(content, {**own, "time": time})
+        else:
+            variables = {name: (AXES, values, {"units": units_of(name)}) for name, values in own.items()}
+            last_kind, content = (
+                kind,
+                formats.to_netcdf(xr.Dataset(variables, {"time": time, **axes}), provenance),
+            )
+        yield day, {"nc": content}
 
 
 def units_of(name: str) -> str:
