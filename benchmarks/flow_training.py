@@ -3,13 +3,12 @@
 `python benchmarks/flow_training.py` also times a whole run of the paper's size, on CUDA where there is one.
 """
 
-import statistics
 import time
-from collections.abc import Callable
 
 import numpy as np
 import torch
 import zuko
+from race import Race, seconds
 
 from fire_ops.lightning.flow import Flow, FlowSize, one_thread
 from fire_ops.lightning.training import (
@@ -24,6 +23,7 @@ from fire_ops.lightning.training import (
 
 RECORDS, VARIABLES, CONTEXTS = 671, 11, 6  # The paper's training set.
 SEEDS, SIZE = (0, 1, 2), FlowSize()
+ROUNDS, NLL_TOLERANCE = 5, 0.5
 
 
 class ZukoFlow(torch.nn.Module):
@@ -54,10 +54,12 @@ def train_ours(examples: Examples, schedule: Schedule, device: str) -> Flow:
 
 
 @one_thread()
-def train_zuko(examples: Examples, schedule: Schedule, device: str) -> None:
+def train_zuko(examples: Examples, schedule: Schedule, device: str) -> list[ZukoFlow]:
     """zuko too gets both contexts in one pass, and the fused optimiser."""
     weather, context, weight = examples.to(device)
+    flows = []
     for seed in SEEDS:
+        torch.manual_seed(seed)
         flow = ZukoFlow().to(device)
         optimiser = torch.optim.AdamW(
             flow.parameters(), schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
@@ -68,20 +70,32 @@ def train_zuko(examples: Examples, schedule: Schedule, device: str) -> None:
                 optimiser.zero_grad()
                 objective(flow, weather[0][rows], context[rows], weight[rows], schedule).sum().backward()
                 optimiser.step()
-        flow.cpu()
+        flows.append(flow.cpu())
+    return flows
 
 
-def ratio(device: str = "cpu") -> float:
-    """How many times as fast as zuko: the median of interleaved rounds, after one that warms up."""
-    examples, schedule = simulated_records(), Schedule(epochs=4)
-    clock = time.process_time if device == "cpu" else time.perf_counter
+def require_the_same_fit(examples: Examples, device: str) -> None:
+    """The two start from other weights, so they can agree only in how well they come to fit."""
+    schedule, weather, context = Schedule(epochs=20), examples.weather[0], examples.context
+    ours = -train_ours(examples, schedule, device).log_density(weather, context).mean()
+    flows = train_zuko(examples, schedule, device)
+    theirs = (
+        -torch.stack([flow.given(flow.embed(context)).log_prob(weather) for flow in flows]).mean().detach()
+    )
+    print(f"flow_training: mean NLL {ours:.2f}, and zuko's {theirs:.2f}")
+    assert ours < theirs + NLL_TOLERANCE, "speed must not cost likelihood"
 
-    def seconds(trainer: Callable[[Examples, Schedule, str], object]) -> float:
-        start = clock()
-        trainer(examples, schedule, device)
-        return clock() - start
 
-    return statistics.median([seconds(train_zuko) / seconds(train_ours) for _ in range(6)][1:])
+def race(device: str = "cpu") -> Race:
+    require_the_same_fit(examples := simulated_records(), device)
+    task, clock = (
+        (examples, Schedule(epochs=4), device),
+        time.process_time if device == "cpu" else time.perf_counter,
+    )
+    return Race.median(
+        (seconds(lambda: train_zuko(*task), clock), seconds(lambda: train_ours(*task), clock))
+        for _ in range(ROUNDS)
+    )
 
 
 def whole_run_s(device: str) -> tuple[float, np.ndarray]:
@@ -96,6 +110,6 @@ def whole_run_s(device: str) -> tuple[float, np.ndarray]:
 
 if __name__ == "__main__":
     for name in sorted({"cpu", best_device()}):
-        print(f"{name}: {ratio(name):.2f} times as fast as zuko")
+        print(f"{name}: {race(name).ratio:.2f} times as fast as zuko")
         elapsed_s, chosen = whole_run_s(name)
         print(f"{name}: {elapsed_s:.1f} s to select and refit on {RECORDS} records (epochs {chosen})")

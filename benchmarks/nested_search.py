@@ -11,6 +11,7 @@ import numpy as np
 import optuna
 import pandas as pd
 from lightgbm import LGBMClassifier
+from race import Race
 from sklearn.compose import make_column_transformer
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -62,7 +63,7 @@ def plain_fold(train: pd.DataFrame, test: pd.DataFrame, drivers: list[str], seed
     return auc(study.best_params, train, test)
 
 
-def race(points: pd.DataFrame, drivers: list[str], plain_bins: int = 255) -> pd.Series:
+def compared(points: pd.DataFrame, drivers: list[str], plain_bins: int = 255) -> pd.Series:
     """Return the mean CPU seconds and outer AUC of both loops, which take turns."""
     rounds = []
     for seed, (train, test) in enumerate(nested.split(points, nested.OUTER_FOLDS)[:OUTER_FOLDS_RUN]):
@@ -76,9 +77,10 @@ def race(points: pd.DataFrame, drivers: list[str], plain_bins: int = 255) -> pd.
     return pd.concat([means, pd.Series({"ratio": means["plain_s"] / means["our_s"]})])
 
 
-def ratio() -> float:
-    """How many times as fast as the plain loop."""
-    return float(race(simulated_points(), list(DRIVERS))["ratio"])
+def race() -> Race:
+    means = compared(simulated_points(), list(DRIVERS))
+    print(f"nested_search: outer AUC {means['our_auc']:.4f}, and the plain loop's {means['plain_auc']:.4f}")
+    return Race(float(means["plain_s"]), float(means["our_s"]))
 
 
 if __name__ == "__main__":
@@ -88,4 +90,4 @@ if __name__ == "__main__":
         from fire_ops.products import occurrence_study, pipeline
 
         task = occurrence_study.study_points(pipeline.Pipeline(load_region()), None)[::2]
-    print(pd.DataFrame({f"plain with {bins} bins": race(*task, bins) for bins in (255, BINS)}).round(4))
+    print(pd.DataFrame({f"plain with {bins} bins": compared(*task, bins) for bins in (255, BINS)}).round(4))

@@ -1,21 +1,66 @@
-"""Run every benchmark in its own process, print the ratios, and write them to `results.json`."""
+"""Run ours and the reference side by side, print the ratios, and write them to `results.json`."""
 
 import json
 import multiprocessing
-import runpy
+import pkgutil
 from concurrent.futures import ProcessPoolExecutor
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
-HERE = Path(__file__).parent
+import click
+import spain
+from race import Race
+
+RESULTS = Path(__file__).with_name("results.json")
 
 
-def ratio_of(script: Path) -> float:
-    return runpy.run_path(str(script))["ratio"]()
+class Benchmark(NamedTuple):
+    module: str
+    function: str
+    must: float
+    goal: float
+    needs_data: bool = True
+
+
+BENCHMARKS = {
+    "grid_scoring": Benchmark("grid_scoring", "race", 10, 20),
+    "flow_training": Benchmark("flow_training", "race", 2, 3, needs_data=False),
+    "nested_search": Benchmark("nested_search", "race", 2, 4, needs_data=False),
+    "backfill_vs_daily_runs": Benchmark("backfill", "against_daily_runs", 20, 40),
+    "backfill_floor_share": Benchmark("backfill", "floor_share", 0.4, 0.67),
+    "definitions_floor_share": Benchmark("definitions", "race", 0.5, 0.75),
+}
+
+
+def run(name: str) -> Race:
+    return pkgutil.resolve_name(f"{BENCHMARKS[name].module}:{BENCHMARKS[name].function}")()
+
+
+def row(name: str, race: Race) -> str:
+    must, goal = BENCHMARKS[name].must, BENCHMARKS[name].goal
+    verdict = "goal" if race.ratio >= goal else "must" if race.ratio >= must else "MISSED"
+    return f"{name:25}{race.ratio:8.2f}{must:6}{goal:6}{race.reference_s:13.4g}{race.ours_s:10.4g}  {verdict}"
+
+
+@click.command(help=f"{__doc__} Without names, all of them run.")
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+def main(names: tuple[str, ...]) -> None:
+    chosen = [name for name in BENCHMARKS if name in names or not names]
+    if any(BENCHMARKS[name].needs_data for name in chosen):
+        spain.require_data()
+    ratios, rows = json.loads(RESULTS.read_text()) if names and RESULTS.exists() else {}, []
+    for _, group in groupby(chosen, lambda name: BENCHMARKS[name].module):
+        # Each module gets a process, so that one's imports and threads do not slow the next.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            for name in group:
+                click.echo(f"Running {name}", err=True)
+                race = pool.submit(run, name).result()
+                rows.append(row(name, race))
+                ratios[name] = round(race.ratio, 3)
+                RESULTS.write_text(json.dumps(ratios, indent=1))
+    click.echo("\n".join([f"{'name':25}{'ratio':>8}  must  goal  reference s    ours s  meets", *rows]))
 
 
 if __name__ == "__main__":
-    scripts = sorted(set(HERE.glob("*.py")) - {Path(__file__)})
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        ratios = {script.stem: round(pool.submit(ratio_of, script).result(), 2) for script in scripts}
-    (HERE / "results.json").write_text(json.dumps(ratios, indent=1))
-    print(*(f"{name:20}{ratio:8.2f}" for name, ratio in ratios.items()), sep="\n")
+    main()

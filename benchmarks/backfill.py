@@ -1,0 +1,78 @@
+"""A year of Spain, from weather files to line risk and lightning, against daily runs and against Dagster alone."""
+
+from datetime import date
+from functools import cache
+from typing import NamedTuple
+
+import dagster as dg
+import spain
+from race import Race, python, seconds
+
+from fire_ops import home
+from fire_ops.config import load_region
+from fire_ops.days import between
+from fire_ops.orchestration.nightly import range_tags
+from fire_ops.orchestration.runs import Runner
+from fire_ops.orchestration.step import PLANNED_TAG
+from fire_ops.products.pipeline import Pipeline
+
+YEAR = between(date(2021, 1, 1), date(2021, 12, 31))
+SINGLE_DAYS, ROUNDS = YEAR[1:11], 3
+
+
+class Backfill(NamedTuple):
+    seconds: float
+    partitions: dict[str, set[str]]
+    """What Dagster recorded."""
+    digests: dict[tuple[str, date], str]
+    """What the store holds."""
+
+    @classmethod
+    def after(cls, elapsed_s: float) -> "Backfill":
+        region, instance = load_region(), dg.DagsterInstance.from_config(str(home.dagster_home()))
+        graph, store = Runner(region, print).graph, Pipeline(region).store
+        return cls(
+            elapsed_s,
+            {name: instance.get_materialized_partitions(graph.keys[name]) for name in graph.champions},
+            {
+                (name, day): record.digest
+                for name in graph.champions
+                for day, record in store.records(name, YEAR).items()
+            },
+        )
+
+
+def whole_process(*command: object) -> Backfill:
+    with spain.fresh_copy():
+        return Backfill.after(seconds(lambda: python(*command, YEAR[0], YEAR[-1])))
+
+
+@cache
+def rounds() -> list[tuple[Backfill, Backfill]]:
+    """The empty graph and ours take turns. Both benchmarks share these runs."""
+    commands = [spain.HERE / "empty_graph.py"], ["-m", "fire_ops", "backfill"]
+    return [(whole_process(*commands[0]), whole_process(*commands[1])) for _ in range(ROUNDS)]
+
+
+def floor_share() -> Race:
+    for empty, ours in rounds():
+        assert empty.partitions == ours.partitions, "both must record the same partitions"
+        assert ours.digests.keys() == {(name, day) for name in ours.partitions for day in YEAR}
+    return Race.median((empty.seconds, ours.seconds) for empty, ours in rounds())
+
+
+def against_daily_runs() -> Race:
+    """The daily runs share one process that has its imports done, which a run launcher would not give them."""
+    with spain.fresh_copy():
+        runner = Runner(load_region(), lambda _: None)
+
+        def run(day: date) -> None:
+            runner._run(
+                "backfill", list(runner.graph.champions), "", range_tags([day]) | {PLANNED_TAG: "true"}
+            )
+
+        run(YEAR[0])
+        daily = Backfill.after(sum(seconds(lambda day=day: run(day)) for day in SINGLE_DAYS))
+    for _, ours in rounds():
+        assert daily.digests.items() <= ours.digests.items(), "both must store the same bytes"
+    return Race.median((daily.seconds * len(YEAR) / len(SINGLE_DAYS), ours.seconds) for _, ours in rounds())

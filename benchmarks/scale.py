@@ -1,0 +1,113 @@
+"""Time each interface at the usual size and at ten times that. All of it takes about half an hour."""
+
+import os
+from datetime import date
+from pathlib import Path
+
+import click
+import pandas as pd
+import spain
+from interfaces import command_help, dagster_pages, night, pyfunc
+from race import cost
+
+from fire_ops.config import load_region
+from fire_ops.days import between
+from fire_ops.products import bulletin
+from fire_ops.products.pipeline import Pipeline
+from fire_ops_tests.duty.cases import opened
+from fire_ops_tests.duty.test_spain import HEAT_WAVE, costs
+
+YEAR = "2021-01-01", "2021-12-31"
+FINE_CELL_M = 1570
+
+
+def timed(*command: object) -> None:
+    print(f"  {' '.join(map(str, command))}: {cost('-m', 'fire_ops', *command)}", flush=True)
+
+
+def disk_use(home: Path) -> None:
+    folders = sorted(home.glob("data/spain/*/2021"))
+    sizes_mb = {f.parent.name: sum(path.stat().st_size for path in f.iterdir()) / 1e6 for f in folders}
+    print(
+        f"  2021 on disk: {sum(sizes_mb.values()):.0f} MB", {name: round(mb) for name, mb in sizes_mb.items()}
+    )
+
+
+def year_and_bulletin(home: Path) -> None:
+    print(f"  {Pipeline(load_region()).grid.size:,} cells")
+    timed("backfill", *YEAR)
+    disk_use(home)
+    timed("nightly", "--date", HEAT_WAVE)
+    with opened(path := home / "data/spain/bulletin/latest.html") as page:
+        print(
+            f"  bulletin: {path.stat().st_size / 1e6:.1f} MB, open in {page.evaluate('performance.now()'):.0f} ms"
+        )
+
+
+def usual() -> None:
+    with spain.fresh_copy() as home:
+        year_and_bulletin(home)
+        pyfunc()
+
+
+def lines() -> None:
+    with spain.fresh_copy() as home:
+        spain.fire_ops("backfill", *YEAR)
+        bulletin.issue(
+            Pipeline(region := load_region(), HEAT_WAVE), HEAT_WAVE
+        )  # so that imports are not timed
+        print(
+            pd.DataFrame({copies: costs(region, home / str(copies), copies) for copies in (1, 10)}).round(1)
+        )
+
+
+def cells() -> None:
+    with spain.fresh_copy("mlflow", "champions") as home:
+        spain.vary(home, "[grid]", f"[grid]\ncell_size_m = {FINE_CELL_M}")
+        pipeline = Pipeline(load_region())
+        for layer in (pipeline.region_grid, pipeline.static_layers, pipeline.line_spans):
+            layer.update()
+        for product in (pipeline.detections, pipeline.fire_events):
+            product.update(between(date(2016, 1, 1), date.fromisoformat(spain.LAST_PREPARED_DAY)))
+        for kind in ("occurrence", "lightning"):
+            timed("train", kind, "--until", 2019, "--promote")
+        year_and_bulletin(home)
+
+
+def years() -> None:
+    """From an empty store. The region has 20 years of partitions, of which the files fill 17."""
+    with spain.fresh_copy("data", "dagster", "cache") as home:
+        spain.vary(home, "last_day = 2024-12-31", "last_day = 2027-12-31")
+        timed("backfill", "2008-01-01", "2024-12-31")
+        events_mb = sum(path.stat().st_size for path in (home / "dagster").rglob("*")) / 1e6
+        print(f"  Dagster's records: {events_mb:.0f} MB")
+        dagster_pages(spain.CACHE / "pages")
+
+
+def records() -> None:
+    """Spain has too few lightning fires, so fires of any cause stand in."""
+    fires = pd.read_csv(spain.DATA / "spain/agency_fires_2013_2020.csv", sep=";", dtype=str)
+    fires = fires[fires["fecha"] < "2020"].assign(causa=1)
+    for count in (1_000, 10_000):
+        with spain.fresh_copy("mlflow", "champions") as home:
+            fires.sample(count, random_state=0).to_csv(path := home / "fires.csv", sep=";", index=False)
+            spain.vary(home, "agency_fires_2013_2020.csv", path.as_posix())
+            print(f"  {count:,} lightning records")
+            timed("train", "lightning", "--until", 2019)
+
+
+PARTS = {"help": command_help} | {
+    part.__name__: part for part in (usual, lines, cells, years, records, night)
+}
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(list(PARTS)))
+def main(names: tuple[str, ...]) -> None:
+    for name in names or PARTS:
+        print(f"{name} (load average {os.getloadavg()[0]:.1f})", flush=True)
+        PARTS[name]()
+
+
+if __name__ == "__main__":
+    main()
