@@ -135,7 +135,7 @@ class Graph:
                 days, made = step.days, step.update(daily)
                 records = daily.records(days)
                 context.log.info(f"Recomputed {len(made)} of {len(days)} days. {describe(made)}")
-                damaged = [day for day, record in records.items() if not store.intact(product, day, record)]
+                damaged = store.damaged(product, records)
                 for day in days:
                     about = records[day].provenance if day in records else {"status": "no data"}
                     if report and day == max(records, default=None) and not damaged:

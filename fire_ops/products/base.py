@@ -57,11 +57,6 @@ class Product(ABC):
     def _fingerprint(self, recipe: Recipe) -> str:
         return fingerprint(self.method, *recipe)
 
-    def _current(self, day: date | None, record: Record | None, recipe: Recipe) -> bool:
-        if record is None or record.recipe != self._fingerprint(recipe):
-            return False
-        return self.store.intact(self.name, day, record)
-
     def _lock(self, part: object) -> FileLock:
         """Make overlapping runs take turns, so that the second finds the work done."""
         return home.lock(self.region.name, f"{self.name}-{part}")
@@ -80,7 +75,8 @@ class Layer(Product):
         """Publish the layer unless it is current, and tell whether it was made."""
         with self._lock("all"):
             recipe, record = self.recipe(self.inputs()), self.store.records(self.name, [None]).get(None)
-            if self._current(None, record, recipe) and not force:
+            alike = {None: record} if record and record.recipe == self._fingerprint(recipe) else {}
+            if alike and not force and not self.store.damaged(self.name, alike):
                 return False
             contents = self.make(recipe.provenance)
             self.store.publish(self.name, None, contents, self._fingerprint(recipe), recipe.provenance)
@@ -128,18 +124,20 @@ class Daily(Product):
 
     def update(self, days: Sequence[date], force: bool = False) -> list[date]:
         """Publish those days that are not current, a year at a time, and return them."""
-        recipes, made = self.recipes(days), []
+        recipes, made = self.recipes(days), list[date]()
         for year in by_year(days):
             with self._lock(year[0].year):
                 wanted = {day: recipes[day] for day in year if day in recipes}
-                for day in self.records(set(year) - wanted.keys()):  # its source no longer vouches for it
-                    self.store.withdraw(self.name, day)
+                self._withdraw_disowned(list(self.records(set(year) - wanted.keys())))
                 if due := wanted if force else self._outdated(wanted):
-                    for day, contents in self.make(due):
-                        self.store.publish(
-                            self.name, day, contents, self._fingerprint(due[day]), due[day].provenance
-                        )
-                        made.append(day)
+                    self.store.publish_days(
+                        self.name,
+                        (
+                            (day, contents, self._fingerprint(due[day]), due[day].provenance)
+                            for day, contents in self.make(due)
+                        ),
+                    )
+                    made += due
         return made
 
     def records(self, days: Iterable[date]) -> dict[date, Record]:
@@ -159,11 +157,19 @@ class Daily(Product):
         if outdated := self.outdated(days):
             raise FireOpsError(f"{self.name} is out of date for {describe(outdated)}: {_backfill(outdated)}.")
 
+    def _withdraw_disowned(self, days: Sequence[date]) -> None:
+        """Ask the source again first: another run may have fetched and published these days meanwhile."""
+        for day in set(days) - self.recipes(days).keys() if days else ():
+            self.store.withdraw(self.name, day)
+
     def _outdated(self, recipes: dict[date, Recipe]) -> dict[date, Recipe]:
-        records = self.records(recipes)
-        return {
-            day: recipe for day, recipe in recipes.items() if not self._current(day, records.get(day), recipe)
+        alike = {
+            day: record
+            for day, record in self.records(recipes).items()
+            if record.recipe == self._fingerprint(recipes[day])
         }
+        current = alike.keys() - self.store.damaged(self.name, alike)
+        return {day: recipe for day, recipe in recipes.items() if day not in current}
 
 
 class Fetched(Daily):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from fire_ops import formats
@@ -13,6 +14,7 @@ from fire_ops.config.region import Dates
 from fire_ops.days import DAY, between, by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import CellFeatures
+from fire_ops.occurrence.sampling import with_features
 from fire_ops.products.base import Contents, Layer, Recipe
 from fire_ops.products.weather import AXES, Fields, files_by_day, on_grid_of
 from fire_ops.store import Provenance, Record, fingerprint
@@ -101,7 +103,23 @@ class FeatureGrid(Fields):
         self, day: date, cells: np.ndarray | None = None, names: Iterable[str] | None = None
     ) -> dict[str, np.ndarray]:
         """Return a published day's features, with the static ones, for some of the region's cells or all."""
-        fields = self.fields(day)
+        return self._on_cells(day, self.fields(day), cells, names)
+
+    def at_rows(self, points: pd.DataFrame) -> pd.DataFrame:
+        """Add the features of each row's `date` and `cell`, reading their days ahead."""
+        ahead = self.fields_of(sorted(set(points["date"].dt.date)))
+        return with_features(
+            points,
+            lambda day, cells: self._on_cells(day, next(own for each, own in ahead if each == day), cells),
+        )
+
+    def _on_cells(
+        self,
+        day: date,
+        fields: dict[str, np.ndarray],
+        cells: np.ndarray | None,
+        names: Iterable[str] | None = None,
+    ) -> dict[str, np.ndarray]:
         self._require_grid_of_normals({axis: fields.pop(axis) for axis in AXES}, day)
         return self.cell_features.on_day(day, fields, cells, names)
 

@@ -28,9 +28,8 @@ class Points(Daily):
         return list(days)
 
     def read(self, days: Sequence[date]) -> pd.DataFrame:
-        tables = [
-            pq.ParquetFile(io.BytesIO(self.store.read(self.name, day, "parquet"))).read() for day in days
-        ]
+        files = self.store.read_days(self.name, days, "parquet")
+        tables = [pq.ParquetFile(io.BytesIO(content)).read() for content in files]
         return pa.concat_tables(tables, promote_options="default").drop_columns("geometry").to_pandas()
 
     @staticmethod

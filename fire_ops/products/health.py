@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fire_ops.days import DAY, between, stretches
-from fire_ops.products.outlook import Outlook
+from fire_ops.products.outlook import Outlook, issue_days
 from fire_ops.products.pipeline import Pipeline
 
 OLDEST_DAYS = 1
@@ -48,8 +48,7 @@ def newest_day(pipeline: Pipeline, issue_day: date) -> Finding:
 def agreement_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding:
     """Compare our FWI with CEMS's. A wrong unit changes its level, and a shifted day its rhythm."""
     means = {}
-    for day in pipeline.feature_grid.records(days):
-        fields = pipeline.feature_grid.fields(day)
+    for day, fields in pipeline.feature_grid.fields_of(list(pipeline.feature_grid.records(days))):
         if "cems_fwi" in fields and (both := np.isfinite(fields["fwi"] + fields["cems_fwi"])).any():
             means[day] = fields["fwi"][both].mean(), fields["cems_fwi"][both].mean()
     run = max(stretches(means), key=len, default=[])
@@ -77,7 +76,8 @@ def forecast_against_weather(pipeline: Pipeline, days: Sequence[date]) -> Findin
     }
     longest = (pipeline.region.forecast.days_ahead if pipeline.region.forecast else 0) * DAY
     rows = []
-    for issue_day in between(min(observed) - longest, max(observed)) if observed else []:
+    period = between(min(observed) - longest, max(observed)) if observed else []
+    for issue_day in issue_days(pipeline.store, period):
         outlook = Outlook(pipeline.region, issue_day)
         for day in observed.intersection(outlook.issued(outlook.weather)):
             foreseen, actual = outlook.weather.fields(day), pipeline.weather.fields(day)

@@ -26,12 +26,17 @@ class Fields(Daily):
         """Return a published day's variables and axes as they are stored."""
         return formats.arrays_from_netcdf(self.store.read(self.name, day, "nc"))
 
+    def fields_of(self, days: Sequence[date]) -> Iterator[tuple[date, dict[str, np.ndarray]]]:
+        """Like `fields` for each day, with far less waiting on an object store."""
+        return zip(
+            days, map(formats.arrays_from_netcdf, self.store.read_days(self.name, days, "nc")), strict=True
+        )
+
     def read(self, days: Sequence[date]) -> xr.Dataset:
         """Stack published days of fields on the weather's grid. A variable is NaN on the days that lack it."""
         stacks: dict[str, np.ndarray] = {}
         axes: dict[str, np.ndarray] = {}
-        for index, day in enumerate(days):
-            arrays = self.fields(day)
+        for index, (day, arrays) in enumerate(self.fields_of(days)):
             own_axes = {name: arrays.pop(name) for name in AXES}
             axes = axes or own_axes
             if not all(np.array_equal(own_axes[name], axes[name]) for name in AXES[1:]):
