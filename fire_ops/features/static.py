@@ -27,11 +27,12 @@ def cell_means(grid: Grid, fine: np.ndarray) -> np.ndarray:
 def smooth(grid: Grid, values: np.ndarray, sigma_m: float) -> np.ndarray:
     """Average cell values with Gaussian weights. Missing cells and the outside do not count as zero."""
     known = np.isfinite(values)
+    counted = np.ones(grid.size) if known.all() else known.astype(float)  # once for all layers, if it can be
     total, weight = (
         ndimage.gaussian_filter(
             grid.paint(layer, 0), sigma_m / grid.cell_size_m, mode="constant", axes=(-2, -1)
         )
-        for layer in (np.where(known, values, 0.0), known.astype(float))
+        for layer in (np.where(known, values, 0.0), counted)
     )
     with np.errstate(invalid="ignore"):
         return total[..., grid.inside] / weight[..., grid.inside]
