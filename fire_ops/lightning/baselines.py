@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 from fire_ops.lightning.density import encoded_draws, latest_dates
 from fire_ops.lightning.encoding import WeatherEncoder
@@ -60,8 +61,10 @@ def _tuned(
         log_density = fit(draws[:, ~held_back], weights[~held_back], setting, seeds[0])
         return log_density(draws[0, held_back]) @ weights[held_back]
 
-    best = max(settings, key=likelihood)
-    return Baseline(encoder, [fit(draws, weights, best, seed) for seed in seeds], best)
+    # These fits are too small to share out, and on a busy machine threads spin while they wait for each other.
+    with threadpool_limits(1):
+        best = max(settings, key=likelihood)
+        return Baseline(encoder, [fit(draws, weights, best, seed) for seed in seeds], best)
 
 
 def _mixture(draws: np.ndarray, weights: np.ndarray, setting: tuple[int, float], seed: int) -> LogDensity:
