@@ -7,7 +7,6 @@ from pydantic import Field
 
 from fire_ops import home
 from fire_ops.config.base import Section
-from fire_ops.config.sources import FirmsService  # noqa: F401
 
 DOWNLOAD = "download"
 STATIC_DOWNLOADS = {
