@@ -1,8 +1,20 @@
 # The production instance. settings.sh sets its variables.
-storage:
-  postgres:
+run_storage:
+  module: dagster_postgres
+  class: PostgresRunStorage
+  config: &database
     postgres_url:
       env: DAGSTER_DATABASE_URL
+
+schedule_storage:
+  module: dagster_postgres
+  class: PostgresScheduleStorage
+  config: *database
+
+event_log_storage:
+  module: fire_ops.orchestration.postgres
+  class: PooledEventLogStorage
+  config: *database
 
 run_launcher:
   module: fire_ops.orchestration.workers

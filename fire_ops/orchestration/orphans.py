@@ -22,10 +22,9 @@ CLAIM_WITHIN_S = 600
 @contextmanager
 def claimed(run_id: str) -> Iterator[None]:
     with home.lock("runs", run_id) as lock:
-        try:
-            yield
-        finally:
-            Path(lock.lock_file).unlink(missing_ok=True)
+        yield
+        # After an error the file stays, since a full disk may have kept Dagster from recording the end.
+        Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def claim_until_exit(run_id: str) -> None:

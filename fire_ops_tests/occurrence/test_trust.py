@@ -22,7 +22,8 @@ from fire_ops.cli import main
 def report(event, _):
     if event == "pickle.find_class":
         files = [frame.filename for frame in traceback.extract_stack()]
-        if not any("numba" in file for file in files):  # which caches our compiled code beside its source
+        # These read only what they wrote themselves: compiled code, locale data, and a copy made for hashing.
+        if not any(f"/{library}/" in file for file in files for library in ("numba", "babel", "dask")):
             print("unpickled in", files[-2])
 
 sys.addaudithook(report)

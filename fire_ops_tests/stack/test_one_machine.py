@@ -45,7 +45,7 @@ def test_a_full_disk_ends_in_one_line_and_loses_nothing(island, tmp_path, monkey
         use_home(monkeypatch, disk / "home")
         pipeline, sound_days = without_risk(load_region())
         before = published(pipeline.store)
-        for spare_bytes in (0, 300_000, 1_500_000):
+        for spare_bytes in (0, 1_500_000, 6_000_000):
             with filled(disk, spare_bytes):
                 command = [sys.executable, "-m", "fire_ops", "backfill", str(DAYS[0]), str(TODAY)]
                 failed = subprocess.run(command, capture_output=True, text=True)
@@ -56,7 +56,7 @@ def test_a_full_disk_ends_in_one_line_and_loses_nothing(island, tmp_path, monkey
         fire_ops("backfill", DAYS[0], TODAY)
         assert sound_days() == len(DAYS)
         runs = dg.DagsterInstance.from_config(str(home.dagster_home())).get_runs()
-        assert any(run.is_failure for run in runs)
+        assert any(run.is_failure for run in runs), [run.status for run in runs]
 
 
 def test_after_a_power_cut_serve_takes_up_the_run_that_it_lost(island):
