@@ -147,6 +147,23 @@ def test_nights_outages_and_revisions(small):
         path for path in home.home().rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()
     ]
 
+    check_a_night_without_downloads_or_services(date(2026, 4, 21), small)
+
+
+def check_a_night_without_downloads_or_services(day, services):
+    pipeline, days = Pipeline(load_region()), between(day - 60 * DAY, day - DAY)
+    names = "weather", "cems_fire_indices", "detections", "fire_events", "fire_risk", "line_risk"
+    before = [getattr(pipeline, name).records(days) for name in names]
+    assert all(before)
+    shutil.rmtree(home.home() / "downloads")
+    for server in (services.cds, services.ewds, services.firms, services.open_data, services.static):
+        server.fail(".", "503")
+    with on(day, services):
+        assert "The bulletin shows what could be done" in fire_ops("nightly", ok=False)
+    assert [getattr(pipeline, name).records(days) for name in names] == before
+    page = Path(pipeline.store.path("bulletin", day, "html")).read_text()
+    assert f"Stale: the newest data is that of {day - DAY:%a %d %b %Y}" in page
+
 
 def test_the_very_first_night_gives_fire_weather_while_era5_queues(small):
     small.cds.outcomes = ["rejected"] * 9
