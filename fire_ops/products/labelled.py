@@ -10,7 +10,6 @@ from fire_ops.days import between, describe
 from fire_ops.errors import FireOpsError
 from fire_ops.occurrence.events import credible
 from fire_ops.occurrence.paper.points import matched_points
-from fire_ops.occurrence.sampling import with_features
 from fire_ops.products.pipeline import Pipeline
 
 
@@ -68,6 +67,4 @@ def matched(pipeline: Pipeline, fires: pd.DataFrame, earlier: pd.DataFrame | Non
     """Return the fires and the paper's non-fire points, with their features."""
     land_type = pipeline.feature_grid.cell_features.static["land_type"]
     cap = pipeline.region.occurrence.max_share_off_fuel
-    return with_features(
-        matched_points(fires, pipeline.grid, land_type, cap, earlier), pipeline.feature_grid.at_cells
-    )
+    return pipeline.feature_grid.at_rows(matched_points(fires, pipeline.grid, land_type, cap, earlier))
