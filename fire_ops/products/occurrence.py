@@ -38,7 +38,7 @@ def trainer_for(pipeline: Pipeline, days: Sequence[date]) -> Trainer:
         sampling.sample(days, fires, grid.size, settings.background_rows),
         sampling.other_days(days, fires, settings.background_rows // 10),
     )
-    table = sampling.with_features(pd.concat(parts, ignore_index=True), pipeline.feature_grid.at_cells)
+    table = pipeline.feature_grid.at_rows(pd.concat(parts, ignore_index=True))
     try:
         points = labelled.matched(pipeline, fires)
     except FireOpsError:
