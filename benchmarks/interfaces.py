@@ -60,11 +60,14 @@ def pyfunc() -> None:
     }
     for kind, table in tables.items():
         model = mlflow.pyfunc.load_model(f"models:/spain_{kind}@champion")
-        first_s = seconds(lambda m=model, t=table: m.predict(t[:10]))
-        print(f"  {kind} pyfunc: first call {first_s:.2f} s", end="")
+        first_s = seconds(lambda m=model, t=table: m.predict(t[:10]), time.process_time)
+        print(f"  {kind} pyfunc, CPU: first call {first_s:.2f} s", end="")
         for count in (10, 100_000, 1_000_000):
             rows = table.sample(count, random_state=0, ignore_index=True)
-            print(f", {count:,} rows {seconds(lambda m=model, r=rows: m.predict(r)):.3f} s", end="")
+            print(
+                f", {count:,} rows {seconds(lambda m=model, r=rows: m.predict(r), time.process_time):.3f} s",
+                end="",
+            )
         print()
 
 
@@ -75,7 +78,7 @@ def dagster_pages(screenshots: Path) -> None:
             for _ in range(2):  # Dagster fills its cache of partitions on the first visit
                 started = time.perf_counter()
                 page.goto(f"{url}/{path}")
-                page.get_by_text(text).last.wait_for()
+                page.get_by_text(text).locator("visible=true").first.wait_for()
                 times_s.append(time.perf_counter() - started)
             page.wait_for_timeout(2000)
             page.screenshot(path=screenshots / f"{name}.png")

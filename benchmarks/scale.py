@@ -75,12 +75,12 @@ def cells() -> None:
 
 
 def years() -> None:
-    """From an empty store. The region has 20 years of partitions, of which the files fill 17."""
+    """All 17 years from an empty store, and then Dagster's pages with 20 years of partitions."""
     with spain.fresh_copy("data", "dagster", "cache") as home:
-        spain.vary(home, "last_day = 2024-12-31", "last_day = 2027-12-31")
         timed("backfill", "2008-01-01", "2024-12-31")
         events_mb = sum(path.stat().st_size for path in (home / "dagster").rglob("*")) / 1e6
         print(f"  Dagster's records: {events_mb:.0f} MB")
+        spain.vary(home, "first_day = 2008-01-01", "first_day = 2005-01-01")
         dagster_pages(spain.CACHE / "pages")
 
 
