@@ -1,4 +1,4 @@
-"""The figures of docs/lines.md and docs/bulletin.md. Run with -s to see them."""
+"""The figures of docs/lines.md and docs/benchmarks.md. Run with -s to see them."""
 
 import time
 from datetime import date
