@@ -1,19 +1,19 @@
 # The production instance. settings.sh sets its variables.
 run_storage:
-  module: dagster_postgres
-  class: PostgresRunStorage
+  module: fire_ops.orchestration.postgres
+  class: RunStorage
   config: &database
     postgres_url:
       env: DAGSTER_DATABASE_URL
 
 schedule_storage:
-  module: dagster_postgres
-  class: PostgresScheduleStorage
+  module: fire_ops.orchestration.postgres
+  class: ScheduleStorage
   config: *database
 
 event_log_storage:
   module: fire_ops.orchestration.postgres
-  class: PooledEventLogStorage
+  class: EventLogStorage
   config: *database
 
 run_launcher:

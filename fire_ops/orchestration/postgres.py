@@ -1,28 +1,47 @@
-"""Dagster's PostgreSQL event log, with a connection that stays open.
+"""Dagster's PostgreSQL storages, with connections that stay open and are replaced after a restart.
 
 Dagster connects anew, more than once, for every partition of every asset, which takes longer than making the day.
+Its webserver does keep connections, but fails on each one that a restart has broken.
 """
 
-from typing import Any, Self
+from typing import Any
 
+import dagster_postgres
 import sqlalchemy
-from dagster_postgres import PostgresEventLogStorage
 
 
-class PooledEventLogStorage(PostgresEventLogStorage):
+class _Pooled:
+    postgres_url: str
+    _engine: sqlalchemy.Engine
+
     @classmethod
-    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+    def from_config_value(cls: Any, inst_data: Any, config_value: Any) -> Any:
         storage = cls(config_value["postgres_url"], inst_data=inst_data)
-        # The ping replaces a connection that a restart of PostgreSQL has broken.
-        storage._engine = sqlalchemy.create_engine(
-            storage.postgres_url,
+        storage._pool()
+        return storage
+
+    def optimize_for_webserver(self, statement_timeout: int, pool_recycle: int, max_overflow: int) -> None:
+        self._pool(options=f"-c statement_timeout={statement_timeout}")
+
+    def _pool(self, **connect_args: str) -> None:
+        self._engine.dispose()
+        self._engine = sqlalchemy.create_engine(
+            self.postgres_url,
             isolation_level="AUTOCOMMIT",
             pool_size=1,
             max_overflow=-1,
             pool_pre_ping=True,
+            connect_args=connect_args,
         )
-        return storage
 
-    def dispose(self) -> None:
-        super().dispose()
-        self._engine.dispose()
+
+class RunStorage(_Pooled, dagster_postgres.PostgresRunStorage):
+    pass
+
+
+class ScheduleStorage(_Pooled, dagster_postgres.PostgresScheduleStorage):
+    pass
+
+
+class EventLogStorage(_Pooled, dagster_postgres.PostgresEventLogStorage):
+    pass

@@ -15,7 +15,7 @@ NAME = "bulletin"
 
 
 def issue(pipeline: Pipeline, issue_day: date) -> tuple[str, Situation]:
-    """Write the day's page, and return its path and what it was written from."""
+    """Write the day's page, and return its path or URL and what it was written from."""
     store, path = pipeline.store, pipeline.store.path(NAME, issue_day, "html")
     folder = posixpath.dirname(store.path(NAME, None, "html"))
     with home.lock(pipeline.region.name, NAME):  # or an earlier day's page could end up as the latest
@@ -26,7 +26,7 @@ def issue(pipeline: Pipeline, issue_day: date) -> tuple[str, Situation]:
         if issue_day == days[-1]:
             store.write(f"{folder}/latest.html", page)
         store.write(f"{folder}/index.html", _index(pipeline, days).encode())
-    return path, situation
+    return store.url + path.removeprefix(store.root), situation
 
 
 def _index(pipeline: Pipeline, days: list[date]) -> str:

@@ -34,7 +34,9 @@ def undone(stack):
     for name, day in expected:
         stack.demo.store.withdraw(name, day)
     yield
-    assert checksums(stack.demo) == expected
+    if (found := checksums(stack.demo)) != expected:
+        stack.attempts(stack.backfill(DAYS))  # for the tests that follow
+    assert found == expected
 
 
 def under_way(stack):

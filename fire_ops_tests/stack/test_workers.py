@@ -1,6 +1,7 @@
 """The stack at work: two workers, two regions, and the same maps as on one machine."""
 
 import json
+import shutil
 from datetime import date
 
 import dagster as dg
@@ -34,8 +35,10 @@ def test_the_outputs_equal_those_of_one_machine_byte_for_byte(stack, island_home
     models = [stack.demo.registry.champion(kind).checksum for kind in ("occurrence", "lightning")]
     copy_home(island_home, tmp_path / "home")
     use_home(monkeypatch, tmp_path / "home")
-    fire_ops("nightly", "--date", TODAY)
     alone = Pipeline(load_region())
+    for name in ("fire_risk", "line_risk", "lightning_index"):  # so that there too the night makes them
+        shutil.rmtree(f"{alone.store.root}/{name}")
+    fire_ops("nightly", "--date", TODAY)
 
     assert models == [alone.registry.champion(kind).checksum for kind in ("occurrence", "lightning")]
     assert {name.split("/")[0] for name in on_stack} >= {
