@@ -2,6 +2,7 @@
 
 from datetime import date
 from functools import cache
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import dagster as dg
@@ -59,6 +60,13 @@ def floor_share() -> Race:
         assert empty.partitions == ours.partitions, "both must record the same partitions"
         assert ours.digests.keys() == {(name, day) for name in ours.partitions for day in YEAR}
     return Race.median((empty.seconds, ours.seconds) for empty, ours in rounds())
+
+
+def floor_share_in_the_ui() -> Race:
+    commands = [spain.HERE / "empty_graph.py"], [find_spec("fire_ops.__main__").origin, "backfill"]
+    empty, ours = (whole_process(spain.HERE / "stock_log.py", *command) for command in commands)
+    assert empty.partitions == ours.partitions, "both must record the same partitions"
+    return Race(empty.seconds, ours.seconds)
 
 
 def against_daily_runs() -> Race:

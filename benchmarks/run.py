@@ -29,6 +29,7 @@ BENCHMARKS = {
     "nested_search": Benchmark("nested_search", "race", 2, 4, needs_data=False),
     "backfill_vs_daily_runs": Benchmark("backfill", "against_daily_runs", 20, 40),
     "backfill_floor_share": Benchmark("backfill", "floor_share", 0.4, 0.67),
+    "backfill_floor_share_ui": Benchmark("backfill", "floor_share_in_the_ui", 0.4, 0.67),
     "definitions_floor_share": Benchmark("definitions", "race", 0.5, 0.75),
 }
 

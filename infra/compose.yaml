@@ -64,7 +64,7 @@ services:
       OPERATOR_PASSWORD: ${OPERATOR_PASSWORD:?run infra/stack secrets}
       OFFICER_PASSWORD: ${OFFICER_PASSWORD:?run infra/stack secrets}
     ports: ["8440-8442:8440-8442"]
-    volumes: [proxy:/state/proxy]
+    volumes: [proxy:/state/proxy, ./tls:/tls:ro]
     healthcheck:
       <<: *quick-check
       test: [CMD, /opt/infra/health, proxy]
@@ -186,6 +186,10 @@ services:
   tools:
     <<: *fire-ops
     profiles: [tools]
+    read_only: true # so that no backup is written to a place that vanishes with the container
+    tmpfs: [/tmp, "/home/fire-ops:uid=10001"]
+    pull_policy: build # or it would keep the old code after an upgrade
+    working_dir: /backups
     restart: "no"
     volumes: [home:/state/home, ./regions:/state/regions, ./backups:/backups]
     depends_on:

@@ -27,11 +27,13 @@ run_launcher:
 
 concurrency:
   runs:
-    # Two workers with two places each. Raise both numbers with the workers.
+    # Two workers with two places each. With more workers, raise this and both threes.
     max_concurrent_runs: 4
-    # Backfills leave one place free, so that a night never waits for them.
+    # Backfills and training leave one place free for a night.
     tag_concurrency_limits:
-      - key: dagster/backfill
+      - key: fire_ops/background
+        limit: 3
+      - key: dagster/backfill # also those from the asset graph's page
         limit: 3
       - key: dagster-celery/queue
         value: training

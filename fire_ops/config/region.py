@@ -128,14 +128,14 @@ def region_path() -> Path:
     return Path(os.environ.get("FIRE_OPS_CONFIG") or "region.toml").expanduser().resolve()
 
 
-def load_region(path: Path | None = None) -> Region:
+def load_region(path: Path | None = None, one_of_many: bool = False) -> Region:
     """Read and validate a region file, by default the one that `FIRE_OPS_CONFIG` names."""
     path = path or region_path()
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         folder = _data_folder(path.parent, str(document.pop("data_folder", ".")))
         locate_downloads(document)
-        return Region.model_validate(document, context={"folder": folder})
+        region = Region.model_validate(document, context={"folder": folder})
     except OSError as error:
         raise FireOpsError(
             f"Cannot read {path} ({error.strerror}): set FIRE_OPS_CONFIG to a region file."
@@ -144,6 +144,10 @@ def load_region(path: Path | None = None) -> Region:
         raise FireOpsError(f"{path} is not TOML in UTF-8: {error}.") from None
     except ValidationError as error:
         raise FireOpsError(f"{path}: {'; '.join(map(_describe, error.errors()))}.") from None
+    if (one_of_many or path.match("regions/*/region.toml")) and region.name != path.parent.name:
+        # A copied file that kept its name would overwrite another region's maps.
+        raise FireOpsError(f"{path} is of the region {region.name}: give the folder and the region one name.")
+    return region
 
 
 def _data_folder(beside_file: Path, setting: str) -> Path:

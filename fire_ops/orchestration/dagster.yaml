@@ -8,9 +8,11 @@ nux:
 concurrency:
   runs:
     max_concurrent_runs: 2
-    # Backfills leave one place free, so that a night never waits for them.
+    # Backfills and training leave one place free for a night.
     tag_concurrency_limits:
-      - key: dagster/backfill
+      - key: fire_ops/background
+        limit: 1
+      - key: dagster/backfill # also those from the asset graph's page
         limit: 1
   # For each Copernicus store: a backfill and a night.
   pools:

@@ -1,7 +1,5 @@
 """What Dagster loads: the region that `FIRE_OPS_CONFIG` names, or each `*/region.toml` if that is a folder."""
 
-from pathlib import Path
-
 import dagster as dg
 
 from fire_ops.config import load_region, region_path
@@ -22,18 +20,10 @@ def definitions() -> dg.Definitions:
     )
     for file in files:
         try:
-            graphs.append(_graph_of(file))
+            graphs.append(Graph(load_region(file, one_of_many=True)))
         except FireOpsError as error:  # one region's mistake must not cost the others their night
             faults.append(str(error))
     return dg.Definitions.merge(build_definitions(*graphs), _complaint(faults))
-
-
-def _graph_of(file: Path) -> Graph:
-    region = load_region(file)
-    if region.name != file.parent.name:
-        # Or a copied file that kept its name would overwrite another region's maps.
-        raise FireOpsError(f"{file} is of the region {region.name}: give the folder and the region one name.")
-    return Graph(region)
 
 
 def _complaint(faults: list[str]) -> dg.Definitions:

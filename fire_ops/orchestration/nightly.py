@@ -9,7 +9,7 @@ import dagster as dg
 
 from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.orchestration.graph import Graph
-from fire_ops.orchestration.step import FIRST_DAY_TAG, ISSUE_DAY_TAG, LAST_DAY_TAG
+from fire_ops.orchestration.step import BACKGROUND, FIRST_DAY_TAG, ISSUE_DAY_TAG, LAST_DAY_TAG
 
 if TYPE_CHECKING:
     from fire_ops.products.pipeline import Pipeline
@@ -63,11 +63,13 @@ def definitions(graph: Graph) -> dg.Definitions:
         f"{name}_backfill",
         published - dg.AssetSelection.groups(f"{name}_nightly"),
         description="Bring a range of days up to date. Add the tag fire_ops/force=true to recompute current days too.",
+        run_tags=BACKGROUND,
     )
     features = dg.define_asset_job(
         f"{name}_features",
         dg.AssetSelection.groups(*(f"{name}_{group}" for group in ("static", "sources", "features"))),
         description="The first backfill: bring a range of days up to the features and labels, which need no model.",
+        run_tags=BACKGROUND,
     )
     start = datetime.combine(region.dates.first_day, region.nightly_time, region.timezone)
     start = start.astimezone(ZoneInfo(region.whole_hour_zone))

@@ -51,7 +51,7 @@ def fail_orphans(instance: dg.DagsterInstance) -> list[str]:
     """Return the ids of the runs that were ended."""
     if instance.run_launcher.supports_check_run_worker_health:
         return []  # Dagster's run monitoring asks the launcher
-    ended, running = [], [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    ended, running = [], [dg.DagsterRunStatus[name] for name in ("NOT_STARTED", "STARTED", "CANCELING")]
     for record in instance.get_run_records(dg.RunsFilter(statuses=running)):
         run, alive = record.dagster_run, is_claimed(record.dagster_run.run_id)
         if alive is None:  # the default launcher's runs claim in their first step

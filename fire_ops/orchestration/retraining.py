@@ -10,7 +10,7 @@ import dagster as dg
 
 from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.graph import Deps, Graph
-from fire_ops.orchestration.step import Step
+from fire_ops.orchestration.step import BACKGROUND, Step
 
 INTERVAL_S = 60
 ATTEMPTS, RETRY_AFTER_S = 3, 6 * 3600
@@ -43,7 +43,7 @@ def definitions(graph: Graph) -> dg.Definitions:
         f"{graph.region.name}_train",
         dg.AssetSelection.groups(f"{graph.region.name}_models"),
         description="Train on all days up to the end of a year.",
-        run_tags={"dagster-celery/queue": "training"},  # which a worker with a GPU can have to itself
+        run_tags=BACKGROUND | {"dagster-celery/queue": "training"},  # for a worker with a GPU
     )
     sensors = [_sensor(graph, product.removesuffix("_model")) for product in models]
     return dg.Definitions(jobs=[train], sensors=sensors)

@@ -22,6 +22,8 @@ ISSUE_DAY_TAG = "fire_ops/issue_day"
 """Marks a nightly run, and names its day."""
 FIRST_DAY_TAG, LAST_DAY_TAG = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 PLANNED_TAG = "fire_ops/look_back_is_current"
+BACKGROUND = {"fire_ops/background": "true"}
+"""Tags the jobs that must leave room in the run queue for a night."""
 OUTAGE_WAITS_S = (10, 30, 60, 120)
 _CHECK = "nothing_went_wrong"
 

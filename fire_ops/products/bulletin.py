@@ -19,6 +19,7 @@ def issue(pipeline: Pipeline, issue_day: date) -> tuple[str, Situation]:
     store, path = pipeline.store, pipeline.store.path(NAME, issue_day, "html")
     folder = posixpath.dirname(store.path(NAME, None, "html"))
     with home.lock(pipeline.region.name, NAME):  # or an earlier day's page could end up as the latest
+        pipeline.notices.set(issue_day, f"models-{NAME}", [])  # those of an earlier attempt
         situation = gather(pipeline, issue_day)
         store.write(path, page := render(situation).encode())
         store.write(store.path(NAME, issue_day, "json"), json.dumps(index_entry(situation)).encode())

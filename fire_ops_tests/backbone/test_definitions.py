@@ -128,3 +128,10 @@ def test_a_folder_of_regions_loads_all_that_are_sound_and_names_the_others(tmp_p
         FireOpsError, match=r"copy/region.toml is of the region north.*typo/region.toml: name"
     ):
         loaded.resolve_sensor_def("regions_that_do_not_load")()
+
+
+def test_a_command_refuses_a_copied_region_that_kept_its_name(tmp_path, monkeypatch):
+    (folder := tmp_path / "regions" / "north").mkdir(parents=True)
+    (folder / "region.toml").write_text(SPAIN.read_text())
+    use_home(monkeypatch, tmp_path / "home", folder / "region.toml")
+    assert "is of the region spain" in fire_ops("nightly", ok=False)

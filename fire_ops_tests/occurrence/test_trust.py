@@ -13,6 +13,7 @@ from fire_ops.config import load_region
 from fire_ops.errors import FireOpsError
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.registry.files import checksum_of
+from fire_ops_tests.browser import free_port
 from fire_ops_tests.homes import TODAY, fire_ops, use_home
 
 WATCHED_NIGHT = """
@@ -85,3 +86,13 @@ def test_no_pickle_is_loaded(moved, tmp_path):
 def test_a_copy_needs_another_home_with_the_regions_store(island, tmp_path):
     assert "is the home in use" in fire_ops("copy-from", home.home(), ok=False)
     assert "There is no store" in fire_ops("copy-from", tmp_path, ok=False)
+
+
+def test_a_night_no_longer_speaks_of_mlflow_once_it_is_back(island, monkeypatch):
+    page, notice = Path(Pipeline(island).store.root, "bulletin", "latest.html"), "MLflow did not deliver"
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
+        assert notice in fire_ops("nightly", "--date", TODAY)
+    assert notice in page.read_text()
+    assert notice not in fire_ops("nightly", "--date", TODAY)
+    assert notice not in page.read_text()

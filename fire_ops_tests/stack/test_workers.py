@@ -20,13 +20,15 @@ from fire_ops_tests.stack.stack import DAGSTER, MAPS, MLFLOW, published
 
 pytestmark = pytest.mark.stack
 
+SENSORS = ["demo_retrain_occurrence", "demo_retrain_lightning"]
+
 
 def test_a_backfill_from_the_ui_spreads_over_both_workers(stack):
     runs = stack.instance.get_runs(dg.RunsFilter(job_name="demo_features"))
     assert len(runs) == 3
     assert all(run.is_success for run in runs)
     assert {run.tags[WORKER_TAG].partition("@")[0] for run in runs} == {"worker1", "worker2"}
-    trainings = stack.instance.get_runs(dg.RunsFilter(job_name="demo_train"))
+    trainings = stack.instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": SENSORS}))
     assert [run.tags["dagster-celery/queue"] for run in trainings] == ["training"] * 2
 
 
