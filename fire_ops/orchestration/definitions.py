@@ -1,5 +1,7 @@
 """What Dagster loads: the region that `FIRE_OPS_CONFIG` names, or each `*/region.toml` if that is a folder."""
 
+import logging
+
 import dagster as dg
 
 from fire_ops.config import load_region, region_path
@@ -7,32 +9,39 @@ from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.graph import Graph
 
+REMINDER_S = 12 * 3600
+
+log = logging.getLogger(__name__)
+
 
 @dg.definitions
 def definitions() -> dg.Definitions:
     if not (path := region_path()).is_dir():
         return build_definitions(Graph(load_region()))
-    graphs = []
-    faults = (
-        []
-        if (files := sorted(path.glob("*/region.toml")))
-        else [f"{path} holds no NAME/region.toml: add one."]
-    )
-    for file in files:
+    graphs, faults = [], {}
+    for file in sorted(path.glob("*/region.toml")):
         try:
             graphs.append(Graph(load_region(file, one_of_many=True)))
         except FireOpsError as error:  # one region's mistake must not cost the others their night
-            faults.append(str(error))
-    return dg.Definitions.merge(build_definitions(*graphs), _complaint(faults))
+            log.error("%s", error)
+            faults[file.parent.name] = str(error)
+    complaint = dg.Definitions(sensors=[_complaint(faults)] if faults else [])
+    return dg.Definitions.merge(build_definitions(*graphs), complaint)
 
 
-def _complaint(faults: list[str]) -> dg.Definitions:
+def _complaint(faults: dict[str, str]) -> dg.SensorDefinition:
+    """Such a region has lost its schedule, and the sensors that would tell of a missed night."""
+
     @dg.sensor(
-        minimum_interval_seconds=3600,
+        minimum_interval_seconds=REMINDER_S,
         default_status=dg.DefaultSensorStatus.RUNNING,
-        description=" ".join(faults),
+        description=" ".join(faults.values()),
     )
     def regions_that_do_not_load() -> None:
-        raise FireOpsError(f"{' '.join(faults)} Then reload the definitions.")
+        from fire_ops.products.alerts import announce_directly
 
-    return dg.Definitions(sensors=[regions_that_do_not_load] if faults else [])
+        for name, fault in faults.items():
+            announce_directly(name, f"{name}: no night will run", fault)
+        raise FireOpsError(f"{' '.join(faults.values())} Then reload the definitions.")
+
+    return regions_that_do_not_load

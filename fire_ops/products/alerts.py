@@ -45,10 +45,12 @@ def announce_failure(region: Region, issue_day: date, cause: str) -> int:
         return _send(Pipeline(region), lambda told: [once("failure", events, told)])
     except OutageError:  # the memory of what was told is in the store, whose failure may be the very news
         alert = once("failure", events, {})
-        return sum(
-            _deliver(url, alert.title(region), alert.body(region))
-            for url in _setting(ALERT_URLS, region).split()
-        )
+        return announce_directly(region.name, alert.title(region), alert.body(region))
+
+
+def announce_directly(region_name: str, title: str, body: str) -> int:
+    """Send without the memory of what was told."""
+    return sum(_deliver(url, title, body) for url in _setting(ALERT_URLS, region_name).split())
 
 
 def announce_if_overdue(pipeline: Pipeline, now: datetime) -> int:
@@ -65,7 +67,7 @@ def announce_if_overdue(pipeline: Pipeline, now: datetime) -> int:
 
 
 def ping_heartbeat(region: Region) -> None:
-    if url := _setting(HEARTBEAT_URL, region):
+    if url := _setting(HEARTBEAT_URL, region.name):
         try:
             requests.get(url, timeout=TIMEOUT_S).raise_for_status()
         except requests.RequestException as error:
@@ -74,15 +76,15 @@ def ping_heartbeat(region: Region) -> None:
             ) from None
 
 
-def _setting(variable: str, region: Region) -> str:
+def _setting(variable: str, region_name: str) -> str:
     """Regions that share an environment can each have their own addresses."""
-    return os.environ.get(f"{variable}_{region.name.upper()}") or os.environ.get(variable, "")
+    return os.environ.get(f"{variable}_{region_name.upper()}") or os.environ.get(variable, "")
 
 
 def _send(pipeline: Pipeline, compose: Callable[[Told], Sequence[Alert]]) -> int:
     """Each address has its own memory, so that one that was down catches up and the others hear nothing twice."""
     region, store, sent, failed = pipeline.region, pipeline.store, 0, set()
-    for number, url in enumerate(_setting(ALERT_URLS, region).split(), 1):
+    for number, url in enumerate(_setting(ALERT_URLS, region.name).split(), 1):
         path = store.path("alerts", None, f"{fingerprint(url)}.json")
         with home.lock(region.name, "alerts"):
             told = _recall(store, path)

@@ -1,5 +1,6 @@
 """Copy a region from another home folder to the store and the registry in use."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,8 @@ def copy_region(pipeline: Pipeline, old_home: Path, old_store: str | None) -> It
     source, target = Store(f"{old_store or old_home / 'data'}/{pipeline.region.name}"), pipeline.store
     if not source.exists(f"{source.root}/store.json"):
         raise FireOpsError(f"There is no store at {source.url}: name the old home folder, or give --store.")
+    if pipeline.region.store and (source.url == target.url or os.environ.get("FIRE_OPS_STORE")):
+        raise FireOpsError("The region file still has its own `store`: remove it, and give it as --store.")
     yield from copy_models(old_home, pipeline.registry)
     # Downloads come before the days, which are judged by them.
     if (downloads := old_home / "downloads").is_dir():

@@ -1,8 +1,8 @@
 """A region's registered models."""
 
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -130,16 +130,15 @@ class Registry:
     def champion(self, kind: str) -> Version | None:
         kept = KeptChampion(self.name_of(kind))
         try:
-            registered = self.registered(kind)
+            with self._dispensable():
+                registered = self.registered(kind)
             if not (number := registered and registered.aliases.get(CHAMPION)):
                 kept.path.unlink(missing_ok=True)  # a champion that was withdrawn must not come back
                 return None
             self._champions.add(champion := self.version(kind, int(number)))
-        except OutageError as outage:
-            if not self.nightly:
+        except FireOpsError:
+            if not (self.nightly and (copy := kept.version())):
                 raise
-            if not (copy := kept.version()):
-                raise FireOpsError(str(outage)) from None  # the night goes on without this model
             self._notify(copy)
             return copy
         return champion
@@ -154,10 +153,11 @@ class Registry:
 
     def version(self, kind: str, number: int) -> Version:
         name = self.name_of(kind)
-        with unless_absent():
-            found = self.client.get_model_version(name, str(number))
-            return Version(kind, name, number, found.run_id or "", found.tags.get(CHECKSUM_TAG, ""))
-        known = sorted(self.tags(kind))
+        with self._dispensable():
+            with unless_absent():
+                found = self.client.get_model_version(name, str(number))
+                return Version(kind, name, number, found.run_id or "", found.tags.get(CHECKSUM_TAG, ""))
+            known = sorted(self.tags(kind))
         fix = f"choose from {', '.join(map(str, known))}" if known else "train one first"
         raise FireOpsError(f"{name} has no version {number}: {fix}.")
 
@@ -175,11 +175,9 @@ class Registry:
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 folder = self._download(version, Path(scratch, "registry"))
-            except (FireOpsError, OutageError) as error:
-                if not self.nightly:
+            except FireOpsError:
+                if not (self.nightly and kept.version() == version):
                     raise
-                if kept.version() != version:
-                    raise FireOpsError(str(error)) from None
                 self._notify(version)
                 folder = kept.unpack(Path(scratch, version.kind))
             try:
@@ -206,9 +204,19 @@ class Registry:
             name, location, {"mlflow.experimentKind": "custom_model_development"}
         )
 
+    @contextmanager
+    def _dispensable(self) -> Iterator[None]:
+        """A night does not wait for MLflow: it goes on with its copy, or without the model."""
+        try:
+            yield
+        except OutageError as outage:
+            if self.nightly:
+                raise FireOpsError(str(outage)) from None
+            raise
+
     def _download(self, version: Version, scratch: Path) -> Path:
         folder = scratch / "data" / version.kind
-        with answering():
+        with self._dispensable(), answering():
             source = self.client.get_model_version_download_uri(version.name, str(version.number))
             # Listing tells lost files from a server that fails, which downloading does not.
             if mlflow.artifacts.list_artifacts(f"{source}/data/{version.kind}"):

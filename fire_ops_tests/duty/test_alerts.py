@@ -13,6 +13,7 @@ from fire_ops.classes import HIGH, LOW, UNKNOWN
 from fire_ops.config import Region, load_region
 from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError, OutageError
+from fire_ops.orchestration.definitions import definitions
 from fire_ops.orchestration.runs import QUIET, Runner
 from fire_ops.orchestration.step import ISSUE_DAY_TAG
 from fire_ops.products import alerts
@@ -239,6 +240,15 @@ def test_a_failure_is_told_even_if_it_is_the_stores(inbox, situation, monkeypatc
     monkeypatch.setattr(Store, "_check_format", Mock(side_effect=OutageError))
     alerts.announce_failure(situation.region, situation.region.today(), "The store failed.")
     assert "The store failed." in inbox.take("failed")[0]
+
+
+def test_a_region_that_does_not_load_is_told_of(inbox, tmp_path, monkeypatch):
+    (tmp_path / "north").mkdir()
+    (tmp_path / "north" / "region.toml").write_text("name = ")
+    monkeypatch.setenv("FIRE_OPS_CONFIG", str(tmp_path))
+    with pytest.raises(FireOpsError):
+        definitions().resolve_sensor_def("regions_that_do_not_load")()
+    assert "is not TOML" in inbox.take("no night will run")[0]
 
 
 def test_a_failed_night_alerts_once_and_does_not_beat(inbox, tonight, monkeypatch):

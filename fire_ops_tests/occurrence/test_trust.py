@@ -14,7 +14,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.registry.files import checksum_of
 from fire_ops_tests.browser import free_port
-from fire_ops_tests.homes import TODAY, fire_ops, use_home
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, use_home
 
 WATCHED_NIGHT = """
 import sys, traceback
@@ -83,9 +83,12 @@ def test_no_pickle_is_loaded(moved, tmp_path):
     assert not (tmp_path / "mark").exists()
 
 
-def test_a_copy_needs_another_home_with_the_regions_store(island, tmp_path):
+def test_a_copy_needs_another_home_with_the_regions_store(island, tmp_path, monkeypatch):
     assert "is the home in use" in fire_ops("copy-from", home.home(), ok=False)
     assert "There is no store" in fire_ops("copy-from", tmp_path, ok=False)
+    edit_region('name = "demo"', f'name = "demo"\nstore = "{(old := home.home())}/data"')
+    monkeypatch.setenv("FIRE_OPS_HOME", str(tmp_path / "new"))
+    assert "still has its own `store`" in fire_ops("copy-from", old, ok=False)
 
 
 def test_a_night_no_longer_speaks_of_mlflow_once_it_is_back(island, monkeypatch):

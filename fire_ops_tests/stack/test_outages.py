@@ -100,7 +100,7 @@ def test_a_full_disk_keeps_the_old_days_and_the_run_goes_on_once_there_is_room(s
     assert all(stack.demo.store.intact("weather", day, record) for day, record in old.items())
 
 
-def test_a_damaged_file_is_never_served_and_the_next_night_mends_it(stack):
+def test_a_damaged_file_is_refused_and_the_next_night_mends_it(stack):
     expected, store = checksums(stack.demo), stack.demo.store
     for name, suffix in (("weather", "nc"), ("fire_risk", "probability.tif"), ("line_risk", "json")):
         store.write(path := store.path(name, DAYS[20], suffix), store.fs.cat_file(path)[:-1] + b"\x01")
@@ -134,7 +134,7 @@ def test_without_mlflow_a_night_uses_its_last_champion_and_says_so(stack, undone
     assert notice in stack.request("GET", MAPS, "/demo/bulletin/latest.html").text
 
 
-def test_a_backup_restores_to_a_working_system(stack, tmp_path, monkeypatch):
+def test_a_backup_restores_to_a_working_system_whose_passwords_can_change(stack, tmp_path, monkeypatch):
     before, runs = published(stack.demo.store), stack.instance.get_runs_count()
     stack("backup", backup := tmp_path / "backup")
     assert "exists" in stack("backup", backup, ok=False)
@@ -153,6 +153,15 @@ def test_a_backup_restores_to_a_working_system(stack, tmp_path, monkeypatch):
         assert demo.fire_risk.records([earlier - 29 * DAY])
         assert earlier in demo.store.days("bulletin")
         assert "copy of" not in str(demo.notices.of(earlier))
+
+        old, new, secrets = restored.login("officer"), ("officer", "x" * 16), restored.state / "secrets.env"
+        secrets.write_text(secrets.read_text().replace(old[1], new[1]))
+        assert "has changed" in restored("restart", "proxy", ok=False)
+        restored("up")
+        assert [restored.request("GET", MAPS, "/", auth=each).status_code for each in (old, new)] == [
+            401,
+            200,
+        ]
 
 
 def test_a_store_of_a_newer_format_is_refused_untouched(stack):
