@@ -48,11 +48,11 @@ run_monitoring:
   start_timeout_seconds: 600
   free_slots_after_run_end_seconds: 60
 
-# For runs that crashed. A step waits out an outage itself, and a mistake would only fail again.
+# Failed steps count too, since a restart of PostgreSQL can fail one. A step that knows its cause forbids the retry.
 run_retries:
   enabled: true
   max_retries: 3
-  retry_on_asset_or_op_failure: false
+  retry_on_asset_or_op_failure: true
 
 retention:
   sensor:

@@ -59,6 +59,9 @@ class Step:
             self.context.log.warning(str(error))
             raise dg.RetryRequested(len(OUTAGE_WAITS_S), OUTAGE_WAITS_S[attempt]) from error
         if isinstance(error, FireOpsError | OutageError):
+            if launched:  # the whole run would only fail again
+                no_retry = {"dagster/retry_on_asset_or_op_failure": "false"}
+                self.context.instance.add_run_tags(self.context.run.run_id, no_retry)
             raise dg.Failure(str(error), allow_retries=False) from None
 
     def _leave_notices(self) -> None:
