@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -97,6 +98,12 @@ def launch_parameters(job, tags, keys=None):
     return {"selector": selector, "executionMetadata": metadata}
 
 
+def _signal(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 class Stack:
     def __init__(self, state):
         self.state, self.port = state, free_ports()
@@ -111,7 +118,7 @@ class Stack:
         done = subprocess.run(
             command, env=self.environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
-        assert (done.returncode == 0) == ok, done.stdout
+        assert ok in (None, done.returncode == 0), done.stdout
         return done.stdout
 
     @cached_property
@@ -199,9 +206,21 @@ class Stack:
 
     def kill(self, service):
         """End a service as a power cut would. The supervisor starts it again."""
-        for process in self.processes(service):
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(signal.SIGKILL)
+        _signal(self.processes(service), signal.SIGKILL)
+
+    @contextmanager
+    def crashed(self, service):
+        """Kill a service, and keep it down. It is frozen first, so that the supervisor cannot stop it cleanly."""
+        processes = self.processes(service)
+        _signal(processes, signal.SIGSTOP)
+        with ThreadPoolExecutor() as pool:
+            stopping = pool.submit(self, "stop", service)
+            wait_for(lambda: stopping.done() or "STOPPING" in self("status", service, ok=None), pause_s=0.05)
+            _signal(processes, signal.SIGKILL)
+        try:
+            yield
+        finally:
+            self("start", service)
 
     @contextmanager
     def without(self, *services):

@@ -63,8 +63,7 @@ def test_a_run_goes_on_after_postgresql_was_down(stack, undone):
         / "logs"
         / f"{stack.instance.get_run_by_id(run_id).tags[WORKER_TAG].partition('@')[0]}.log"
     )
-    stack.kill("postgres")
-    with stack.without("postgres"):
+    with stack.crashed("postgres"):
         wait_for(lambda: "too many retries for DB connection" in log.read_text())
     stack.succeed(run_id)
 
@@ -85,8 +84,7 @@ def test_redis_restarts_under_a_run_and_loses_none_that_waits(stack, undone):
 )
 def test_a_step_waits_out_an_outage(stack, undone, service, message):
     run_id = under_way(stack)
-    stack.kill(service)
-    with stack.without(service):
+    with stack.crashed(service):
         wait_for(lambda: message in stack.log(run_id))
     assert len(stack.succeed(run_id)) == 1
 
