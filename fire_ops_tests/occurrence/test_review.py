@@ -254,7 +254,9 @@ def test_with_a_remote_server_a_reviewers_clicks_move_the_champion_and_a_night_o
                 page.get_by_role("dialog").get_by_text("Add/Edit alias").click()
                 page.get_by_role("button", name="Save aliases").click()
                 champion = wait_for(lambda: Registry("demo").champion("occurrence"), 30)
-            assert Pipeline(island, TODAY).fire_risk.update([TODAY]) == [TODAY]
+            served = Pipeline(island, TODAY).fire_risk
+            assert served.update([TODAY]) == []  # the same data gave the same model, so its maps stand
+            assert served.champion == champion
         finally:
             os.killpg(server.pid, signal.SIGKILL)
 
