@@ -4,7 +4,8 @@ import math
 import re
 from pathlib import Path
 
-from pyproj import CRS
+import numpy as np
+from pyproj import CRS, Geod
 from pyproj.exceptions import CRSError
 
 from fire_ops.errors import FireOpsError
@@ -30,6 +31,12 @@ _SPELLED = {
     "east": "e",
     "west": "w",
 }
+# Chinese web maps shift every position by hundreds of metres, and Baidu's shifts it again.
+_SHIFTED_DATUMS = {
+    "BD-09": re.compile(r"百度|baidu|(?<![a-z])bd(?![a-z])"),
+    "GCJ-02": re.compile(r"火星|国测局?|高德|腾讯|gcj|gaode|tencent|(?<![a-z])amap"),
+}
+_KRASOVSKY = Geod(ellps="krass")
 
 
 def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
@@ -63,9 +70,28 @@ def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
     return math.nan if match[1] == "-" and sign > 0 else sign * size
 
 
+def shifted_datum(text: str) -> str | None:
+    """`GCJ-02` or `BD-09`, if a header, a tag or the `crs` option names it or a map that uses it."""
+    words = ascii_forms(text).lower()
+    return next((datum for datum, names in _SHIFTED_DATUMS.items() if names.search(words)), None)
+
+
+def unshift(lon_lat: np.ndarray, datum: str | None) -> np.ndarray:
+    """Rows of longitude and latitude in WGS84, from those in a datum that `shifted_datum` gave."""
+    if datum is None:
+        return lon_lat
+    # The shifts have no closed inverse. They vary so slowly that each pass gains two digits.
+    true = lon_lat
+    for _ in range(4):
+        shifted = _to_gcj02(true)
+        true = true + lon_lat - (_to_bd09(shifted) if datum == "BD-09" else shifted)
+    return true
+
+
 def parse_crs(name: str, path: Path) -> CRS:
+    """The named system. GCJ-02 and BD-09 give WGS84, which their positions are in after `unshift`."""
     try:
-        return CRS.from_user_input(name)
+        return CRS.from_user_input(WGS84 if shifted_datum(name) else name)
     except CRSError as error:
         raise FireOpsError(f"{path}: {name!r} is not a known coordinate system: {CRS_FIX}") from error
 
@@ -83,3 +109,29 @@ def require_plausible(x: float, y: float, crs: CRS, path: Path) -> None:
         raise FireOpsError(f"{start} have longitude and latitude swapped: {SWAP_FIX}")
     elif x_size > 360 or y_size > 90:
         raise FireOpsError(f"{start} are not degrees: {CRS_FIX}")
+
+
+def _to_gcj02(lon_lat: np.ndarray) -> np.ndarray:
+    x, y = (lon_lat - (105, 35)).T
+
+    def waves(degrees: np.ndarray, sizes_by_period: dict[float, float]) -> np.ndarray:
+        return (
+            2 / 3 * np.sum([s * np.sin(math.tau * degrees / p) for p, s in sizes_by_period.items()], axis=0)
+        )
+
+    shared_m = 0.1 * x * y + waves(x, {1 / 3: 20, 1: 20})
+    east_m = 300 + x + 2 * y + 0.1 * x**2 + 0.1 * abs(x) ** 0.5 + waves(x, {2: 20, 6: 40, 24: 150, 60: 300})
+    north_m = 2 * x + 3 * y - 100 + 0.2 * (y**2 + abs(x) ** 0.5) + waves(y, {2: 20, 6: 40, 24: 160, 60: 320})
+    latitude = np.radians(lon_lat[:, 1])
+    squeeze = 1 - _KRASOVSKY.es * np.sin(latitude) ** 2
+    parallel_radius_m = _KRASOVSKY.a * np.cos(latitude) / squeeze**0.5
+    meridian_radius_m = _KRASOVSKY.a * (1 - _KRASOVSKY.es) / squeeze**1.5
+    shift = [(east_m + shared_m) / parallel_radius_m, (north_m + shared_m) / meridian_radius_m]
+    return lon_lat + np.degrees(shift).T
+
+
+def _to_bd09(gcj02: np.ndarray) -> np.ndarray:
+    x, y = gcj02.T
+    radius = np.hypot(x, y) + 2e-5 * np.sin(np.radians(3000 * y))
+    angle = np.arctan2(y, x) + 3e-6 * np.cos(np.radians(3000 * x))
+    return np.column_stack([radius * np.cos(angle) + 0.0065, radius * np.sin(angle) + 0.006])
