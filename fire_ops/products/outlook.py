@@ -40,13 +40,21 @@ def issue_days(store: Store, days: Sequence[date]) -> list[date]:
 class IssueStore(Store):
     """Shows the store as it is, except that the day of issue and later days lie in the outlook's own folder."""
 
-    def __init__(self, url: str, issue_day: date, anew: bool) -> None:
-        """Open the day's newest edition, or with `anew` the one after it: `DAY`, `DAY.2`, `DAY.3` and so on."""
+    def __init__(self, url: str, issue_day: date, anew: bool, replay: bool) -> None:
+        """Open the day's newest edition, or with `anew` the one after it: `DAY`, `DAY.2`, `DAY.3` and so on.
+
+        A replay opens the first edition, or a folder of its own if none was issued.
+        """
         super().__init__(url)
         self.issue_day = issue_day
-        first = f"{self.root}/outlook/{issue_day.year}/{issue_day}"
-        edition = next(number for number in count(1) if not self.exists(f"{first}.{number + 1}")) + anew
-        self.folder = first if edition == 1 else f"{first}.{edition}"
+        name = f"outlook/{issue_day.year}/{issue_day}"
+        first = f"{self.root}/{name}"
+        self.is_reenacted = replay and not self.exists(first)
+        if replay:
+            self.folder = f"{self.root}/replays/{name}" if self.is_reenacted else first
+        else:
+            edition = next(number for number in count(1) if not self.exists(f"{first}.{number + 1}")) + anew
+            self.folder = first if edition == 1 else f"{first}.{edition}"
 
     def path(self, product: str, day: date | None, suffix: str) -> str:
         if day is None or day < self.issue_day:
@@ -65,12 +73,18 @@ class ForecastWeather(Weather):
 
 
 class Outlook(Pipeline):
-    """The products as they were foreseen on one day. A day that is issued is never made again."""
+    """The products as they were foreseen on one day. A day that is issued is never made again.
+
+    A `replay` reads what was issued on that day as it stands. If nothing was, it makes an outlook that is kept
+    apart from the real ones and follows its inputs.
+    """
 
     issue_day: date
+    store: IssueStore
 
-    def __init__(self, region: Region, issue_day: date, anew: bool = False) -> None:
-        super().__init__(region, issue_day, IssueStore(store_url(region), issue_day, anew))
+    def __init__(self, region: Region, issue_day: date, anew: bool = False, replay: bool = False) -> None:
+        super().__init__(region, issue_day, IssueStore(store_url(region), issue_day, anew, replay))
+        self.replay = replay
         self.weather = ForecastWeather(self)
         ahead = region.forecast.days_ahead if region.forecast else -1
         self.days = between(issue_day, issue_day + ahead * DAY)
@@ -84,7 +98,9 @@ class Outlook(Pipeline):
 
         A past day's stands, since a new one would be made with hindsight.
         """
-        for product in (getattr(self, name) for name in products if self.issue_day == self.region.today()):
+        if self.replay or self.issue_day != self.region.today():
+            return False
+        for product in (getattr(self, name) for name in products):
             with suppress(FireOpsError):  # what cannot be made now is no better
                 if (days := self.issued(product)) and product.outdated(days):
                     return True
@@ -92,7 +108,8 @@ class Outlook(Pipeline):
 
     def issue_weather(self) -> None:
         """Publish the forecast as far as it reaches without a gap, and raise if that is not all the way."""
-        known = self.weather.origins(self.days).keys() | set(self.issued(self.weather))
+        offered = self.weather.origins(self.days) if self.store.is_reenacted or not self.replay else {}
+        known = {*offered, *([] if self.store.is_reenacted else self.issued(self.weather))}
         reached = stretches(known)[0] if self.issue_day in known else []
         self._issue(self.weather, reached)
         if lacking := self.days[len(reached) :]:
@@ -123,5 +140,12 @@ class Outlook(Pipeline):
         return {day: regrid({"fwi": field})["fwi"] for day, field in zip(days, fwi.values, strict=True)}
 
     def _issue(self, product: Daily, days: Sequence[date]) -> None:
-        if new := sorted(set(days) - set(self.issued(product))):
-            product.update(new)
+        issued = set(self.issued(product))
+        if self.store.is_reenacted:
+            for day in issued.difference(days):
+                self.store.withdraw(product.name, day)
+            due = list(days)
+        else:
+            due = [] if self.replay else sorted(set(days) - issued)
+        if due:
+            product.update(due)

@@ -10,6 +10,7 @@ from fire_ops import formats, home
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError
+from fire_ops.features.plausibility import Doubt
 from fire_ops.products.base import Contents, Daily, Fetched, Recipe, stamp
 from fire_ops.products.origins import remembered
 from fire_ops.sources.origin import Origin
@@ -56,6 +57,10 @@ class Weather(Fields, Fetched):
     """The region's weather, with forecasts standing in for the days that it has not reached yet."""
 
     name = table = "weather"
+
+    def doubts(self, days: Sequence[date]) -> dict[date, Doubt]:
+        """Return those of the published days whose weather is in doubt, and why."""
+        return {}
 
     def bridge(self, days: Sequence[date]) -> None:
         if forecast := self.pipeline.sources.forecast:
