@@ -79,6 +79,7 @@ class Weather(Fields, Fetched):
         inputs = (
             self.method,
             files.model_dump(),
+            self.region.utc_offset_hours,
             self.pipeline.grid.bounds_lon_lat,
             [*map(stamp, files.paths())],
         )

@@ -30,6 +30,8 @@ OTHER_STANDARD_NAMES = {
     "rain_mm": ("precipitation_amount", "precipitation_flux", "lwe_precipitation_rate"),
 }
 CLASSIC = (b"CDF\x01", b"CDF\x02")
+ZONE = re.compile(r"\d[T ]+\d[\d:.]* *(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)? *$")
+"""The end of CF's units of time, as in `days since 2021-01-01 00:00:00 +01:00`."""
 MARGIN_STEPS = 2
 MAX_POINTS = 20_000
 
@@ -37,8 +39,10 @@ MAX_POINTS = 20_000
 class DailyFiles:
     """Files that may split the weather by time, by variable, or both. Their days are the region's local days."""
 
-    def __init__(self, settings: WeatherFiles, bounds_lon_lat: Bounds | None) -> None:
-        self.settings, self.bounds = settings, bounds_lon_lat
+    def __init__(
+        self, settings: WeatherFiles, bounds_lon_lat: Bounds | None, utc_offset_h: float = 0
+    ) -> None:
+        self.settings, self.bounds, self.utc_offset_h = settings, bounds_lon_lat, utc_offset_h
         self._origins: dict[int, dict[date, Origin]] = {}
 
     def fetch(self, days: Sequence[date]) -> None:
@@ -62,7 +66,7 @@ class DailyFiles:
     def _years_in(self) -> dict[Path, set[int]]:
         years, names = {}, set[str]()
         for path in self.settings.paths():
-            with _open(path) as dataset:
+            with _open(path, self.utc_offset_h) as dataset:
                 years[path] = set(dataset.indexes["time"].year)
                 names.update(map(str, dataset))
         for name, named in self.settings.variables.items():
@@ -109,7 +113,7 @@ class DailyFiles:
         return without_contradictions(weather, names)
 
     def _canonical(self, path: Path, year: int) -> xr.Dataset:
-        with _open(path) as dataset:
+        with _open(path, self.utc_offset_h) as dataset:
             window = _crop(dataset.sel(time=dataset["time"].dt.year == year), self.bounds, path)
             variables = {}
             for name, variable in VARIABLES.items():
@@ -126,7 +130,7 @@ class DailyFiles:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[xr.Dataset]:
+def _open(path: Path, utc_offset_h: float) -> Iterator[xr.Dataset]:
     """Open a file with its axes under their canonical names, and its times at midnight."""
     try:
         with path.open("rb") as file:
@@ -151,19 +155,26 @@ def _open(path: Path) -> Iterator[xr.Dataset]:
                 )
             names[matches[0]] = axis
         renamed = dataset.rename(names)
-        times = renamed.indexes["time"]
-        if not isinstance(times, pd.DatetimeIndex):
+        if not isinstance(renamed.indexes["time"], pd.DatetimeIndex):
             raise FireOpsError(
                 f"{path}: its times are not dates of the standard calendar. Give them CF units."
             )
-        if (
-            bounds := renamed["time"].attrs.get("bounds")
-        ) in renamed.variables:  # stamps may mark a day's end
-            start, end = renamed[bounds].transpose(..., "time").values
-            times = pd.DatetimeIndex(start + (end - start) / 2)
-        if times.normalize().has_duplicates:
+        if (days := _local_days(renamed, utc_offset_h)).has_duplicates:
             raise FireOpsError(f"{path} has several values a day: reduce it to the region's local days.")
-        yield renamed.assign_coords(time=times.normalize().as_unit("s"))
+        yield renamed.assign_coords(time=days.as_unit("s"))
+
+
+def _local_days(dataset: xr.Dataset, utc_offset_h: float) -> pd.DatetimeIndex:
+    """Return the day that each time names, in the zone that the file states. xarray has turned it into UTC."""
+    time, times = dataset["time"], pd.DatetimeIndex(dataset.indexes["time"])
+    if (bounds := time.attrs.get("bounds")) in dataset.variables:  # stamps may mark a day's end
+        start, end = dataset[bounds].transpose(..., "time").values
+        times = pd.DatetimeIndex(start + (end - start) / 2)
+    if zone := ZONE.search(time.encoding.get("units", "")):
+        times += pd.Timedelta(f"{zone['sign']}{zone['hours']}h{zone['minutes'] or 0}min")
+    # The region's midnight, written in UTC. Noon is the usual stamp of a date, wherever it is midnight then.
+    local = times + pd.Timedelta(hours=utc_offset_h)
+    return (local if utc_offset_h != 12 and local.is_normalized else times).normalize()
 
 
 def _crop(dataset: xr.Dataset, bounds: Bounds | None, path: Path) -> xr.Dataset:

@@ -11,6 +11,7 @@ import xarray as xr
 from fire_ops.config.sources import ForecastFiles
 from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.daily_netcdf import DailyFiles
 from fire_ops.sources.origin import Origin
 
@@ -21,8 +22,9 @@ class LocalForecasts:
     """Each day comes from the newest file that has it, among those issued by `issue_day`."""
 
     def __init__(
-        self, settings: ForecastFiles, bounds_lon_lat: tuple[float, float, float, float], issue_day: date
+        self, settings: ForecastFiles, bounds_lon_lat: Bounds, issue_day: date, utc_offset_h: float = 0
     ) -> None:
+        self.utc_offset_h = utc_offset_h
         self.settings, self.bounds, self.issue_day = settings, bounds_lon_lat, issue_day
         self._faults: dict[Path | date, FireOpsError] = {}
 
@@ -80,6 +82,10 @@ class LocalForecasts:
                     f"{path} needs its day of issue in its name, such as 2027-01-31."
                 )
         return {
-            issued: DailyFiles(self.settings.model_copy(update={"files": tuple(paths[issued])}), self.bounds)
+            issued: DailyFiles(
+                self.settings.model_copy(update={"files": tuple(paths[issued])}),
+                self.bounds,
+                self.utc_offset_h,
+            )
             for issued in sorted(paths, reverse=True)
         }

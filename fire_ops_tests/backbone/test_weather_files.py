@@ -29,12 +29,14 @@ def clean():
     )
 
 
-def source(folder, datasets, **variables):
+def source(folder, datasets, utc_offset_h=0, **variables):
     folder.mkdir(exist_ok=True)
     for number, dataset in enumerate(datasets if isinstance(datasets, list) else [datasets]):
         dataset.to_netcdf(folder / f"{number}.nc")
     return DailyFiles(
-        WeatherFiles(source="files", files=folder / "*.nc", variables=variables), (-0.4, 40.1, 0.4, 40.9)
+        WeatherFiles(source="files", files=folder / "*.nc", variables=variables),
+        (-0.4, 40.1, 0.4, 40.9),
+        utc_offset_h,
     )
 
 
@@ -171,3 +173,24 @@ def test_a_stamp_at_the_end_of_its_period_names_the_day_before(tmp_path):
     weather = weather.assign_coords(time=(weather.time + one_day).assign_attrs(bounds="time_bnds"))
     weather.time.encoding["units"] = "days since 2020-01-01"
     assert list(source(tmp_path, weather).origins(DAYS)) == DAYS
+
+
+@pytest.mark.parametrize(
+    ("units", "utc_offset_h"),
+    [
+        ("days since 2020-12-31 00:00:00 +01:00", 1),
+        ("days since 2020-12-31T00:00:00+02:00", 1),
+        ("days since 2020-12-31 00:00:00 +0530", 5.5),
+        ("days since 2020-12-31 00:00 +8", 8),
+        ("days since 2020-12-31 00:00:00 +8:00", 8),
+        ("days since 2020-12-31 20:00:00 -08:00", -8),
+        ("days since 2020-12-31 23:45:00 -03:30", -3.5),
+        ("days since 2020-12-30 16:00:00", 8),
+        ("days since 2020-12-30T23:00:00Z", 1),
+        ("days since 2020-12-31 12:00:00", 12),
+        ("days since 2020-12-31", -8),
+    ],
+)
+def test_times_name_the_day_of_their_own_zone(tmp_path, units, utc_offset_h):
+    weather = clean().assign_coords(time=("time", [0, 1], {"units": units}))
+    assert list(source(tmp_path, weather, utc_offset_h).origins(DAYS)) == DAYS
