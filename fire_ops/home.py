@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fire_ops.disk import make_folder
 from fire_ops.errors import FireOpsError
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def folder(*parts: str) -> Path:
     """Return a folder under the home, made if need be."""
     path = home().joinpath(*parts)
     try:
-        path.mkdir(parents=True, exist_ok=True)
+        make_folder(path)
     except OSError as error:
         raise FireOpsError(f"Cannot make {path} ({error.strerror}): set FIRE_OPS_HOME to a folder.") from None
     return path

@@ -4,9 +4,12 @@ import posixpath
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 
+from fire_ops import disk
 from fire_ops.errors import FireOpsError, OutageError
 
 S3_OPTIONS = {
@@ -43,17 +46,13 @@ class Storage:
                 f"Cannot open the store ({error}): correct `store` in the region file, or FIRE_OPS_STORE. "
                 "S3 needs the extra `production`."
             ) from None
+        self.is_local = isinstance(self.fs, LocalFileSystem)
         self.at_once = REQUESTS_AT_ONCE if self.fs.async_impl else 1
         """How many files to ask for together, since each request to an object store takes tens of milliseconds."""
 
     def write(self, path: str, content: bytes) -> None:
         """Replace one file, so that a reader sees either the old content or the new."""
-        if self.fs.async_impl:  # an object store, where an upload appears whole or not at all
-            with _reaching(path):
-                self.fs.pipe_file(path, content)
-        else:
-            with self._drafts({path: content}) as drafts:
-                self.fs.mv(drafts[path], path)
+        self._write_all({path: content})
 
     def fetch(self, paths: Collection[str]) -> dict[str, bytes]:
         """Return the content of those files that exist. An object store sends them side by side."""
@@ -88,6 +87,7 @@ class Storage:
     def remove(self, path: str) -> None:
         with _reaching(path), suppress(FileNotFoundError):
             self.fs.rm_file(path)
+            self._sync(posixpath.dirname(path))
 
     def matching(self, pattern: str) -> list[str]:
         with _reaching(self.root):
@@ -101,6 +101,30 @@ class Storage:
         with _reaching(path):
             return self.fs.exists(path)
 
+    def _write_all(self, contents: Mapping[str, bytes]) -> None:
+        if self.fs.async_impl:  # an object store, where an upload appears whole or not at all
+            for path, content in contents.items():
+                with _reaching(path):
+                    self.fs.pipe_file(path, content)
+        elif contents:
+            with self._drafts(contents) as drafts:
+                self._put_in_place(drafts)
+
+    def _put_in_place(self, drafts: Mapping[str, str]) -> None:
+        for path, draft in drafts.items():
+            self.fs.mv(draft, path)
+        self._sync(*set(map(posixpath.dirname, drafts)))
+
+    def _sync(self, *paths: str) -> None:
+        for path in paths if self.is_local else ():
+            disk.sync(Path(path))
+
+    def _make_folder(self, folder: str) -> None:
+        if self.is_local:
+            disk.make_folder(Path(folder))
+        else:
+            self.fs.makedirs(folder, exist_ok=True)
+
     @contextmanager
     def _drafts(self, contents: Mapping[str, bytes]) -> Iterator[dict[str, str]]:
         """Write hidden files beside their paths, and remove them if the block fails."""
@@ -109,8 +133,9 @@ class Storage:
         with _reaching(next(iter(contents))):
             try:
                 for path, draft in drafts.items():
-                    self.fs.makedirs(posixpath.dirname(path), exist_ok=True)
+                    self._make_folder(posixpath.dirname(path))
                     self.fs.pipe_file(draft, contents[path])
+                self._sync(*drafts.values())
                 yield drafts
             except OSError:
                 for draft in drafts.values():

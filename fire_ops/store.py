@@ -72,19 +72,21 @@ class Store(Storage):
             self._marked = True
         checksums = {suffix: checksum(content) for suffix, content in files.items()}
         record = Record(recipe, checksums, provenance, datetime.now(UTC).isoformat(timespec="seconds"))
-        with_record = {**files, "json": json.dumps(vars(record), indent=1).encode()}
-        contents = {self.path(product, day, suffix): content for suffix, content in with_record.items()}
+        contents = {self.path(product, day, suffix): content for suffix, content in files.items()}
+        last = {self.path(product, day, "json"): json.dumps(vars(record), indent=1).encode()}
         standing = self._record(product, day)
         if not standing or standing.checksums == checksums:
-            for path, content in contents.items():
-                self.write(path, content)
+            self._write_all(contents)
+            if standing:  # a reader that found the old files damaged must be done withdrawing them
+                with self._replacing(product):
+                    pass
+            self._write_all(last)
             return
         # The old day stands until all of the new one has found room. Its record goes first, or after a crash
         # it would vouch for a mix of both.
-        with self._drafts(contents) as drafts, self._replacing(product):
+        with self._drafts(contents | last) as drafts, self._replacing(product):
             self.withdraw(product, day)
-            for path, draft in drafts.items():
-                self.fs.mv(draft, path)
+            self._put_in_place(drafts)
 
     def publish_days(
         self, product: str, days: Iterable[tuple[date, Mapping[str, bytes], str, Provenance]]

@@ -1,6 +1,5 @@
 """A range of published days as one file."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
@@ -11,6 +10,7 @@ import xarray as xr
 
 from fire_ops.classes import DANGER
 from fire_ops.days import describe
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import Daily
 from fire_ops.products.lightning import LAYERS as LIGHTNING
@@ -53,10 +53,9 @@ def export(pipeline: Pipeline, what: str, days: Days, path: Path) -> None:
     if (write := writers.get(path.suffix.lower())) is None:
         raise FireOpsError(f"Cannot export {what} as {path.name}: end the name in {' or '.join(writers)}.")
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".export-") as scratch:
-            draft = Path(scratch, path.name)
+        path.parent.resolve(strict=True)  # a mistyped folder is not to be made
+        with replacing(path) as draft:
             write(pipeline, days, draft)
-            draft.replace(path)
     except OSError as error:
         raise FireOpsError(f"Cannot write {path} ({error.strerror}): choose another place.") from None
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fire_ops import home
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.registry.transfer import copy_models
@@ -34,7 +35,8 @@ def copy_region(pipeline: Pipeline, old_home: Path, old_store: str | None) -> It
 
 def _copy_if_new(old: str, new: str) -> None:
     if not Path(new).exists():
-        Path(shutil.copy2(old, f"{new}.part")).replace(new)
+        with replacing(Path(new)) as draft:
+            shutil.copy2(old, draft)
 
 
 def _copy_store(source: Store, target: Store) -> int:

@@ -3,7 +3,6 @@
 import json
 import pkgutil
 import shutil
-import uuid
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 import pandas as pd
 
 from fire_ops import home
+from fire_ops.disk import replacing
 from fire_ops.store import checksum, fingerprint
 
 MODEL_CLASSES = {
@@ -60,12 +60,10 @@ class KeptChampion:
         return None
 
     def keep(self, version: Version, folder: Path) -> None:
-        draft = self.path.with_suffix(f".{uuid.uuid4().hex}.part")
-        with zipfile.ZipFile(draft, "w") as archive:
+        with replacing(self.path) as draft, zipfile.ZipFile(draft, "w") as archive:
             archive.comment = json.dumps(version).encode()
             for path in folder.rglob("*"):
                 archive.write(path, path.relative_to(folder))
-        draft.replace(self.path)
 
     def unpack(self, folder: Path) -> Path:
         shutil.unpack_archive(self.path, folder)

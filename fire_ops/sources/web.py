@@ -3,7 +3,6 @@
 import json
 import logging
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from typing import Any, BinaryIO, TypeVar
 import filelock
 import requests
 import tenacity
+from pydantic import TypeAdapter, ValidationError
 
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 
 T = TypeVar("T")
@@ -197,21 +198,13 @@ def _cause(fault: BaseException | None) -> str:
     return _redactor.redact(" ".join(known.get(type(fault), str(fault)).split()))[:600]
 
 
-@contextmanager
-def replacing(target: Path) -> Iterator[Path]:
-    """A draft that takes the target's place only if the block succeeds."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
-    try:
-        yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def load_notes(path: Path) -> dict[str, Any]:
-    """What a source remembers between runs."""
-    return json.loads(path.read_text()) if path.exists() else {}
+    """What a source remembers between runs. Damaged notes count as none, so that it fetches again."""
+    try:
+        return TypeAdapter(dict[str, Any]).validate_json(path.read_bytes()) if path.exists() else {}
+    except ValidationError:
+        log.warning("%s is damaged, so what it listed is fetched again", path)
+        return {}
 
 
 def save_notes(path: Path, notes: dict[str, Any]) -> None:

@@ -1,0 +1,39 @@
+"""Local files that appear whole or not at all, and outlast a power cut."""
+
+import errno
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a draft of the same name, which takes the target's place only if the block succeeds."""
+    make_folder(target.parent)
+    with tempfile.TemporaryDirectory(".part", ".", target.parent) as scratch:
+        yield (draft := Path(scratch, target.name))
+        sync(draft)
+        draft.replace(target)
+    sync(target.parent)
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder and its parents, if need be, so that they outlast a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync(folder.parent)
+
+
+def sync(path: Path) -> None:
+    """Wait until a file's content, or the names in a folder, are on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # some network shares cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)
