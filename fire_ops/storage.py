@@ -97,6 +97,10 @@ class Storage:
         with _reaching(self.root):
             return [path for path in self.fs.find(self.root) if not path.endswith(".part")]
 
+    def size(self, path: str) -> int:
+        with _reaching(path):
+            return self.fs.size(path)
+
     def exists(self, path: str) -> bool:
         with _reaching(path):
             return self.fs.exists(path)

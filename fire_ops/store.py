@@ -14,7 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from filelock import FileLock
 
@@ -50,6 +50,18 @@ class Record:
     def digest(self) -> str:
         """A fingerprint of the content: what is made from it is current for as long as this stays."""
         return "".join(self.checksums[suffix] for suffix in sorted(self.checksums))
+
+
+class _Look(NamedTuple):
+    """One reading of a file and of its day's record."""
+
+    content: bytes
+    listed_checksum: str | None
+    """None unless both were there, and the record lists the file."""
+
+    @property
+    def is_sound(self) -> bool:
+        return checksum(self.content) == self.listed_checksum
 
 
 class Store(Storage):
@@ -125,16 +137,18 @@ class Store(Storage):
 
     def read(self, product: str, day: date | None, suffix: str) -> bytes:
         """Return a published file. A damaged one is withdrawn, so that the next run makes it again."""
-        if (content := self._verified(product, day, suffix)) is not None:
-            return content
+        path, first = self.path(product, day, suffix), self._look(product, day, suffix)
+        if first.is_sound:
+            return first.content
         with self._replacing(product):  # another run may have been in the middle of replacing it
-            if (content := self._verified(product, day, suffix)) is not None:
-                return content
-            self.withdraw(product, day)
+            second = self._look(product, day, suffix)
+            if second.is_sound:
+                return second.content
+            # A read can fail or come short for a while. Only the same wrong bytes, in full, prove damage.
+            if second == first and second.listed_checksum and self.size(path) == len(second.content):
+                self.withdraw(product, day)
         days = f"{day} {day}" if day else "FROM TO"
-        raise FireOpsError(
-            f"{self.path(product, day, suffix)} is missing or damaged: run `fire-ops backfill {days}`."
-        )
+        raise FireOpsError(f"{path} is missing or damaged: run `fire-ops backfill {days}`.")
 
     def read_days(self, product: str, days: Sequence[date], suffix: str) -> Iterator[bytes]:
         """Like `read` for each day, with far less waiting on an object store."""
@@ -192,15 +206,11 @@ class Store(Storage):
         }
         return [day for day, files in expected.items() if not files.items() <= found.items()]
 
-    def _verified(self, product: str, day: date | None, suffix: str) -> bytes | None:
-        paths = [self.path(product, day, each) for each in ("json", suffix)]
-        found = self.fetch(paths)
-        record, content = _parse(found.get(paths[0])), found.get(paths[1])
-        return (
-            content
-            if record and content is not None and checksum(content) == record.checksums.get(suffix)
-            else None
-        )
+    def _look(self, product: str, day: date | None, suffix: str) -> _Look:
+        found = self.fetch(paths := [self.path(product, day, each) for each in ("json", suffix)])
+        record = _parse(found.get(paths[0]))
+        listed = record.checksums.get(suffix) if record and paths[1] in found else None
+        return _Look(found.get(paths[1], b""), listed)
 
     def _record(self, product: str, day: date | None) -> Record | None:
         path = self.path(product, day, "json")

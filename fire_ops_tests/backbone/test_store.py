@@ -1,8 +1,10 @@
 import errno
 import json
+import random
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import date
+from itertools import count
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -79,6 +81,56 @@ def test_a_damaged_file_is_refused_and_withdrawn(store):
     with pytest.raises(FireOpsError, match="damaged: run `fire-ops backfill 2021-08-14 2021-08-14`"):
         store.read("risk", DAY, "a")
     assert store.records("risk", [DAY]) == {}
+
+
+def test_asking_for_a_file_that_a_day_lacks_leaves_the_day(store):
+    store.publish("risk", DAY, OLD, "old", {})
+    store.write(store.path("risk", DAY, "stray"), b"of an older edition")
+    for suffix in ("c", "stray"):
+        with pytest.raises(FireOpsError, match="missing or damaged"):
+            store.read("risk", DAY, suffix)
+    assert store.read("risk", DAY, "a") == b"old a"
+
+
+@pytest.mark.parametrize("suffix", ["a", "json"])
+@pytest.mark.parametrize("fault", ["absent", "empty", "short", "garbled"])
+def test_a_passing_read_fault_leaves_the_day(store, monkeypatch, suffix, fault):
+    store.publish("risk", DAY, OLD, "old", {})
+    works, noise = store.fs.cat_file, random.Random(0)
+
+    def faulty(path, *arguments):
+        content = works(path, *arguments)
+        if not path.endswith(f".{suffix}"):
+            return content
+        if fault == "absent":
+            raise FileNotFoundError(path)
+        return {"empty": b"", "short": content[:3], "garbled": noise.randbytes(len(content))}[fault]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store.fs, "cat_file", faulty)
+        with pytest.raises(FireOpsError, match="missing or damaged"):
+            store.read("risk", DAY, "a")
+    assert store.read("risk", DAY, "a") == b"old a"
+
+
+@pytest.mark.parametrize("before", ["absent", "damaged"])
+def test_a_day_that_is_published_during_a_failing_read_stays(store, monkeypatch, before):
+    if before == "damaged":
+        store.publish("risk", DAY, OLD, "old", {})
+        store.write(store.path("risk", DAY, "a"), b"old A")
+    fetch, looks, writers = store.fetch, count(1), []
+
+    def overtaken(paths):
+        found = fetch(paths)
+        if next(looks) == 2:
+            writers.append(pool.submit(Store(store.url).publish, "risk", DAY, OLD, "old", {}))
+            wait(writers, timeout=0.2)  # it ends here unless it waits for the reader
+        return found
+
+    monkeypatch.setattr(store, "fetch", overtaken)
+    with ThreadPoolExecutor() as pool, pytest.raises(FireOpsError, match="missing or damaged"):
+        store.read("risk", DAY, "a")
+    assert store.read("risk", DAY, "a") == b"old a"
 
 
 def test_a_day_that_lost_a_file_is_not_published(store):
