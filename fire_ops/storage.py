@@ -4,12 +4,14 @@ import posixpath
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from fire_ops import disk
+from fire_ops.credentials import credentials_of, redact, without_credentials
 from fire_ops.errors import FireOpsError, OutageError
 
 S3_OPTIONS = {
@@ -23,29 +25,23 @@ _remembered: dict[tuple[str, str], bytes] = {}
 """Small files by path and ETag. Each step of a run and each tick of a sensor reads years of the same records."""
 
 
-@contextmanager
-def _reaching(place: str) -> Iterator[None]:
-    try:
-        yield
-    except OutageError:
-        raise
-    except Exception as error:  # each kind of storage has errors of its own
-        raise OutageError(
-            f"The store failed at {place} ({error}): check that it runs, and its free space and rights. "
-            "Then run again: finished days are kept."
-        ) from error
-
-
 class Storage:
     def __init__(self, url: str) -> None:
-        self.url = url
-        try:
-            self.fs, self.root = fsspec.url_to_fs(url, **(S3_OPTIONS if url.startswith("s3://") else {}))
-        except (ValueError, ImportError) as error:
+        self.url, self._redact = without_credentials(url), partial(redact, url=url)
+        """`url` and `root` can be shown: neither holds credentials."""
+        with self._reaching(self.url):  # some kinds of storage log in at once
+            try:
+                self.fs, self.root = fsspec.url_to_fs(url, **(S3_OPTIONS if url.startswith("s3://") else {}))
+            except (ValueError, ImportError) as error:
+                raise FireOpsError(
+                    f"Cannot open the store ({self._redact(str(error))}): correct `store` in the region file, or "
+                    "FIRE_OPS_STORE. S3 needs the extra `production`."
+                ) from None
+        if any(secret in self.root for secret in credentials_of(url)):
             raise FireOpsError(
-                f"Cannot open the store ({error}): correct `store` in the region file, or FIRE_OPS_STORE. "
-                "S3 needs the extra `production`."
-            ) from None
+                f"The store {self.url} takes no credentials in its URL: give them in the environment, such as "
+                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            )
         self.is_local = isinstance(self.fs, LocalFileSystem)
         self.at_once = REQUESTS_AT_ONCE if self.fs.async_impl else 1
         """How many files to ask for together, since each request to an object store takes tens of milliseconds."""
@@ -56,7 +52,7 @@ class Storage:
 
     def fetch(self, paths: Collection[str]) -> dict[str, bytes]:
         """Return the content of those files that exist. An object store sends them side by side."""
-        with _reaching(self.root):
+        with self._reaching(self.root):
             found = self.fs.cat_ranges(list(paths), None, None, on_error="return") if paths else []
             for result in found:
                 if isinstance(result, Exception) and not isinstance(result, FileNotFoundError):
@@ -78,37 +74,49 @@ class Storage:
 
     def listing(self, folder: str) -> dict[str, str | None]:
         """Return a folder's files, each with its ETag if the storage has them."""
-        with _reaching(folder), suppress(FileNotFoundError):
+        with self._reaching(folder), suppress(FileNotFoundError):
             if self.fs.async_impl:
                 return {entry["name"]: entry.get("ETag") for entry in self.fs.ls(folder, detail=True)}
             return dict.fromkeys(self.fs.ls(folder, detail=False))
         return {}
 
     def remove(self, path: str) -> None:
-        with _reaching(path), suppress(FileNotFoundError):
+        with self._reaching(path), suppress(FileNotFoundError):
             self.fs.rm_file(path)
             self._sync(posixpath.dirname(path))
 
     def matching(self, pattern: str) -> list[str]:
-        with _reaching(self.root):
+        with self._reaching(self.root):
             return sorted(self.fs.glob(pattern))
 
     def files(self) -> list[str]:
-        with _reaching(self.root):
+        with self._reaching(self.root):
             return [path for path in self.fs.find(self.root) if not path.endswith(".part")]
 
     def size(self, path: str) -> int:
-        with _reaching(path):
+        with self._reaching(path):
             return self.fs.size(path)
 
     def exists(self, path: str) -> bool:
-        with _reaching(path):
+        with self._reaching(path):
             return self.fs.exists(path)
+
+    @contextmanager
+    def _reaching(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except (FireOpsError, OutageError):
+            raise
+        except Exception as error:  # each kind of storage has errors of its own
+            raise OutageError(
+                f"The store failed at {place} ({self._redact(str(error))}): check that it runs, and its free space "
+                "and rights. Then run again: finished days are kept."
+            ) from None  # Dagster would log the cause unredacted
 
     def _write_all(self, contents: Mapping[str, bytes]) -> None:
         if self.fs.async_impl:  # an object store, where an upload appears whole or not at all
             for path, content in contents.items():
-                with _reaching(path):
+                with self._reaching(path):
                     self.fs.pipe_file(path, content)
         elif contents:
             with self._drafts(contents) as drafts:
@@ -134,7 +142,7 @@ class Storage:
         """Write hidden files beside their paths, and remove them if the block fails."""
         ending = f"{uuid.uuid4().hex}.part"
         drafts = {path: "{}/.{}.{}".format(*posixpath.split(path), ending) for path in contents}
-        with _reaching(next(iter(contents))):
+        with self._reaching(next(iter(contents))):
             try:
                 for path, draft in drafts.items():
                     self._make_folder(posixpath.dirname(path))

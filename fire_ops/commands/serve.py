@@ -35,20 +35,9 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
         "MLflow": "the server that MLFLOW_TRACKING_URI names",
     }
     if not registry.uri.startswith("http"):
-        storage = [
-            "--backend-store-uri",
-            registry.uri,
-            "--artifacts-destination",
-            str(home.folder("mlflow", "artifacts")),
-        ]
-        services["mlflow"] = [
-            "mlflow",
-            "server",
-            "--workers",
-            "1",
-            *storage,
-            *_listen("--mlflow-port", mlflow_port),
-        ]
+        artifacts = ["--artifacts-destination", str(home.folder("mlflow", "artifacts"))]
+        listening = _listen("--mlflow-port", mlflow_port)
+        services["mlflow"] = ["mlflow", "server", "--workers", "1", *artifacts, *listening]
         addresses["MLflow"] = f"http://{HOST}:{mlflow_port}"
     environment = (
         os.environ
@@ -56,6 +45,7 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
             "FIRE_OPS_CONFIG": str(region_path()),
             "FIRE_OPS_HOME": str(home.home()),
             "DAGSTER_HOME": str(home.dagster_home()),
+            "MLFLOW_BACKEND_STORE_URI": registry.uri,  # any user can read a command line, and its password
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # a crowd of workers for features that are not used here
         }
     )

@@ -27,12 +27,14 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
 def connect(uri: str) -> mlflow.MlflowClient | None:
     """Return None if nothing answers. MLflow's own patience lasts for minutes."""
     try:
+        mlflow.set_tracking_uri(uri)
+        mlflow.set_registry_uri(uri)
         if uri.startswith("http"):
             http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=PATIENCE_S)
         elif uri.startswith(("postgresql", "mysql")):
             sqlalchemy.create_engine(uri, connect_args={"connect_timeout": PATIENCE_S}).connect().close()
         return mlflow.MlflowClient(uri, uri)
-    except FAULTS:
+    except (*FAULTS, ValueError, ImportError):  # also a URI that does not parse, or lacks its driver
         return None
 
 
@@ -44,7 +46,7 @@ def answering() -> Iterator[None]:
         cause = getattr(error, "error_code", type(error).__name__)  # its text may hold the URI's password
         raise OutageError(
             f"MLflow failed ({cause}): check its log, its database, its artifact store and their free space."
-        ) from error
+        ) from None
 
 
 @contextmanager

@@ -41,8 +41,6 @@ class Registry:
         """Without MLflow, a `nightly` registry serves the last champion that it verified, and adds to `notices`."""
         self.region_name, self.nightly, self.uri = region_name, nightly, home.mlflow_uri()
         self.notices: list[str] = []
-        mlflow.set_tracking_uri(self.uri)
-        mlflow.set_registry_uri(self.uri)
         self._champions: set[Version] = set()
         self._client = connect(self.uri)
 

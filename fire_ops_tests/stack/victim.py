@@ -86,7 +86,7 @@ def _run(arguments, environment, phase, fatal_moment, moments):
     for name in PHASES["registration"] if phase == "training" else []:
         mark(name, lambda *_: False)
     if phase != "training":
-        storage._reaching = ticking(storage._reaching)
+        storage.Storage._reaching = ticking(storage.Storage._reaching)
     lightgbm.Booster.update = ticking(lightgbm.Booster.update)
     sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tick)
     sys.addaudithook(lambda event, _: event in EFFECTS and phase != "training" and tick())
