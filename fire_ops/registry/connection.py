@@ -2,8 +2,10 @@
 
 import logging
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import mlflow
 import sqlalchemy
@@ -12,10 +14,12 @@ from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
 from sqlalchemy.exc import SQLAlchemyError
 
+from fire_ops import home
 from fire_ops.errors import OutageError
+from fire_ops.registry.moving import point_at
 
 PATIENCE_S = 3
-FAULTS = (MlflowException, SQLAlchemyError, OSError)
+FAULTS = (MlflowException, SQLAlchemyError, sqlite3.Error, OSError)
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
@@ -33,9 +37,17 @@ def connect(uri: str) -> mlflow.MlflowClient | None:
             http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=PATIENCE_S)
         elif uri.startswith(("postgresql", "mysql")):
             sqlalchemy.create_engine(uri, connect_args={"connect_timeout": PATIENCE_S}).connect().close()
+        elif uri.startswith("sqlite"):
+            _follow_home(Path(sqlalchemy.make_url(uri).database or ""))
         return mlflow.MlflowClient(uri, uri)
     except (*FAULTS, ValueError, ImportError):  # also a URI that does not parse, or lacks its driver
         return None
+
+
+def _follow_home(database: Path) -> None:
+    """A database outside the home stays as it is: the home that this one was copied from may use it too."""
+    if database.is_file() and database.resolve() == (home.home() / "mlflow" / "mlflow.db").resolve():
+        point_at(home.home(), database)
 
 
 @contextmanager

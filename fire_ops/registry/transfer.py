@@ -5,15 +5,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import unquote
 
 import mlflow
 from mlflow.entities import Metric, Param
 from mlflow.entities.model_registry import ModelVersion
+from mlflow.utils.file_utils import local_file_uri_to_path
 
 from fire_ops.errors import FireOpsError
 from fire_ops.registry.connection import answering
 from fire_ops.registry.files import MODEL_CLASSES, checksum_of
+from fire_ops.registry.moving import point_at
 from fire_ops.registry.versions import CHECKSUM_TAG, Registry
 
 
@@ -25,6 +26,7 @@ def copy_models(old_home: Path, registry: Registry) -> Iterator[str]:
         # MLflow writes to a database that it opens, and the old home is to stay as it is.
         with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as original:
             original.execute("VACUUM INTO ?", [f"{scratch}/mlflow.db"])
+        point_at(old_home, Path(scratch, "mlflow.db"))
         old = mlflow.MlflowClient(uri := f"sqlite:///{scratch}/mlflow.db", uri)
         for kind in MODEL_CLASSES:
             name, copied = registry.name_of(kind), registry.tags(kind)
@@ -38,7 +40,7 @@ def copy_models(old_home: Path, registry: Registry) -> Iterator[str]:
                 )
             for version in versions:
                 if int(version.version) not in copied:
-                    _copy_version(old_home, old, version, kind, registry)
+                    _copy_version(old, version, kind, registry)
             if versions:
                 aliases = old.get_registered_model(name).aliases
                 for alias in aliases.keys() - registry.registered(kind).aliases.keys():
@@ -46,14 +48,10 @@ def copy_models(old_home: Path, registry: Registry) -> Iterator[str]:
                 yield f"{name}, versions {', '.join(map(str, theirs))}"
 
 
-def _copy_version(
-    old_home: Path, old: mlflow.MlflowClient, version: ModelVersion, kind: str, registry: Registry
-) -> None:
-    def in_old_home(uri: str) -> Path:  # which may have been moved since MLflow recorded the path
-        return old_home / "mlflow" / "artifacts" / unquote(uri).rpartition("/mlflow/artifacts/")[2]
-
+def _copy_version(old: mlflow.MlflowClient, version: ModelVersion, kind: str, registry: Registry) -> None:
     new, run = registry.client, old.get_run(str(version.run_id))
-    model_files = in_old_home(old.get_model_version_download_uri(version.name, str(version.version)))
+    source = old.get_model_version_download_uri(version.name, str(version.version))
+    model_files = Path(local_file_uri_to_path(source))
     if checksum_of(model_files / "data" / kind) != version.tags[CHECKSUM_TAG]:
         raise FireOpsError(
             f"{model_files} is damaged: restore it, or delete {version.name} version {version.version}."
@@ -62,7 +60,7 @@ def _copy_version(
     run_id = new.create_run(experiment_id, run.info.start_time, run.data.tags).info.run_id
     metrics = [Metric(key, value, run.info.start_time, 0) for key, value in run.data.metrics.items()]
     new.log_batch(run_id, metrics, [Param(*pair) for pair in run.data.params.items()])
-    new.log_artifacts(run_id, str(in_old_home(run.info.artifact_uri)))
+    new.log_artifacts(run_id, local_file_uri_to_path(run.info.artifact_uri))
     model_id = new.create_logged_model(experiment_id, kind, run_id).model_id
     new.log_model_artifacts(model_id, str(model_files))
     new.finalize_logged_model(model_id, "READY")

@@ -1,0 +1,50 @@
+"""Models outlast a move of their home and a wrong registry, and give nothing away."""
+
+import shutil
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+from fire_ops import home
+from fire_ops.products import review
+from fire_ops.registry import Registry
+from fire_ops_tests.homes import fire_ops, use_home
+
+NAME = "demo_occurrence"
+
+
+def files_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("named", [False, True], ids=["by default", "named in the environment"])
+def test_a_moved_home_loads_its_champions_and_shows_their_cards(island, tmp_path, monkeypatch, named):
+    before = Registry("demo").champion("occurrence")
+    shutil.rmtree(home.home() / "champions")
+    old, new = home.home(), tmp_path / "mlflow" / "artifacts" / "año nuevo"
+    new.parent.mkdir(parents=True)
+    old.rename(new)
+    use_home(monkeypatch, new)
+    if named:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{new}/mlflow/mlflow.db")
+
+    registry = Registry("demo")
+
+    assert registry.champion("occurrence") == before
+    assert registry.load(before).facts.utc_offset_hours == -1
+    assert b"SHAP" in registry.file_of(before, review.CARD_FILE)
+    assert not old.exists()
+    old.mkdir()  # for the fixture to remove
+
+
+def test_training_in_a_copied_home_leaves_the_original_alone(island, island_home):
+    original = files_of(island_home / "mlflow")
+
+    fire_ops("train", "lightning", "--until", 2024)
+
+    assert files_of(island_home / "mlflow") == original
+    client = Registry("demo").client
+    for number in "12":
+        source = client.get_model_version_download_uri("demo_lightning", number)
+        assert Path(unquote(source).removeprefix("file://")).is_relative_to(home.home())
