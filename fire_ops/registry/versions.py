@@ -126,20 +126,24 @@ class Registry:
         return {int(each.version): each.tags for each in found}
 
     def champion(self, kind: str) -> Version | None:
+        """Return the champion. A night takes the kept one if MLflow is away, or has never heard of it."""
         kept = KeptChampion(self.name_of(kind))
         try:
             with self._dispensable():
                 registered = self.registered(kind)
-            if not (number := registered and registered.aliases.get(CHAMPION)):
-                kept.path.unlink(missing_ok=True)  # a champion that was withdrawn must not come back
-                return None
-            self._champions.add(champion := self.version(kind, int(number)))
+                if number := registered and registered.aliases.get(CHAMPION):
+                    self._champions.add(champion := self.version(kind, int(number)))
+                    return champion
+                if (copy := kept.version()) and self._has_known(copy):
+                    kept.path.unlink(missing_ok=True)  # a champion that was withdrawn must not come back
+                    return None
         except FireOpsError:
             if not (self.nightly and (copy := kept.version())):
                 raise
-            self._notify(copy)
-            return copy
-        return champion
+        if not (self.nightly and copy):
+            return None
+        self._notify(copy)
+        return copy
 
     def require_champion(self, kind: str) -> Version:
         if champion := self.champion(kind):
@@ -212,6 +216,14 @@ class Registry:
                 raise FireOpsError(str(outage)) from None
             raise
 
+    def _has_known(self, version: Version) -> bool:
+        """Tell a registry in which a reviewer withdrew or deleted a version from an empty or another one."""
+        with unless_absent():
+            # A deleted version leaves its run, and a run that was purged leaves its version.
+            found = self.client.search_model_versions(f"run_id = '{version.run_id}'")
+            return bool(found or self.client.get_run(version.run_id))
+        return False
+
     def _download(self, version: Version, scratch: Path) -> Path:
         folder = scratch / "data" / version.kind
         with self._dispensable(), answering():
@@ -228,7 +240,7 @@ class Registry:
     def _notify(self, version: Version) -> None:
         notice = (
             f"MLflow did not deliver the champion, so this run used its copy of {version.name} version "
-            f"{version.number}: check MLflow."
+            f"{version.number}: check MLflow and MLFLOW_TRACKING_URI."
         )
         if notice not in self.notices:
             self.notices.append(notice)

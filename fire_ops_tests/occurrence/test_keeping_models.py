@@ -8,8 +8,9 @@ import pytest
 
 from fire_ops import home
 from fire_ops.products import review
+from fire_ops.products.pipeline import Pipeline
 from fire_ops.registry import Registry
-from fire_ops_tests.homes import fire_ops, use_home
+from fire_ops_tests.homes import TODAY, fire_ops, use_home
 
 NAME = "demo_occurrence"
 
@@ -48,3 +49,35 @@ def test_training_in_a_copied_home_leaves_the_original_alone(island, island_home
     for number in "12":
         source = client.get_model_version_download_uri("demo_lightning", number)
         assert Path(unquote(source).removeprefix("file://")).is_relative_to(home.home())
+
+
+@pytest.mark.parametrize("has_the_name", [False, True])
+def test_a_night_outlasts_a_wrong_registry(island, tmp_path, monkeypatch, has_the_name):
+    champion = Registry("demo").champion("occurrence")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/other.db")
+    if has_the_name:
+        Registry("demo").client.create_registered_model(NAME)
+        Registry("demo").client.create_model_version(NAME, str(tmp_path))
+    assert Registry("demo").champion("occurrence") is None
+
+    night = Pipeline(island, TODAY)
+
+    assert night.fire_risk.update([TODAY], force=True) == [TODAY]
+    assert night.fire_risk.champion == champion
+    assert ["its copy of demo_occurrence version 1" in notice for notice in night.registry.notices] == [True]
+
+
+@pytest.mark.parametrize(
+    "withdraw",
+    [
+        lambda client: client.delete_registered_model_alias(NAME, "champion"),
+        lambda client: client.delete_model_version(NAME, "1"),
+        lambda client: client.delete_registered_model(NAME),
+    ],
+    ids=["alias", "version", "model"],
+)
+def test_a_night_obeys_a_reviewer_who_deletes_the(island, withdraw):
+    night = Registry("demo", nightly=True)
+    withdraw(night.client)
+    assert (night.champion("occurrence"), night.notices) == (None, [])
+    assert not (home.home() / "champions" / f"{NAME}.zip").exists()

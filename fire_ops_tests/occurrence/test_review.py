@@ -224,13 +224,6 @@ def test_a_server_that_hangs_is_given_up_within_seconds(tmp_path, monkeypatch):
     assert time.monotonic() - started < 10
 
 
-def test_a_withdrawn_champion_does_not_come_back(island):
-    registry = Registry("demo")
-    registry.client.delete_registered_model_alias(NAME, "champion")
-    assert registry.champion("occurrence") is None
-    assert not (home.home() / "champions" / f"{NAME}.zip").exists()
-
-
 @pytest.mark.long
 def test_with_a_remote_server_a_reviewers_clicks_move_the_champion_and_a_night_outlives_it(
     island, tmp_path, monkeypatch
