@@ -15,6 +15,11 @@ REACH_KM = 50
 LEAST_NEIGHBOURS = 3
 
 
+def blurred(fires: pd.DataFrame) -> pd.DataFrame:
+    """Return records with their places to a tenth of a degree, for whatever is shared. Exact ones may be private."""
+    return fires.round(dict.fromkeys(PLACE, 1))
+
+
 @dataclass(frozen=True)
 class Support:
     """A day needs 2% of the fire dates, and three, within 15 days. A place needs three records within 50 km."""
@@ -28,8 +33,8 @@ class Support:
         counts = np.bincount(dates.dt.day_of_year - 1, minlength=366)
         around = convolve1d(counts, np.ones(2 * SEASON_DAYS + 1), mode="wrap")
         supported = around >= max(LEAST_NEIGHBOURS, LEAST_SHARE_OF_DATES * len(dates))
-        # Rounded to 1 km, so that a shared model does not hold the records' exact places.
-        return cls((np.flatnonzero(supported) + 1).tolist(), positions_km(fires[PLACE]).round().tolist())
+        places = blurred(fires)[PLACE].sort_values(PLACE)  # their order would give away their dates
+        return cls((np.flatnonzero(supported) + 1).tolist(), positions_km(places).round().tolist())
 
     def in_season(self, dates: pd.Series) -> np.ndarray:
         return dates.dt.day_of_year.isin(self.days_of_year).to_numpy()

@@ -15,6 +15,7 @@ from fire_ops.lightning.recipes import QUICK, Settings
 from fire_ops.lightning.records import Split, split_records
 from fire_ops.lightning.sites import SiteWeather
 from fire_ops.lightning.study import Study, run_study
+from fire_ops.lightning.support import blurred
 from fire_ops.products import labelled
 from fire_ops.products.features import first_settled_day
 from fire_ops.products.lightning import Facts, LightningVersion
@@ -48,7 +49,7 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
         kind="lightning",
         until_year=until_year,
         model=version,
-        example=fires.tail(EXAMPLE_ROWS),
+        example=blurred(fires.tail(EXAMPLE_ROWS)),
         sample=fires.sample(min(DRIFT_ROWS, len(fires)), random_state=0)[["date", *card.weather.variables]],
         label="how typical the weather is of recorded lightning fires, which is no probability of fire",
         data_fingerprint=checksum(pd.util.hash_pandas_object(fires, index=False).to_numpy().tobytes()),

@@ -73,6 +73,7 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
     )
     explained = trainer.some_rows(EXPLAINED_FIRES, EXPLAINED_FIRES)
     x_m, y_m = (axis[explained["cell"]] for axis in pipeline.grid.centres_m)
+    example = pd.DataFrame({"time": explained["date"], "x": x_m, "y": y_m}).join(explained[facts.features])
     summary = (
         f"Trained on {describe(days)}, with {fires:,} fire cell-days. In years that it did not see, the top 5% of "
         f"cell-days held {held_out['caught_in_top_5_percent']:.0%} of new fires, and it expected "
@@ -83,7 +84,7 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
         kind="occurrence",
         until_year=until_year,
         model=model,
-        example=pd.DataFrame({"time": explained["date"], "x": x_m, "y": y_m}).join(explained[facts.features]),
+        example=example.loc[explained["fire"].sort_values(kind="stable").index],  # no fire among the first
         sample=trainer.some_rows(0, DRIFT_ROWS)[["date", *facts.features]],
         label=f"the daily chance, in each cell, of {facts.label}",
         data_fingerprint=facts.data_fingerprint,

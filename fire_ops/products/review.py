@@ -58,7 +58,10 @@ class Candidate(NamedTuple):
     until_year: int
     model: "Model"
     example: pd.DataFrame
-    """Rows as `model.predict` takes them. They give the signature, and must score the same after a reload."""
+    """Rows as `model.predict` takes them. They give the signature, and must score the same after a reload.
+
+    MLflow keeps the first few, which therefore hold no record's exact place.
+    """
     sample: pd.DataFrame
     """A few thousand rows of the training data, as `date` and numeric columns, to measure drift."""
     label: str

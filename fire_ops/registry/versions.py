@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from importlib.metadata import version as installed_version
+from importlib.metadata import requires
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,7 +79,7 @@ class Registry:
                 data_path=str(folder),
                 signature=signature,
                 input_example=example.head(3),
-                pip_requirements=[f"fire-ops=={installed_version('fire-ops')}"],
+                pip_requirements=_libraries(),
             )
             mlflow.log_metrics(dict(metrics), model_id=logged.model_id)
             return Logged(kind, run.info.experiment_id, run.info.run_id, logged.model_id, checksum_of(folder))
@@ -251,6 +251,11 @@ def _unusable(version: Version, reason: str) -> FireOpsError:
         f"Cannot load {version.name} version {version.number} ({reason}): "
         "restore its files, or promote another version."
     )
+
+
+def _libraries() -> list[str]:
+    """Return what fire_ops needs, but not fire_ops itself: on the public index, that name is not ours."""
+    return [requirement for requirement in requires("fire-ops") or () if "extra ==" not in requirement]
 
 
 def _schema(table: pd.DataFrame) -> Schema:

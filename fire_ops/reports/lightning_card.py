@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from fire_ops.lightning.intervals import Estimate
 from fire_ops.lightning.model import LightningModel
 from fire_ops.lightning.records import Split
+from fire_ops.lightning.support import blurred
 from fire_ops.reports.document import INK, Section
 from fire_ops.reports.lightning_study import as_map, composition, draw_records, lift_verdict
 
@@ -29,8 +30,8 @@ def summary(model: LightningModel, split: Split, coverage: Estimate | None) -> s
 
 def card_sections(model: LightningModel, split: Split) -> list[Section]:
     records, scores = (Figure(figsize=(11, 4), layout="constrained") for _ in range(2))
-    draw_records(split, records)
-    _draw_mci(split.calibration.assign(mci=model.mci(split.calibration)), scores)
+    draw_records(Split(*map(blurred, split)), records)
+    _draw_mci(blurred(split.calibration).assign(mci=model.mci(split.calibration)), scores)
     return [
         Section(
             "Records",

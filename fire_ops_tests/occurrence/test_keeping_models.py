@@ -1,12 +1,18 @@
 """Models outlast a move of their home and a wrong registry, and give nothing away."""
 
+import json
 import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.axes import Axes
+from scipy.spatial import KDTree
 
 from fire_ops import home
+from fire_ops.lightning.variables import positions_km
 from fire_ops.products import review
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.registry import Registry
@@ -81,3 +87,26 @@ def test_a_night_obeys_a_reviewer_who_deletes_the(island, withdraw):
     withdraw(night.client)
     assert (night.champion("occurrence"), night.notices) == (None, [])
     assert not (home.home() / "champions" / f"{NAME}.zip").exists()
+
+
+def test_a_new_version_holds_no_exact_place_and_asks_no_index_for_fire_ops(island, monkeypatch):
+    drawn, scatter = [], Axes.scatter
+    monkeypatch.setattr(
+        Axes, "scatter", lambda axes, x, *rest, **kw: drawn.extend(x) or scatter(axes, x, *rest, **kw)
+    )
+    shutil.rmtree(artifacts := home.home() / "mlflow" / "artifacts" / "demo_lightning")
+    records = pd.concat(map(pd.read_csv, (home.home() / "demo").glob("lightning_*.csv")))
+    exact = set(records["longitude"]) - set(records["longitude"].round(1))
+
+    fire_ops("train", "lightning", "--until", 2024)
+
+    (model,) = artifacts.glob("models/*/artifacts")
+    example = pd.read_json(model / "input_example.json", orient="split")
+    assert len(example) == 3
+    assert not exact & {*example["longitude"], *drawn}
+    assert "longitude" not in pd.read_parquet(*artifacts.glob(f"*/artifacts/{review.SAMPLE_FILE}"))
+    kept_km = json.loads((model / "data/lightning/lightning.json").read_text())["support"]["places_km"]
+    assert np.median(KDTree(kept_km).query(positions_km(records))[0]) > 2
+    for name in ("requirements.txt", "conda.yaml"):
+        assert "lightgbm" in (needs := (model / name).read_text())
+        assert "fire-ops" not in needs
