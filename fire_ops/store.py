@@ -23,6 +23,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.storage import Storage
 
 FORMAT_VERSION = 1
+MARKER = "store.json"
 DAYS_IN_FLIGHT = 8
 
 Key = TypeVar("Key", date, None)
@@ -69,7 +70,7 @@ class Store(Storage):
 
     def __init__(self, url: str) -> None:
         super().__init__(url)
-        self._marker = f"{self.root}/store.json"
+        self._marker = f"{self.root}/{MARKER}"
         self._marked = self._check_format()
 
     def path(self, product: str, day: date | None, suffix: str) -> str:

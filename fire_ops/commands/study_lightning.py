@@ -1,5 +1,6 @@
 """`fire-ops study lightning`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from fire_ops.lightning.study import Study
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+WRITTEN = ("report.md", "metrics.csv", "figure_1.png", "figure_3.png", "figure_4.png")
 
 
 @click.command()
@@ -39,6 +41,12 @@ def lightning(
 
     Without the station options it uses the region, and by default tests on the records' last year.
     """
+    from fire_ops.products.outputs import require_free
+
+    region = None
+    with suppress(FireOpsError):  # a study on stations needs none
+        region = region_in_use()
+    require_free([out / name for name in WRITTEN], region, filter(None, (records, stations, station_weather)))
     if records and stations and station_weather and train_until and calibrate_until:
         study = _on_stations(records, stations, station_weather, train_until, calibrate_until, sector, quick)
     elif stations or station_weather or sector:

@@ -8,6 +8,8 @@ import click
 from fire_ops.commands.operate import Day, region_in_use
 from fire_ops.occurrence.paper import LEARNERS
 
+WRITTEN = ("report.html", "metrics.csv", "folds.csv", "trials.csv", "folds/*.json")
+
 
 @click.command()
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Report folder.")
@@ -24,9 +26,11 @@ def occurrence(
 ) -> None:
     """Run the Sichuan paper's experiment on the region's backfilled days. Run it again to resume."""
     from fire_ops.products.occurrence_study import run_study
+    from fire_ops.products.outputs import require_free
     from fire_ops.products.pipeline import Pipeline
 
     region = region_in_use()
+    require_free([out / name for name in WRITTEN], region)
     report = run_study(
         Pipeline(region),
         out,

@@ -1,7 +1,8 @@
 """How the risk maps and outlooks did."""
 
 from datetime import date
-from typing import Any, TextIO
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -22,14 +23,18 @@ PERCENT_COLUMNS = ("in_I", "in_I_II", "in_I_III", "span_day_share", "caught_shar
 @click.option("--min-chance", type=SHARE, help="Also score the spans with at least this chance of a fire.")
 @click.option("--top-share", type=SHARE, default=0.05, show_default=True, help="Of all span-days.")
 @click.option("--distance-m", type=click.FloatRange(1), help="How near a line a fire counts.")
-@click.option("--out", type=click.File("w", "utf-8"), help="Write the last table to this CSV file too.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Write the last table to this CSV file too.",
+)
 def verify(
     first: date,
     last: date,
     min_chance: float | None,
     top_share: float,
     distance_m: float | None,
-    out: TextIO | None,
+    out: Path | None,
     **limits: Any,
 ) -> None:
     """Score the days FROM to TO against the fires that followed, by lead day.
@@ -40,10 +45,12 @@ def verify(
 
     from fire_ops.config.duty import Thresholds
     from fire_ops.products import plan
+    from fire_ops.products.outputs import require_free
     from fire_ops.products.pipeline import Pipeline
     from fire_ops.products.verification import Choices, Verification
 
     region = region_in_use()
+    require_free([out] if out else [], region)
     chosen = {name: value for name, value in limits.items() if value is not None}
     try:
         thresholds = Thresholds(**region.thresholds.model_dump() | chosen)
@@ -62,7 +69,8 @@ def verify(
         choices = Choices(thresholds, distance_m or region.alerts.fire_distance_m, top_share, min_chance)
         _show(f"New fires within {choices.distance_m:g} m of a line", table := verification.lines(choices))
     if out:
-        table.assign(region=region.display_name).to_csv(out, index=False, lineterminator="\n")
+        with click.open_file(out, "w", "utf-8", lazy=True) as file:
+            table.assign(region=region.display_name).to_csv(file, index=False, lineterminator="\n")
 
 
 def _show(title: str, table: Any) -> None:

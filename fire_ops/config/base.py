@@ -23,6 +23,14 @@ def locate(path: Path, info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path()) / path.expanduser()
 
 
+def matching(pattern: Path) -> list[Path]:
+    """Return the paths that a pattern names. The part of it that exists is taken as it is, brackets and all."""
+    start = next(path for path in (pattern, *pattern.parents) if path.exists())
+    rest = str(pattern.relative_to(start))
+    # Path.glob would also take hidden files.
+    return [start] if start == pattern else [start / name for name in glob.glob(rest, root_dir=start)]  # noqa: PTH207
+
+
 def ascending(values: tuple[Any, ...]) -> tuple[Any, ...]:
     if list(values) != sorted(values):
         raise ValueError("must go from the lowest to the highest")
@@ -53,11 +61,9 @@ class Files(Section):
     def paths(self) -> list[Path]:
         found: set[Path] = set()
         for pattern in self.files:
-            # Path.glob takes no absolute pattern.
-            matches = [pattern] if pattern.exists() else glob.glob(str(pattern))  # noqa: PTH207
-            if not matches:
+            if not (matches := matching(pattern)):
                 raise FireOpsError(f"No file matches {pattern}: correct the path in the region file.")
-            found.update(map(Path, matches))
+            found.update(matches)
         return sorted(found)
 
 

@@ -16,6 +16,7 @@ from fire_ops.products.base import Daily
 from fire_ops.products.lightning import LAYERS as LIGHTNING
 from fire_ops.products.lines import SPAN_ATTRIBUTES, flags
 from fire_ops.products.outlook import Outlook
+from fire_ops.products.outputs import require_free
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.places import Places
 from fire_ops.products.weather import units_of
@@ -53,6 +54,7 @@ def export(pipeline: Pipeline, what: str, days: Days, path: Path) -> None:
     if (write := writers.get(path.suffix.lower())) is None:
         raise FireOpsError(f"Cannot export {what} as {path.name}: end the name in {' or '.join(writers)}.")
     try:
+        require_free([path], pipeline.region)
         path.parent.resolve(strict=True)  # a mistyped folder is not to be made
         with replacing(path) as draft:
             write(pipeline, days, draft)

@@ -11,7 +11,7 @@ from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.registry.transfer import copy_models
-from fire_ops.store import Store
+from fire_ops.store import MARKER, Store
 
 UPLOADS_AT_ONCE = 8
 
@@ -21,7 +21,7 @@ def copy_region(pipeline: Pipeline, old_home: Path, old_store: str | None) -> It
     if old_home == home.home():
         raise FireOpsError(f"{old_home} is the home in use: set FIRE_OPS_HOME to the new one.")
     source, target = Store(f"{old_store or old_home / 'data'}/{pipeline.region.name}"), pipeline.store
-    if not source.exists(f"{source.root}/store.json"):
+    if not source.exists(f"{source.root}/{MARKER}"):
         raise FireOpsError(f"There is no store at {source.url}: name the old home folder, or give --store.")
     if pipeline.region.store and (source.url == target.url or os.environ.get("FIRE_OPS_STORE")):
         raise FireOpsError("The region file still has its own `store`: remove it, and give it as --store.")
