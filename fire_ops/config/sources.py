@@ -58,7 +58,7 @@ class WeatherFiles(Local):
     def open(self, site: "Site") -> "Source[xr.Dataset]":
         from fire_ops.sources.daily_netcdf import DailyFiles
 
-        return DailyFiles(self, site.bounds)
+        return DailyFiles(self, site.bounds, site.region.utc_offset_hours)
 
 
 class Era5Files(Local):
@@ -108,7 +108,8 @@ class ForecastFiles(WeatherFiles):
     def open(self, site: "Site") -> "Source[xr.Dataset]":
         from fire_ops.sources.forecast_files import LocalForecasts
 
-        return LocalForecasts(self, site.bounds, site.issue_day or site.region.today())
+        region = site.region
+        return LocalForecasts(self, site.bounds, site.issue_day or region.today(), region.utc_offset_hours)
 
 
 class EcmwfService(Live):
@@ -136,8 +137,8 @@ class FireFiles(Local, TableFiles, Period):
     def open(self, site: "Site") -> "LocalFires":
         from fire_ops.sources.fire_files import LocalFires
 
-        region = site.region
-        return LocalFires(self, site.ground_bounds, region.labels.satellites, region.utc_offset_hours)
+        region, folder = site.region, site.folder / site.region.name
+        return LocalFires(self, site.ground_bounds, region.labels.satellites, region.utc_offset_hours, folder)
 
 
 class FirmsService(Live, Period):

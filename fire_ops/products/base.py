@@ -254,7 +254,7 @@ def file_inputs(files: Files | None) -> Any:
     if files is None:
         return None
     # A shapefile, or a raster with a world file, is all the files of its name.
-    paths = [part for path in files.paths() for part in _parts(path)]
+    paths = [part for path in files.paths() for part in parts_of(path)]
     return [_content_digest(*stamp(path)) for path in paths], files.model_dump(exclude={"files"})
 
 
@@ -264,7 +264,8 @@ def stamp(path: Path) -> tuple[Path, int, int, int]:
     return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _parts(path: Path) -> list[Path]:
+def parts_of(path: Path) -> list[Path]:
+    """Return the files that an input is made of."""
     if path.is_dir():
         return sorted(part for part in path.rglob("*") if part.is_file())
     if path.suffix.lower() == ".vrt":

@@ -4,7 +4,7 @@ A day that its source does not cover is not published, so it can never be read a
 """
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 import geopandas as gpd
@@ -18,6 +18,7 @@ from fire_ops.days import DAY, between
 from fire_ops.legends import COVERS
 from fire_ops.occurrence.events import credible, events_on
 from fire_ops.products.base import REVISION_HORIZON, Contents, Daily, Fetched, Recipe, file_inputs
+from fire_ops.sources.fire_files import LocalFires
 from fire_ops.sources.rasters import cover_at
 
 
@@ -57,6 +58,16 @@ class Detections(Points, Fetched):
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         return self._files(self.source.read(list(recipes)), recipes)
+
+    def published_from(self, files: LocalFires, days: Iterable[date]) -> pd.DataFrame | None:
+        """Return the fires that files of this kind once gave for some days, or None if there are none."""
+        records = {
+            day: record
+            for day, record in self.records(days).items()
+            if record.provenance["source"] == files.name
+        }
+        sound = sorted(records.keys() - self.store.damaged(self.name, records))
+        return fires if sound and len(fires := self.read(sound)) else None
 
 
 class FireEvents(Points):

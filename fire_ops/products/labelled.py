@@ -26,10 +26,11 @@ def training_end(region: Region, until_year: int) -> date:
 
 
 def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date]:
-    """Return the days from `first` to the end of a year that have fire labels."""
+    """Return the days from `first` to the end of a year that have fire labels, and weather beyond doubt."""
     last = training_end(pipeline.region, until_year)
     if days := pipeline.detections.known(between(first, last)):
-        return days
+        doubted = pipeline.weather.doubts(days)
+        return [day for day in days if day not in doubted]
     raise FireOpsError(
         f"No day from {first} to {last} has fire labels: train until a later year, or add fires."
     )

@@ -12,8 +12,12 @@ import xarray as xr
 
 from fire_ops import home
 from fire_ops.config.services import download_path
+from fire_ops.days import between
 from fire_ops.occurrence.events import require_steady_satellites
 from fire_ops.sources import osm, tiles
+from fire_ops.sources.active_files import LATELY, active_in_files
+from fire_ops.sources.active_fires import ActiveFires
+from fire_ops.sources.fire_files import LocalFires
 from fire_ops.sources.origin import LiveArchive, Source
 from fire_ops.sources.site import Site
 from fire_ops.sources.web import Patience, replacing
@@ -21,7 +25,6 @@ from fire_ops.sources.web import Patience, replacing
 if TYPE_CHECKING:
     from fire_ops.products.pipeline import Pipeline
     from fire_ops.sources.cems import Cems
-    from fire_ops.sources.fire_files import LocalFires
     from fire_ops.sources.live_fires import LiveFires
 
 
@@ -55,12 +58,20 @@ class Sources:
         settings = getattr(self.region, table)
         return getattr(self, table) if settings and settings.is_live else None
 
+    def active_fires(self, at: datetime) -> ActiveFires:
+        """Return the fires from the start of the local day before up to `at`. A bad source is a fault, no error."""
+        source, day = self.fires, at.astimezone(self.region.timezone).date()
+        today = min(self.pipeline.issue_day or day, day)  # a night may cross midnight
+        if not isinstance(source, LocalFires):
+            return source.active(at, today)
+        published = self.pipeline.detections.published_from(source, between(today - LATELY, today))
+        return active_in_files(source, at, today, published, is_replay=day < self.region.today())
+
     def latest_fires(self, issue_day: date) -> pd.DataFrame | None:
         """Return the detections since the start of the day before, or None if they are unknown."""
-        fires = self.fires.latest(issue_day)
-        if fires is None or "time_utc" not in fires:
-            return fires
-        return fires[fires["time_utc"] <= datetime.now(UTC).replace(tzinfo=None)]
+        end = datetime.combine(issue_day, datetime.max.time(), self.region.timezone)
+        active = self.active_fires(min(datetime.now(UTC), end))
+        return None if active.fault else active.fires
 
     def require_steady_satellites(self, days: Sequence[date]) -> None:
         if self.region.fires.source != "records":

@@ -11,11 +11,15 @@ import pandas as pd
 
 from fire_ops.days import DAY, stretches
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.deliveries import NEARBY_DEG, widened
 from fire_ops.sources.firms_days import FirmsDays
 from fire_ops.sources.web import Service
 
 MOST_DAYS = 5  # in one request
 KEY_PAGE = "https://firms.modaps.eosdis.nasa.gov/api/map_key"
+
+Availability = dict[str, tuple[date, date]]
+"""The first and last day of each of the API's sources."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,11 +29,16 @@ class FirmsApi(FirmsDays):
     def fetch(self, days: Iterable[date]) -> None:
         """Downloads the missing days, and better data for any near-real-time day on disk."""
         for_science, for_real_time = self._due(days)
-        if not for_science:
+        if not (for_science or self._unexplained()):
             return
         service = Service("FIRMS", self.patience, self._secret)
         with self._explained(), service.alone_in(self._folder):
-            self._fetch(service, for_science, for_real_time)
+            available = self._availability(service)
+            self._fetch(service, available, for_science, for_real_time)
+            self._fetch_outages(service)
+            # A long silence is a quiet spell if the satellite saw fires further off.
+            silent = self._unexplained()
+            self._fetch(service, available, silent, silent, wide=True)
 
     @property
     def _secret(self) -> str:
@@ -37,16 +46,20 @@ class FirmsApi(FirmsDays):
             raise FireOpsError(f"FIRMS needs a key of letters and digits: get one at {KEY_PAGE}")
         return self.key
 
-    def _download_since(self, service: Service, utc_day: date) -> pd.DataFrame:
+    def _download_since(self, service: Service, utc_day: date) -> tuple[pd.DataFrame, date]:
         source = f"{self.product}_NRT"
         with self._explained():
             first, last = self._availability(service).get(source, (date.max, date.min))
             if not first <= utc_day <= last:
                 raise self._behind(utc_day)
-            return self._download_area(service, source, utc_day, min((last - utc_day).days + 1, MOST_DAYS))
+            return self._download_area(
+                service, source, utc_day, min((last - utc_day).days + 1, MOST_DAYS)
+            ), last
 
-    def _download_area(self, service: Service, source: str, first: date, count: int) -> pd.DataFrame:
-        area = ",".join(f"{edge:.4f}" for edge in self.bounds)
+    def _download_area(
+        self, service: Service, source: str, first: date, count: int, wide: bool = False
+    ) -> pd.DataFrame:
+        area = ",".join(f"{edge:.4f}" for edge in widened(self.bounds, wide * NEARBY_DEG))
         return self._download(service, f"api/area/csv/{self.key}/{source}/{area}/{count}/{first}")
 
     @contextmanager
@@ -62,8 +75,14 @@ class FirmsApi(FirmsDays):
                 raise FireOpsError("The FIRMS key's quota is used up: run again in ten minutes") from None
             raise
 
-    def _fetch(self, service: Service, for_science: set[date], for_real_time: set[date]) -> None:
-        available = self._availability(service)
+    def _fetch(
+        self,
+        service: Service,
+        available: Availability,
+        for_science: set[date],
+        for_real_time: set[date],
+        wide: bool = False,
+    ) -> None:
         science, real_time = f"{self.product}_SP", f"{self.product}_NRT"
         if not available.keys() & {science, real_time}:
             raise FireOpsError(f"FIRMS does not list {self.product}: choose from {', '.join(available)}")
@@ -77,10 +96,10 @@ class FirmsApi(FirmsDays):
         real_time_days = within(real_time, for_real_time - science_days, 1)
         for source, due in ((real_time, real_time_days), (science, science_days)):
             for span in _spans(due):
-                rows = self._download_area(service, source, span[0], len(span))
-                self._keep(rows, span, science_quality=source == science)
+                rows = self._download_area(service, source, span[0], len(span), wide)
+                self._keep(rows, span, science_quality=source == science, wide=wide)
 
-    def _availability(self, service: Service) -> dict[str, tuple[date, date]]:
+    def _availability(self, service: Service) -> Availability:
         url = self._address(f"api/data_availability/csv/{self.key}/ALL")
         with tempfile.TemporaryDirectory() as folder:
             path = service.download(url, Path(folder, "a.csv"), lambda s: self._has_header(s, b"data_id"))

@@ -1,6 +1,7 @@
 """FIRMS detections on disk, with a record of which days are complete: no rows alone proves nothing."""
 
 import itertools
+import logging
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
@@ -11,15 +12,19 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fire_ops.days import DAY
+from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.active_fires import Recency, fresh_or_stale
 from fire_ops.sources.coverage import Bounds, area_name, digest, midnight_utc, require_days, utc_now
+from fire_ops.sources.deliveries import inside
 from fire_ops.sources.firms import read_detections
+from fire_ops.sources.firms_outages import fetch_outages, listed_outages
 from fire_ops.sources.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.silences import suspect_days
 from fire_ops.sources.web import PATIENCE, Patience, Service, load_notes, replacing, save_notes
 
+log = logging.getLogger(__name__)
 LATENCY = timedelta(hours=3)  # from an overpass to its detections, as a rule
 LATE_ARRIVALS = timedelta(days=3)  # for which a near-real-time day is fetched again
 _NO_SITES = pd.DataFrame(columns=["longitude", "latitude"])
@@ -38,6 +43,18 @@ PRODUCTS = {
     "VIIRS_NOAA21": Product(date(2023, 3, 1), None, "noaa-21-viirs-c2/csv/J2_VIIRS_C2"),
 }
 
+PRODUCT_OF = {
+    "Terra": "MODIS",
+    "Aqua": "MODIS",
+    "Suomi-NPP": "VIIRS_SNPP",
+    "NOAA-20": "VIIRS_NOAA20",
+    "NOAA-21": "VIIRS_NOAA21",
+}
+
+
+class BehindError(FireOpsError):
+    """The service has no recent days of a product, as when its satellite has ended."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class FirmsDays(ABC):
@@ -47,6 +64,8 @@ class FirmsDays(ABC):
     bounds: Bounds
     utc_offset_h: float
     product: str = "VIIRS_NOAA20"
+    satellites: Collection[str] = ()
+    """Those whose outages count, by default all of the product's."""
     url: str
     patience: Patience = PATIENCE
     clock: Callable[[], datetime] = utc_now
@@ -70,8 +89,7 @@ class FirmsDays(ABC):
     def origins(self, days: Iterable[date]) -> dict[date, Origin]:
         """Only the complete days. Science-quality ones are final, near-real-time ones preliminary."""
         held = self._held()
-        with_fires = {date.fromisoformat(day) for day, note in held.items() if note["rows"]}
-        for day in suspect_days(set(map(date.fromisoformat, held)), with_fires, self.name):
+        for day in self._outages(held):
             del held[str(day)]
         masks: dict[pd.Period, str] = {}
         origins = {}
@@ -105,15 +123,36 @@ class FirmsDays(ABC):
     def fetch_latest(self, since: date) -> None:
         """Downloads all that has been seen since a local day began, although the last day is not complete."""
         service, start = Service("FIRMS", self.patience, self._secret), midnight_utc(since, self.utc_offset_h)
-        rows = self._inside(self._download_since(service, start.date()))
+        rows, newest_day = self._download_since(service, start.date())
+        rows = rows[inside(rows, self.bounds) & (rows.time_utc >= start)]
+        rows.attrs = {"known_until": min(self.clock(), _start_of(newest_day + DAY)).isoformat()}
         with replacing(self._folder / "latest" / f"{since}.parquet") as draft:
-            rows[rows.time_utc.between(start, start + 2 * DAY, "left")].to_parquet(draft, index=False)
+            rows.to_parquet(draft, index=False)
 
-    def latest(self, since: date) -> pd.DataFrame | None:
-        if not (path := self._folder / "latest" / f"{since}.parquet").exists():
-            return None
-        rows = mark_heat_sources(pd.read_parquet(path), self._sites(pd.Period(since, "M")))
-        return rows.assign(date=(rows.time_utc + pd.Timedelta(hours=self.utc_offset_h)).dt.normalize())
+    def seen(self, first: date, last: date) -> list[pd.DataFrame]:
+        """Return all that is on disk of the months of some days, complete or not, with types as NASA gave them."""
+        months = pd.period_range(first - DAY, last + DAY, freq="M")
+        return [rows for rows in (*self._months(months), self._latest(last - DAY)) if rows is not None]
+
+    def recency(self, since: date, at: datetime) -> Recency:
+        """Tell how far the days from `since` are known."""
+        held, latest = self._held(), self._latest(since)
+        needed = between(midnight_utc(since, self.utc_offset_h).date(), at.astimezone(UTC).date())
+        with_rows = set() if latest is None else set(latest.time_utc.dt.date)
+        outages, newest = (
+            self._outages(held),
+            max((day for day in held if day <= str(needed[-1])), default=""),
+        )
+        listed = {day for day in self._listed() if not held.get(str(day), {}).get("rows")}
+        if out := (outages | listed).intersection(needed) - with_rows:
+            return Recency(None, f"{self.name} had an outage on {describe(out)}")
+        if newest and date.fromisoformat(newest) in outages and not with_rows:
+            return Recency(None, f"{self.name} has delivered nothing since its outage of {newest}")
+        if all(str(day) in held for day in needed):
+            return Recency(at)
+        if latest is None or "known_until" not in latest.attrs:
+            return Recency(None, f"{self.name} has not been downloaded since {since}")
+        return fresh_or_stale(datetime.fromisoformat(latest.attrs["known_until"]), at, f"{self.name} ends")
 
     def check(self) -> None:
         """Raises unless the service has today's or yesterday's detections."""
@@ -123,14 +162,49 @@ class FirmsDays(ABC):
     def fetch(self, days: Iterable[date]) -> None: ...
 
     @abstractmethod
-    def _download_since(self, service: Service, utc_day: date) -> pd.DataFrame: ...
+    def _download_since(self, service: Service, utc_day: date) -> tuple[pd.DataFrame, date]:
+        """Return the rows, and the newest UTC day that the service has begun."""
+
+    def _latest(self, since: date) -> pd.DataFrame | None:
+        path = self._folder / "latest" / f"{since}.parquet"
+        return pd.read_parquet(path) if path.exists() else None
+
+    def _outages(self, held: dict[str, dict]) -> set[date]:
+        """The UTC days without rows that NASA lists as missing, or that are silent elsewhere too."""
+        empty = {date.fromisoformat(day) for day, note in held.items() if not note["rows"]}
+        if outages := (empty & self._listed()) | self._suspect(held):
+            log.warning("%s had an outage on %s. Those days count as unknown.", self.name, describe(outages))
+        return outages
+
+    def _suspect(self, held: dict[str, dict]) -> set[date]:
+        notes = {date.fromisoformat(day): note for day, note in held.items()}
+        return suspect_days(
+            notes, {day for day, note in notes.items() if note["rows"] or note.get("elsewhere")}
+        )
+
+    def _unexplained(self) -> set[date]:
+        """The suspect UTC days for which only the region has been looked at."""
+        held = self._held()
+        return {day for day in self._suspect(held) - self._listed() if "elsewhere" not in held[str(day)]}
+
+    def _fetch_outages(self, service: Service) -> None:
+        fetch_outages(service, self._address("api/missing_data/?action=fetch_data"), self._folder)
+
+    def _listed(self) -> set[date]:
+        listed = listed_outages(self._folder)
+        return {
+            day
+            for name in self.satellites or listed
+            if PRODUCT_OF[name] == self.product
+            for day in listed.get(name, ())
+        }
 
     @property
     def _secret(self) -> str:
         return ""
 
-    def _behind(self, utc_day: date) -> FireOpsError:
-        return FireOpsError(
+    def _behind(self, utc_day: date) -> BehindError:
+        return BehindError(
             f"{self.name} has no near-real-time data since {utc_day}: see the service's status"
         )
 
@@ -161,16 +235,20 @@ class FirmsDays(ABC):
         """FIRMS sends its errors with status 200 too."""
         return column in start.partition(b"\n")[0].split(b",")
 
-    def _inside(self, rows: pd.DataFrame) -> pd.DataFrame:
-        west, south, east, north = self.bounds
-        return rows[rows.longitude.between(west, east) & rows.latitude.between(south, north)]
-
     def _keep(
-        self, rows: pd.DataFrame, days: Collection[date], science_quality: bool, **about: object
+        self,
+        rows: pd.DataFrame,
+        days: Collection[date],
+        science_quality: bool,
+        wide: bool = True,
+        **about: object,
     ) -> None:
-        """Replaces these UTC days. The record follows the rows, so it never vouches for absent ones."""
-        held = self._held()
-        rows = self._inside(rows).assign(science_quality=science_quality).drop_duplicates()
+        """Replaces these UTC days. The record follows the rows, so it never vouches for absent ones.
+
+        Rows of a `wide` area tell a quiet region from an outage.
+        """
+        held, delivered = self._held(), set(rows.time_utc.dt.date)
+        rows = rows[inside(rows, self.bounds)].assign(science_quality=science_quality).drop_duplicates()
         rows = rows.sort_values(["time_utc", "longitude", "latitude"])
         by_day = dict(list(rows.groupby(rows.time_utc.dt.date)))
         for month, group in itertools.groupby(sorted(days), lambda day: pd.Period(day, "M")):
@@ -185,6 +263,7 @@ class FirmsDays(ABC):
                     "rows": digest(found.to_csv(index=False).encode()) if len(found) else "",
                     "science_quality": science_quality,
                     "fetched": str(self.clock().astimezone(UTC).date()),
+                    **({"elsewhere": day in delivered} if wide else {}),
                     **about,
                 }
         save_notes(self._folder / "days.json", held)
@@ -204,3 +283,7 @@ class FirmsDays(ABC):
     @property
     def _folder(self) -> Path:
         return self.folder / f"firms_{self.product}_{area_name(self.bounds)}"
+
+
+def _start_of(utc_day: date) -> datetime:
+    return datetime(utc_day.year, utc_day.month, utc_day.day, tzinfo=UTC)

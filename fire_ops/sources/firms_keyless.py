@@ -9,6 +9,7 @@ import pandas as pd
 
 from fire_ops.days import DAY, between
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.deliveries import inside
 from fire_ops.sources.firms_days import PRODUCTS, FirmsDays
 from fire_ops.sources.web import RefusedError, Service
 
@@ -31,13 +32,16 @@ class FirmsKeyless(FirmsDays):
         with service.alone_in(self._folder):
             if recent := {day for day in self._due(days)[1] if day >= today - RECENT}:
                 self._fetch_recent(service, recent)
-            for year in sorted({day.year for day in self._due(days)[0]} - {today.year}, reverse=True):
+            years = {day.year for day in self._due(days)[0] | self._unexplained()}
+            for year in sorted(years - {today.year}, reverse=True):
                 self._fetch_year(service, year, is_expected=year < today.year - YEARLY_WITHIN_YEARS)
+            if years:
+                self._fetch_outages(service)
 
-    def _download_since(self, service: Service, utc_day: date) -> pd.DataFrame:
+    def _download_since(self, service: Service, utc_day: date) -> tuple[pd.DataFrame, date]:
         if not ((rows := self._download_week(service)).time_utc.dt.date == utc_day).any():
             raise self._behind(utc_day)
-        return rows
+        return rows, rows.time_utc.max().date()
 
     def _download_week(self, service: Service) -> pd.DataFrame:
         return self._download(service, f"data/active_fire/{PRODUCTS[self.product].recent_path}_Global_7d.csv")
@@ -58,7 +62,7 @@ class FirmsKeyless(FirmsDays):
         for country in self.countries:
             path = f"data/country/{name}/{year}/{name}_{year}_{country.replace(' ', '_')}.csv"
             try:
-                tables.append(self._inside(self._download(service, path)))
+                rows = self._download(service, path)
             except RefusedError as refusal:
                 if refusal.status != 404:
                     raise
@@ -66,6 +70,8 @@ class FirmsKeyless(FirmsDays):
                     raise FireOpsError(f"FIRMS has no {path}: check the country's spelling") from None
                 log.warning("FIRMS has not published %s yet; with a key, the API has those days", path)
                 return
+            # A country's year is large, and one row a day shows that the satellite worked.
+            tables.append(rows[inside(rows, self.bounds) | ~rows.time_utc.dt.date.duplicated()])
         days = between(max(first_day, date(year, 1, 1)), date(year, 12, 31))
         self._keep(pd.concat(tables), days, science_quality=True, countries=list(self.countries))
 

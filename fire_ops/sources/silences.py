@@ -1,38 +1,85 @@
-"""Stretches without a single fire that are too long to believe: a cut file, or a satellite's outage."""
+"""Stretches without a single fire that are too long to believe: a cut file, a frozen feed, or a satellite's outage.
 
-import logging
-from bisect import bisect_left, bisect_right
+A source is judged by all that it delivers, inside the region or not, and against its own habits.
+"""
+
 from collections.abc import Collection
-from datetime import date, timedelta
+from datetime import date
 from statistics import median
 
-from fire_ops.days import describe, stretches
+import numpy as np
+
+from fire_ops.days import stretches
 
 TELLING_FIRE_DAYS = 15
 """A wet season can pass without fires where other years had a few days of them, but not this many."""
-YEAR = timedelta(days=365)
-YEARS_COMPARED = 5
+YEAR_DAYS, YEARS_COMPARED = 365, 5
+SEASON_DAYS = 60
+"""On either side of a silence."""
+HABIT_DAYS, STEADY_HABIT_DAYS = 5, 30
+"""With fires, before anything is usual for a season, and for a source."""
+STEADY_PAUSE_DAYS = 7
+"""A source that is never silent for longer does not depend on the weather: it has a large area, or industry."""
 
 
-def suspect_days(covered: Collection[date], with_fires: Collection[date], source: str) -> set[date]:
-    """Return the days of silences in whose season the years before, or else the next, had many days with fires."""
-    seen, suspect = sorted(with_fires), set()
-
-    def fire_days(first: date, last: date, years: int) -> list[int]:
-        start, end = first + years * YEAR, last + years * YEAR
-        known = start in covered and end in covered
-        return [bisect_right(seen, end) - bisect_left(seen, start)] if known else []
-
-    for silence in stretches(set(covered).difference(with_fires)):
-        if len(silence) >= TELLING_FIRE_DAYS:
-            ends = silence[0], silence[-1]
-            before = [count for years in range(-YEARS_COMPARED, 0) for count in fire_days(*ends, years)]
-            if median(before or fire_days(*ends, 1) or [0]) >= TELLING_FIRE_DAYS:
-                suspect.update(silence)
-    if suspect:
-        logging.getLogger(__name__).warning(
-            "%s: no fire at all in %s, unlike other years. Those days count as unknown.",
-            source,
-            describe(suspect),
-        )
+def suspect_days(covered: Collection[date], delivered: Collection[date]) -> set[date]:
+    """Return the covered days that lie in a silence which is unlike the source."""
+    silences = stretches(set(covered).difference(delivered))
+    if not silences:
+        return set()
+    habits, suspect = _Habits(covered, delivered, silences), set[date]()
+    # The longest come first, so that an outage does not make a shorter one look usual.
+    for number in np.argsort(-habits.pauses, kind="stable"):
+        if habits.rule_out(number):
+            habits.pauses[number] = 0
+            suspect.update(silences[number])
     return suspect
+
+
+class _Habits:
+    """When a source delivers, and when it pauses. Days are ordinals."""
+
+    def __init__(
+        self, covered: Collection[date], delivered: Collection[date], silences: list[list[date]]
+    ) -> None:
+        self.covered = set(map(date.toordinal, covered))
+        self.delivered = np.sort([day.toordinal() for day in delivered])
+        self.starts, self.ends = (np.array([run[end].toordinal() for run in silences]) for end in (0, -1))
+        self.pauses = self.ends - self.starts + 1
+
+    def rule_out(self, number: int) -> bool:
+        """Judge one of the silences by the others."""
+        first, last, length = self.starts[number], self.ends[number], self.pauses[number]
+        if length == 1:
+            return False
+        pauses = np.where(self.starts == first, 0, self.pauses)
+        is_steady = len(self.delivered) >= STEADY_HABIT_DAYS and pauses.max() <= STEADY_PAUSE_DAYS
+        if is_steady and length >= max(1.5 * pauses.max(), pauses.max() + 2):
+            return True
+
+        shifts = self._other_years(first, last)
+        fire_days = median([self._fire_days(first + by, last + by) for by in shifts] or [0])
+        if fire_days >= TELLING_FIRE_DAYS:
+            return True
+
+        def longest_pause(shift: int) -> int:
+            near = (self.ends >= first + shift - SEASON_DAYS) & (self.starts <= last + shift + SEASON_DAYS)
+            return (self.ends - self.starts + 1 if shift else pauses)[near].max(initial=0)
+
+        # Real wet spells in Spain's detections and records stay under this.
+        usual = max(longest_pause(0), median([*map(longest_pause, shifts)] or [0]))
+        return (
+            length >= 2 * usual + 4 and self._fire_days(first - SEASON_DAYS, last + SEASON_DAYS) >= HABIT_DAYS
+        )
+
+    def _other_years(self, first: int, last: int) -> list[int]:
+        """Return the shifts to the same dates in the years before, or else the next."""
+        shifts = [
+            shift
+            for shift in YEAR_DAYS * np.r_[-YEARS_COMPARED:0, 1]
+            if {first + shift, last + shift} <= self.covered
+        ]
+        return [shift for shift in shifts if shift < 0] or shifts
+
+    def _fire_days(self, first: int, last: int) -> int:
+        return int(np.diff(self.delivered.searchsorted([first, last + 1]))[0])

@@ -50,7 +50,9 @@ def local_fires(tmp_path, rows, **period):
     (path := tmp_path / "firms.csv").write_text(
         "\n".join(["latitude,longitude,acq_date,acq_time,satellite,confidence,version,frp,type", *lines])
     )
-    return LocalFires(FireFiles(source="firms_files", files=path, **period), (-1, 39, 1, 41), ["Aqua"], 8)
+    return LocalFires(
+        FireFiles(source="firms_files", files=path, **period), (-1, 39, 1, 41), ["Aqua"], 8, tmp_path
+    )
 
 
 def test_a_missing_year_or_the_days_beyond_are_not_days_without_fires(tmp_path):
@@ -109,5 +111,19 @@ def test_a_file_cut_in_the_fire_season_leaves_its_days_unknown(tmp_path):
 def test_a_file_says_nothing_of_the_days_after_it_was_written(tmp_path):
     fires = local_fires(tmp_path, [("2021-08-01", "0300", "Aqua", "6.1", 0)], last_day=date(2021, 12, 31))
     os.utime(tmp_path / "firms.csv", (0, pd.Timestamp("2021-08-10").timestamp()))
-    assert fires.latest(date(2021, 8, 11)).empty
-    assert fires.latest(date(2021, 8, 12)) is None
+    assert describe(fires.origins(between(date(2021, 8, 1), date(2021, 8, 31)))) == "2021-08-01 to 2021-08-10"
+
+
+def test_an_outage_is_unknown_even_after_a_longer_one(tmp_path):
+    days = between(date(2021, 1, 1), date(2021, 12, 31))
+    outages = {*days[100:130], *days[200:212]}
+    rows = [(day, "0300", "Aqua", "6.1", 0) for day in days[::2] if day not in outages]
+    unknown = set(days[:-1]) - local_fires(tmp_path, rows).origins(days).keys()
+    assert unknown == outages | {days[99], days[199]}
+
+
+def test_galicias_quiet_spells_are_no_outages(real_data, tmp_path):
+    settings = FireFiles(source="firms_files", files=real_data / "spain/firms/modis_*_Spain.csv")
+    galicia = LocalFires(settings, (-9.4, 41.7, -6.6, 43.9), ["Terra", "Aqua"], 1, tmp_path)
+    days = between(date(2016, 1, 5), date(2021, 12, 25))
+    assert list(galicia.origins(days)) == days

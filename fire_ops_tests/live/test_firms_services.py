@@ -4,12 +4,14 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
+from fire_ops.config.base import Period
 from fire_ops.days import DAY, between
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.firms import read_detections
 from fire_ops.sources.firms_api import FirmsApi
 from fire_ops.sources.firms_keyless import FirmsKeyless
 from fire_ops.sources.heat_sources import mark_heat_sources, persistent_sites
+from fire_ops.sources.live_fires import LiveFires
 from fire_ops_tests.standins import KEY
 from fire_ops_tests.standins.server import Reply
 
@@ -161,3 +163,66 @@ def test_an_outage_is_unknown_and_a_new_country_is_fetched(services, settings):
     firms.fetch(days)
     assert set(days) - firms.origins(days).keys() == services.firms.outage
     assert FirmsKeyless(countries=["China", "Laos"], **options).origins(days) == {}
+
+
+@pytest.mark.parametrize("route", ["api", "keyless"])
+def test_twelve_days_of_outage_are_unknown_and_a_quiet_spell_is_not(request, services, route):
+    source = replace(request.getfixturevalue(route), utc_offset_h=0)
+    days = between(date(2024, 3, 1), date(2024, 5, 31))
+    services.firms.outage, services.firms.quiet = set(days[10:22]), set(days[40:80])
+    source.fetch(days)
+    assert set(days) - source.origins(days).keys() == services.firms.outage
+    services.firms.calls.clear()
+    source.fetch(days)
+    assert services.firms.calls == []
+
+
+def test_nasas_list_tells_an_outage_that_is_too_short_to_notice(api, services):
+    source = replace(api, utc_offset_h=0, satellites=["NOAA-20"])
+    services.firms.outage = set(LEAP[2:4])
+    services.firms.listed = {"NOAA-20 (VIIRS)": LEAP[2:3] + LEAP[6:7], "Suomi NPP (VIIRS)": LEAP}
+    source.fetch(LEAP)
+    assert set(LEAP) - source.origins(LEAP).keys() == {LEAP[2]}  # the other listed day has detections
+
+
+def tonight(source, world):
+    """Fetch as a night does, with NOAA-20 for the label."""
+    others = [replace(source, product=name) for name in ("MODIS", "VIIRS_SNPP")]
+    live, today = LiveFires([source], Period(), others), date(2026, 8, 21)
+    live.fetch([LEAP[0].replace(year=2026), *LAST_WEEK])
+    live.fetch_latest(today)
+    return live, today, world.now
+
+
+def test_every_satellite_counts_tonight_and_the_steelworks_does_not(api, world):
+    world.fires_a_day = 200
+    live, today, now = tonight(api, world)
+    fires, known_until, fault = live.active(now, today)
+    seen = [fire for day in LAST_WEEK for fire in world.fires(day) if fire[3] == 0]
+    since, until = pd.Timestamp("2026-08-19 16:00"), world.utc - pd.Timedelta(hours=3)
+    expected = sorted(x for x, _, time, _ in seen if since <= time <= until)
+    assert expected
+    for satellite in ("Aqua", "NOAA-20"):
+        assert sorted(fires.loc[fires["satellite"] == satellite, "longitude"]) == expected
+    assert (known_until, fault) == (now, None)
+    assert "NOAA20 ends 33 hours ago" in live.active(now + timedelta(hours=33), today).fault
+    assert "has not been downloaded" in live.active(now + 2 * DAY, today + 2 * DAY).fault
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_an_outage_tonight_is_a_fault(api, services, world, is_listed):
+    services.firms.outage = set(LAST_WEEK[-3:] if is_listed else LAST_WEEK[2:])
+    services.firms.listed = {"NOAA-20 (VIIRS)": services.firms.outage if is_listed else []}
+    api.fetch(between(date(2026, 8, 5), LAST_WEEK[0]))
+    live, today, now = tonight(api, world)
+    assert "outage" in live.active(now, today).fault
+
+
+def test_damaged_downloads_are_a_fault_and_hide_no_other_satellite(api, world, tmp_path):
+    world.fires_a_day = 200
+    live, today, now = tonight(api, world)
+    for path in tmp_path.glob("*NOAA20*/*.parquet"):
+        path.write_bytes(b"")
+    fires, _, fault = live.active(now, today)
+    assert set(fires["satellite"]) == {"Aqua"}
+    assert "downloads of FIRMS VIIRS_NOAA20 are damaged" in fault

@@ -10,7 +10,10 @@ COLUMNS = "latitude,longitude,{},scan,track,acq_date,acq_time,satellite,confiden
 
 
 class Firms(Server):
-    """`latency` delays near-real-time rows, and `outage` holds UTC days that have none."""
+    """`latency` delays near-real-time rows, and `outage` holds UTC days that have none.
+
+    `listed` holds the days that NASA's list of missing data names, by satellite.
+    """
 
     country = "China"
 
@@ -18,6 +21,7 @@ class Firms(Server):
         super().__init__()
         self.world, self.key = world, key
         self.latency, self.outage = pd.Timedelta(hours=3), set()
+        self.listed, self.quiet = {}, set()  # on `quiet` days, only the land next to the world burns
 
     @property
     def last_science_day(self):
@@ -28,6 +32,13 @@ class Firms(Server):
         match path.strip("/").split("/"):
             case ["api", _, "csv", key, *_] if key != self.key:
                 return Reply("Invalid MAP_KEY.")
+            case ["api", "missing_data"]:
+                rows = (
+                    f"<tr><td>{day}</td><td>{name}</td><td></td><td></td></tr>"
+                    for name, days in self.listed.items()
+                    for day in sorted(days)
+                )
+                return Reply({"success": True, "html": "".join(rows)})
             case ["api", "data_availability", "csv", _, "ALL"]:
                 rows = [
                     f"{n}_{q},{a:%F},{b:%F}" for n in FIRST_DAYS for q, (a, b) in self._periods(n).items()
@@ -60,7 +71,9 @@ class Firms(Server):
         sensor = "Aqua,95,6.1" if modis else "N20,n,2.0"
         for day in days:
             elsewhere = (25.0, -10.0, day + pd.Timedelta(minutes=24), 0)  # the world burns every day
-            for x, y, time, kind in [] if day.date() in self.outage else [*self.world.fires(day), elsewhere]:
+            next_door = (*self.world.at(4, 0.5), day + pd.Timedelta(hours=6), 0)
+            fires = [next_door] if day.date() in self.quiet else self.world.fires(day)
+            for x, y, time, kind in [] if day.date() in self.outage else [*fires, elsewhere]:
                 if (
                     area[0] <= x <= area[2]
                     and area[1] <= y <= area[3]
