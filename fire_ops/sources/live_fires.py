@@ -19,7 +19,6 @@ from fire_ops.sources.active_fires import (
     Recency,
     active_fires,
     detected_until,
-    local_day,
 )
 from fire_ops.sources.firms_api import FirmsApi
 from fire_ops.sources.firms_days import PRODUCT_OF, PRODUCTS, BehindError, FirmsDays

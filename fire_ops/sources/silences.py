@@ -52,24 +52,21 @@ class _Habits:
         first, last, length = self.starts[number], self.ends[number], self.pauses[number]
         if length == 1:
             return False
-        pauses = np.where(self.starts == first, 0, self.pauses)
-        is_steady = len(self.delivered) >= STEADY_HABIT_DAYS and pauses.max() <= STEADY_PAUSE_DAYS
-        if is_steady and length >= max(1.5 * pauses.max(), pauses.max() + 2):
-            return True
-
         shifts = self._other_years(first, last)
-        fire_days = median([self._fire_days(first + by, last + by) for by in shifts] or [0])
-        if fire_days >= TELLING_FIRE_DAYS:
+        if median([self._fire_days(first + by, last + by) for by in shifts] or [0]) >= TELLING_FIRE_DAYS:
             return True
 
-        def longest_pause(shift: int) -> int:
-            near = (self.ends >= first + shift - SEASON_DAYS) & (self.starts <= last + shift + SEASON_DAYS)
-            return (self.ends - self.starts + 1 if shift else pauses)[near].max(initial=0)
+        def in_season(shift: int) -> np.ndarray:
+            return (self.ends >= first + shift - SEASON_DAYS) & (self.starts <= last + shift + SEASON_DAYS)
 
-        # Real wet spells in Spain's detections and records stay under this.
-        usual = max(longest_pause(0), median([*map(longest_pause, shifts)] or [0]))
-        return (
-            length >= 2 * usual + 4 and self._fire_days(first - SEASON_DAYS, last + SEASON_DAYS) >= HABIT_DAYS
+        lengths, others = self.ends - self.starts + 1, np.where(self.starts == first, 0, self.pauses)
+        in_other_years = median([lengths[in_season(by)].max(initial=0) for by in shifts] or [0])
+        longest, usual = (max(own.max(initial=0), in_other_years) for own in (others, others[in_season(0)]))
+        # Real wet spells in Spain's and California's detections and records stay under both limits.
+        is_steady = len(self.delivered) >= STEADY_HABIT_DAYS and longest <= STEADY_PAUSE_DAYS
+        has_habit = self._fire_days(first - SEASON_DAYS, last + SEASON_DAYS) >= HABIT_DAYS
+        return (is_steady and length >= max(1.5 * longest, longest + 2)) or (
+            has_habit and length >= 2 * usual + 4
         )
 
     def _other_years(self, first: int, last: int) -> list[int]:
