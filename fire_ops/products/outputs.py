@@ -10,7 +10,7 @@ from fire_ops import home
 from fire_ops.config import Region, region_path
 from fire_ops.config.base import Files, matching
 from fire_ops.errors import FireOpsError
-from fire_ops.products.base import _parts as parts_of
+from fire_ops.products.base import parts_of
 from fire_ops.products.pipeline import store_url
 from fire_ops.store import MARKER
 
