@@ -52,7 +52,8 @@ class _Unpacker:
             return
         if depth == MAX_NESTED_ARCHIVES:
             raise FireOpsError(f"{self._path} nests more than the limit of {depth} archives: unpack it")
-        folder = Path(tempfile.mkdtemp(dir=self._folder))
+        # GDAL knows a FileGDB by its folder's name, which grid.gdb.zip may hold only as its own.
+        (folder := Path(tempfile.mkdtemp(dir=self._folder), outer.file.stem)).mkdir()
         try:
             inner = self._gunzip(outer, folder) if suffix == ".gz" else self._unzip(outer, folder)
         except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError) as error:
