@@ -17,6 +17,10 @@ pytestmark = pytest.mark.long
 
 ROOT = Path(__file__).parent.parent
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+FROM_NPM = {
+    *("leaflet.css", "leaflet.js", "LICENSE-leaflet.txt"),
+    *("tabulator_simple.min.css", "tabulator.min.js", "LICENSE-tabulator.txt"),
+}
 JOBS = "{ repositoriesOrError { ... on RepositoryConnection { nodes { jobs { name } } } } }"
 
 
@@ -87,11 +91,24 @@ def installed(request):
 
 
 def test_the_installation_is_whole_and_is_what_runs(installed, repository):
-    assert files_in(installed.package) == files_in(repository / "fire_ops")
+    files = files_in(installed.package)
+    built = {path for path in files if path.parent.name == "vendor"}
+    assert {path.name for path in built} == FROM_NPM
+    assert files - built == files_in(repository / "fire_ops") - built
     imported = run(
         installed.python, "-c", "import fire_ops; print(fire_ops.__file__)", **installed.as_a_user()
     )
     assert Path(imported.strip()).parent.samefile(installed.package)
+
+
+def test_a_package_from_npm_with_another_hash_stops_the_build(repository, tmp_path):
+    lock = shutil.copytree(repository, tmp_path / "source") / "package-lock.json"
+    packages = json.loads(lock.read_text())
+    packages["packages"]["node_modules/leaflet"]["integrity"] = f"sha512-{'A' * 86}=="
+    lock.write_text(json.dumps(packages))
+    command = [*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, lock.parent]
+    assert "EINTEGRITY" in subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert not list(tmp_path.glob("*.whl"))
 
 
 @pytest.mark.parametrize("preset", ["sichuan", "daxinganling"])

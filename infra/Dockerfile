@@ -27,14 +27,14 @@ COPY requirements.lock ./
 FROM builder AS cpu-builder
 RUN grep -vE '^(cuda-|nvidia-|triton=)' requirements.lock >cpu.lock \
     && uv pip install --no-deps --torch-backend cpu --requirement cpu.lock
-COPY pyproject.toml README.md ./
+COPY pyproject.toml hatch_build.py package.json package-lock.json LICENSE README.md ./
 COPY fire_ops fire_ops
 RUN uv pip install --no-deps .
 
 # PyTorch's own wheels bring CUDA's libraries, so the host needs only the driver and NVIDIA's container toolkit.
 FROM builder AS cuda-builder
 RUN uv pip install --no-deps --requirement requirements.lock
-COPY pyproject.toml README.md ./
+COPY pyproject.toml hatch_build.py package.json package-lock.json LICENSE README.md ./
 COPY fire_ops fire_ops
 RUN uv pip install --no-deps .
 
