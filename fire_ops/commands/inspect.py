@@ -27,7 +27,7 @@ def _split_columns(_context: click.Context, _option: click.Option, pairs: tuple[
     callback=_split_columns,
     help="The column for a role: date, time, longitude, latitude, cause, id, line, tower or voltage.",
 )
-@click.option("--crs", metavar="CRS", help="The coordinate system, such as EPSG:25830.")
+@click.option("--crs", metavar="CRS", help="The coordinate system, such as EPSG:25830, GCJ-02 or BD-09.")
 @click.option("--encoding", metavar="NAME", help="If it is not UTF-8, UTF-16, GBK or Windows-1252.")
 @click.option(
     "--date-order", type=click.Choice(["day-first", "month-first", "year-first"]), help="For 03/04/2020."
@@ -39,7 +39,9 @@ def _split_columns(_context: click.Context, _option: click.Option, pairs: tuple[
     multiple=True,
     help="A hemisphere that the file writes without a minus sign.",
 )
-@click.option("--layer", metavar="NAME", help="The sheet of a workbook, or the layer of a vector file.")
+@click.option(
+    "--layer", metavar="NAME", help="The sheet of a workbook, the table in a zip, or the vector layer."
+)
 @click.option(
     "--utc-offset",
     type=click.FloatRange(-12, 14),
@@ -47,7 +49,14 @@ def _split_columns(_context: click.Context, _option: click.Option, pairs: tuple[
     metavar="HOURS",
     help="The region's offset, for times that state their zone. The default is 0.",
 )
-def inspect(file: Path, kind: str | None, utc_offset: float, **options: Any) -> None:
+@click.option(
+    "--cause",
+    "causes",
+    metavar="TEXT",
+    multiple=True,
+    help="Keep the fires of this cause, as lightning.causes does, and count the others.",
+)
+def inspect(file: Path, kind: str | None, utc_offset: float, causes: tuple[str, ...], **options: Any) -> None:
     """Show how FILE is read: all its rows as CSV, with notes on standard error.
 
     FILE holds fire records, FIRMS detections, towers, lines or another vector layer. Weather files and
@@ -60,7 +69,7 @@ def inspect(file: Path, kind: str | None, utc_offset: float, **options: Any) -> 
     notes = logging.getLogger("fire_ops.sources")
     notes.setLevel(logging.INFO)
     click.get_current_context().call_on_close(lambda: notes.setLevel(logging.NOTSET))
-    summary, rows = describe(file, TableFormat(**options), kind, utc_offset)
+    summary, rows = describe(file, TableFormat(**options), kind, utc_offset, causes)
     click.echo(summary, err=True)
     # As bytes, so that the output is UTF-8 whatever the locale.
     click.echo(spreadsheet_safe_csv(rows).encode(), nl=False)

@@ -27,16 +27,25 @@ _SPELLED = {
     "北纬": "n",
     "南纬": "s",
     "north": "n",
+    "南": "s",
+    "北": "n",
+    "东": "e",
+    "西": "w",
     "south": "s",
     "east": "e",
     "west": "w",
 }
 # Chinese web maps shift every position by hundreds of metres, and Baidu's shifts it again.
 _SHIFTED_DATUMS = {
-    "BD-09": re.compile(r"百度|baidu|(?<![a-z])bd(?![a-z])"),
-    "GCJ-02": re.compile(r"火星|国测局?|高德|腾讯|gcj|gaode|tencent|(?<![a-z])amap"),
+    "BD-09": r"百度|baidu|bd[-_ ]?09(?:ll)?|(?<![a-z])bd(?=_?l[aon])|(?<=_)bd$",
+    "GCJ-02": r"火星|国测局|高德|腾讯|gcj(?:02)?|gaode|tencent|(?<![a-z])amap",
 }
+DATUM_WORDS = "|".join(_SHIFTED_DATUMS.values())
 _KRASOVSKY = Geod(ellps="krass")
+
+
+class SwappedAxesError(FireOpsError):
+    """A file's longitudes can only be latitudes, and its latitudes longitudes."""
 
 
 def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
@@ -70,10 +79,56 @@ def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
     return math.nan if match[1] == "-" and sign > 0 else sign * size
 
 
+def stated_notation(header: str) -> str | None:
+    """`DD.MMSS` or `DD.MM`, if a header says that numbers hold minutes and seconds, or only minutes."""
+    words = ascii_forms(header).lower()
+    if re.search(
+        r"度[.,、 ]*分[.,、 ]*秒|d[. ]?mm[. ]?ss|\bd\.?ms\b|_dms|deg[a-z]*\W+min[a-z]*\W*sec", words
+    ):
+        return "DD.MMSS"
+    return "DD.MM" if re.search(r"度\.?分|d\.?mm|deg[a-z]*\.min", words) else None
+
+
+def states_hemisphere(header: str, side: str) -> bool:
+    """Whether a header such as `Longitude (°W)` or `西经` says that its values lie `west`, or `south`."""
+    words = {"west": r"西经|(?<![a-z/])(w|west)\W*$", "south": r"南纬|(?<![a-z/])(s|south)\W*$"}
+    both = re.search(r"东|北|[+-]|(?<![a-z])(e|n|east|north)(?![a-z])|m\W+s", header.lower())
+    return not both and bool(re.search(words[side], ascii_forms(header).lower()))
+
+
+def spell_out(text: str, notation: str) -> str:
+    """`102.4530` or `1024530` as `102 45 30`. Text that is no such number stays as it is."""
+    match = re.fullmatch(r"(\D*)(\d+(?:[.,]\d+)?)([^\d°º度]*)", text)
+    if match is None or len(match[2]) > 30:
+        return text
+    # A spreadsheet drops the zeros of 102.4500, or makes it 102.44999999999999.
+    whole, decimals = f"{float(match[2].replace(',', '.')):.9f}".split(".")
+    places = 4 if notation == "DD.MMSS" else 2
+    degrees, digits = (whole, decimals) if len(whole) <= 3 else (whole[:-places], whole[-places:] + decimals)
+    minutes = f"{digits[:2]} " if notation == "DD.MMSS" else ""
+    return f"{match[1]}{degrees or 0} {minutes}{digits[places - 2 : places]}.{digits[places:]}{match[3]}"
+
+
 def shifted_datum(text: str) -> str | None:
     """`GCJ-02` or `BD-09`, if a header, a tag or the `crs` option names it or a map that uses it."""
     words = ascii_forms(text).lower()
-    return next((datum for datum, names in _SHIFTED_DATUMS.items() if names.search(words)), None)
+    return next((datum for datum, names in _SHIFTED_DATUMS.items() if re.search(names, words)), None)
+
+
+def stated_datum(headers: str, crs: str | None, title: str, path: Path) -> str | None:
+    """The shifted datum that a table's coordinate headers name, or else the `crs` option, or else its title."""
+    for text in headers, crs or "", "" if crs else title:
+        datum, true = shifted_datum(text), re.search(r"wgs|cgcs|2000国家", text.lower())
+        if datum and true and not crs:
+            raise FireOpsError(
+                f"{path} names both {datum} and another datum for its coordinates: "
+                f"set {option('crs', datum)}, or {WGS84}"
+            )
+        if datum and not true:
+            return datum
+        if true and not crs:
+            break
+    return None
 
 
 def unshift(lon_lat: np.ndarray, datum: str | None) -> np.ndarray:
@@ -106,7 +161,7 @@ def require_plausible(x: float, y: float, crs: CRS, path: Path) -> None:
                 f"{start} look like degrees, which {crs.name} does not use: set {option('crs', WGS84)}"
             )
     elif x_size <= 90 < y_size <= 180:
-        raise FireOpsError(f"{start} have longitude and latitude swapped: {SWAP_FIX}")
+        raise SwappedAxesError(f"{start} have longitude and latitude swapped: {SWAP_FIX}")
     elif x_size > 360 or y_size > 90:
         raise FireOpsError(f"{start} are not degrees: {CRS_FIX}")
 

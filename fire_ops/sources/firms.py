@@ -5,10 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.dates import parse_clock
-from fire_ops.sources.numerals import parse_number
-from fire_ops.sources.points import read_points
-from fire_ops.sources.roles import MissingColumnsError, plain
+from fire_ops.sources.clocks import parse_clock
+from fire_ops.sources.numerals import parse_number, plain
+from fire_ops.sources.points import join_places, read_point_tables
+from fire_ops.sources.roles import MissingColumnsError
+from fire_ops.sources.tables import Table
 from fire_ops.table_format import DEFAULT_FORMAT, TableFormat
 
 REQUIRED = ["acq_date", "acq_time", "satellite", "confidence"]
@@ -32,19 +33,25 @@ VIIRS_CONFIDENCE_PCT = {"l": 15.0, "low": 15.0, "n": 55.0, "nominal": 55.0, "h":
 TYPES = range(4)  # vegetation, volcano, other static land source, offshore
 
 
-def read_detections(path: Path, format: TableFormat = DEFAULT_FORMAT) -> pd.DataFrame:
+def read_detections(path: Path, format: TableFormat = DEFAULT_FORMAT, *, strict: bool = True) -> pd.DataFrame:
     """One row a detection. A damaged row refuses the file, since a thinned file would pass for fewer fires.
 
     The columns are `time_utc`, `longitude`, `latitude`, `satellite`, `confidence_pct`, `frp_mw`, `type`
-    and `science_quality`, which is false for near-real-time data.
+    and `science_quality`, which is false for near-real-time data. Without `strict`, damaged rows are left out,
+    however many.
     """
     try:
-        table = read_points(path, format, REQUIRED, OPTIONAL, MCD14ML_HEADERS)
+        tables = read_point_tables(path, format, REQUIRED, OPTIONAL, MCD14ML_HEADERS)
     except MissingColumnsError as error:
         raise FireOpsError(
             f"{path} is not a FIRMS file with the columns latitude, longitude, {', '.join(REQUIRED)} "
             f"(it reads {' '.join(error.header)[:120]!r}): download it again"
         ) from error
+    parts = [_detections(table, strict) for table in tables]
+    return join_places(parts, ["time_utc", "satellite", "science_quality"])
+
+
+def _detections(table: Table, strict: bool) -> pd.DataFrame:
     # These end a row and are never empty, so they show where a download was cut short.
     for role in sorted({"version", "daynight"} & table.columns.keys()):
         table.reject(table.text(role).isna(), f"no {role}")
@@ -63,7 +70,7 @@ def read_detections(path: Path, format: TableFormat = DEFAULT_FORMAT) -> pd.Data
         "type": types,
         "science_quality": ~real_time & bool(archived),
     }
-    return table.accept(columns, strict=True)
+    return table.accept(columns, strict=True) if strict else table.sound_rows(columns)
 
 
 def _parse_satellite(text: str) -> str | None:

@@ -1,37 +1,39 @@
 """What the readers make of a file, for a person to check."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 import shapely
 
+from fire_ops.errors import FireOpsError
 from fire_ops.sources import firms
+from fire_ops.sources.causes import count_causes, has_cause
 from fire_ops.sources.coordinates import WGS84
 from fire_ops.sources.gridded_inspection import describe_raster, describe_weather, gridded_kind
 from fire_ops.sources.records import read_fire_records
 from fire_ops.sources.roles import COORDINATES, Roles
-from fire_ops.sources.table_files import is_table, read_cells
+from fire_ops.sources.table_files import is_table, read_sheets
 from fire_ops.sources.vector_files import read_features
 from fire_ops.sources.vectors import GEOD, NAME_HEADERS, read_lines, read_vector
-from fire_ops.table_format import TableFormat
+from fire_ops.table_format import TableFormat, option
 
 DEGREE_DECIMALS = 6  # about 0.1 m
 _FORMULA = re.compile(r"^(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
 
 
 def describe(
-    path: Path, format: TableFormat, kind: str | None, utc_offset_hours: float
+    path: Path, format: TableFormat, kind: str | None, utc_offset_hours: float, causes: Sequence[str] = ()
 ) -> tuple[str, pd.DataFrame]:
-    """A one-line summary of a file, and its rows. Each kind of input is one case here."""
+    """A summary of a file, and its rows. Each kind of input is one case here."""
     match kind or gridded_kind(path) or _guess_kind(path, format):
         case "weather":
             return describe_weather(path, format)
         case "raster":
             return describe_raster(path, format)
         case "fires":
-            fires = read_fire_records(path, format, utc_offset_hours)
-            return _describe_events("Fire records", fires, "date")
+            return _describe_fires(read_fire_records(path, format, utc_offset_hours), causes, path)
         case "firms":
             return _describe_events("FIRMS detections", firms.read_detections(path, format), "time_utc")
         case "lines":
@@ -67,15 +69,21 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
         "lines": Roles(format, ["tower"]),
         "fires": Roles(format, ["date"]),
     }
-    if is_table(path):
+    if tabular := is_table(path):
         telling = [role for roles in kinds.values() for role in roles.required]
-        header, _ = read_cells(path, Roles(format, COORDINATES, telling, firms.MCD14ML_HEADERS))
+        sheets = read_sheets(path, Roles(format, COORDINATES, telling, firms.MCD14ML_HEADERS))
+        header = max(
+            sheets, key=lambda sheet: (sheet.is_named(format.layer), sheet.header.rating)
+        ).header.names
     else:
         features = read_features(path, format, prefer="LineString")
-        types = features.geom_type.dropna()
-        if types.str.contains("LineString|Collection").any():
+        parts = features.geometry.explode().explode()
+        types = parts.geom_type.dropna()
+        if types.str.contains("LineString").any():
             return "lines"
-        if types.str.contains("Polygon").any():
+        # A fire may come as its point together with its perimeter.
+        located = (types == "Point").any() and kinds["fires"].satisfied_by(list(features))
+        if types.str.contains("Polygon").any() and not located:
             return "vector"
         header = list(features.columns)
     if {"line", "tower"} & format.columns.keys():
@@ -87,7 +95,22 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
             return kind
     # A table without names is more likely fires whose date column needs a mapping than a list of places.
     places = Roles(format, ["name"], aliases={"name": NAME_HEADERS})
-    return "fires" if is_table(path) and not places.satisfied_by(header) else "vector"
+    return "fires" if tabular and not places.satisfied_by(header) else "vector"
+
+
+def _describe_fires(fires: pd.DataFrame, causes: Sequence[str], path: Path) -> tuple[str, pd.DataFrame]:
+    """The fires of the given causes, or all, with the number of each cause that is kept or left out."""
+    if "cause" not in fires:
+        if causes:
+            raise FireOpsError(f"{path}: found no cause column: set {option('columns.cause', 'NAME')}")
+        return _describe_events("Fire records", fires, "date")
+    kept = has_cause(fires["cause"], causes) | (not causes)
+    summary, rows = _describe_events("Fire records", fires[kept], "date")
+    if kept.any():
+        summary += f"\nCauses: {count_causes(rows['cause'])}"
+    if not kept.all():
+        summary += f"\nLeft out for their cause: {(~kept).sum():,} ({count_causes(fires['cause'][~kept])})"
+    return summary, rows
 
 
 def _describe_events(title: str, events: pd.DataFrame, when: str) -> tuple[str, pd.DataFrame]:

@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them."""
+"""Numbers and words as people and spreadsheets write them."""
 
 import math
 import re
@@ -12,12 +12,23 @@ _GROUPED = {
 }
 _SEPARATORS = {"point": str.maketrans("", "", ", '"), "comma": str.maketrans("", "", ". '")}
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_SENTINEL = re.compile(r"-?(9{3,}|3276[678]|32744|99999\d)(\.9+)?|-99(\.9+)?")
 _DASHES = str.maketrans("−–—‐", "----")
 
 
 def ascii_forms(text: str) -> str:
     """Replace full-width characters, special spaces and typographic minus signs by their plain forms."""
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_DASHES)
+
+
+def plain(text: str) -> str:
+    """Text without case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def is_sentinel(number: float) -> bool:
+    """Whether a number is one that programs write for an unknown value, such as -9999, 999.9 or 32766."""
+    return bool(_SENTINEL.fullmatch(f"{number:.12g}"))
 
 
 def parse_number(text: str, decimal: str) -> float:

@@ -6,19 +6,26 @@ import pandas as pd
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.coordinates import SWAP_FIX
-from fire_ops.sources.points import read_points
+from fire_ops.sources.points import join_places, read_point_tables
 from fire_ops.table_format import DEFAULT_FORMAT, TableFormat, option
 
 
 def read_fire_records(
-    path: Path, format: TableFormat = DEFAULT_FORMAT, utc_offset_hours: float = 0.0
+    path: Path, format: TableFormat = DEFAULT_FORMAT, utc_offset_hours: float = 0.0, *, timed: bool = False
 ) -> pd.DataFrame:
-    """`date` (local midnight), WGS84 `longitude` and `latitude`, any `cause`, then the rest as text."""
-    table = read_points(path, format, required=["date"], optional=["time", "cause"])
-    columns = {"date": table.date("date", utc_offset_hours), **table.coordinates()}
-    if "cause" in table.columns:
-        columns["cause"] = table.text("cause")
-    return table.accept(columns | table.others("time"))
+    """`date` (local midnight), WGS84 `longitude` and `latitude`, any `cause`, then the rest as text.
+
+    With `timed`, `local_time` is the local date and time, or NaT where a record gives no time of day.
+    """
+    parts = []
+    for table in read_point_tables(path, format, required=["date"], optional=["time", "cause"]):
+        times = table.times("date", utc_offset_hours)
+        columns = {"date": times["date"], **table.coordinates()}
+        if "cause" in table.columns:
+            columns["cause"] = table.text("cause")
+        columns |= table.others("time")
+        parts.append(table.accept(columns | dict(times.items()) if timed else columns))
+    return join_places(parts, ["date"])
 
 
 def require_inside(

@@ -7,8 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.points import read_points
-from fire_ops.sources.tables import Table, read_table
+from fire_ops.sources.causes import count_causes, has_cause, usual_spellings
+from fire_ops.sources.points import join_places, read_point_tables
+from fire_ops.sources.roles import Roles
+from fire_ops.sources.tables import Table, read_tables
 from fire_ops.table_format import DEFAULT_FORMAT, TableFormat
 from fire_ops.variables import VARIABLES
 
@@ -32,8 +34,9 @@ HIGHEST_RAIN_TOTAL_MM = 10_000
 
 def read_stations(path: Path, format: TableFormat = DEFAULT_FORMAT) -> pd.DataFrame:
     """`station` (text), `longitude` and `latitude`."""
-    table = read_points(path, format, required=["station"], aliases=ALIASES)
-    stations = table.accept({"station": table.text("station"), **table.coordinates()}).drop_duplicates()
+    tables = read_point_tables(path, format, required=["station"], aliases=ALIASES)
+    parts = [table.accept({"station": table.text("station"), **table.coordinates()}) for table in tables]
+    stations = join_places(parts, ["station"]).drop_duplicates()
     _require_unique(stations, ["station"], path)
     return stations
 
@@ -43,13 +46,15 @@ def read_station_weather(
 ) -> pd.DataFrame:
     """`station`, `date`, temperatures and rain, with NaN for gaps. A missing mean is the extremes' middle."""
     roles = [*STATION_WEATHER, "temperature_mean_c"]
-    table = read_table(path, format, required=["station", "date"], optional=roles, aliases=ALIASES)
-    if missing := [role for role in STATION_WEATHER if role not in table.columns]:
-        raise FireOpsError(f"{path}: found no column for {', '.join(missing)}: add it, or give it that name")
-    station = table.text("station")
-    days = table.accept(
-        {"station": station, "date": table.date(), **_weather(table, roles)}
-    ).drop_duplicates()
+    parts = []
+    for table in read_tables(Path(path), Roles(format, ["station", "date"], roles, ALIASES)):
+        if missing := [role for role in STATION_WEATHER if role not in table.columns]:
+            raise FireOpsError(
+                f"{table.path}: found no column for {', '.join(missing)}: add it, or give it that name"
+            )
+        columns = {"station": table.text("station"), "date": table.date()}
+        parts.append(table.accept(columns | _weather(table, roles)))
+    days = pd.concat(parts, ignore_index=True).drop_duplicates()
     _require_unique(days, ["station", "date"], path)
 
     listed = days["station"].isin(stations["station"])
@@ -74,12 +79,15 @@ def read_lightning_records(
 ) -> pd.DataFrame:
     """`date`, `longitude`, `latitude`, any `cause` and `sector`, and on request the weather columns."""
     roles = ["time", "cause", "sector", *(OWN_WEATHER if own_weather else [])]
-    table = read_points(path, format, required=["date"], optional=roles, aliases=ALIASES)
-    columns = {"date": table.date("date", utc_offset_hours), **table.coordinates()}
-    columns |= {role: table.text(role) for role in ("cause", "sector") if role in table.columns}
-    if "sector" in columns:
-        table.reject(columns["sector"].isna(), "no sector")
-    return table.accept(columns | _weather(table, [role for role in OWN_WEATHER if role in table.columns]))
+    parts = []
+    for table in read_point_tables(path, format, required=["date"], optional=roles, aliases=ALIASES):
+        columns = {"date": table.date("date", utc_offset_hours), **table.coordinates()}
+        columns |= {role: table.text(role) for role in ("cause", "sector") if role in table.columns}
+        if "sector" in columns:
+            table.reject(columns["sector"].isna(), "no sector")
+        weather = _weather(table, [role for role in OWN_WEATHER if role in table.columns])
+        parts.append(table.accept(columns | weather))
+    return join_places(parts, ["date"])
 
 
 def lightning_only(records: pd.DataFrame, causes: Sequence[str], path: Path) -> pd.DataFrame:
@@ -90,22 +98,25 @@ def lightning_only(records: pd.DataFrame, causes: Sequence[str], path: Path) -> 
         )
     if "cause" not in records or records.empty:
         return records
-    found = ", ".join(records["cause"].value_counts().index[:12])
-    if not causes and records["cause"].nunique() > 1:
+    spellings = usual_spellings(records["cause"])
+    found = ", ".join(spellings.value_counts().index[:12])
+    if not causes and spellings.nunique() > 1:
         raise FireOpsError(
             f"{path}: has fires of several causes ({found}): keep only those caused by lightning, or name "
             "them in the region file's lightning.causes"
         )
-    chosen = records["cause"].str.casefold().isin([cause.casefold() for cause in causes])
+    chosen = has_cause(records["cause"], causes)
     if causes and not chosen.any():
         raise FireOpsError(
             f"{path}: no fire has the cause {' or '.join(causes)}: choose lightning.causes from {found}"
         )
+    if causes and not chosen.all():
+        log.info("%s: left out the fires of other causes (%s)", path, count_causes(records["cause"][~chosen]))
     return records[chosen] if causes else records
 
 
 def _weather(table: Table, roles: list[str]) -> dict[str, pd.Series]:
-    """Impossible values, such as -9999 or degrees Fahrenheit, reject their row."""
+    """Sentinels such as -9999 are gaps. Other impossible values, such as degrees Fahrenheit, reject their row."""
 
     def limits(role: str) -> tuple[float, float]:
         if role.startswith("rain_prev"):
@@ -113,7 +124,7 @@ def _weather(table: Table, roles: list[str]) -> dict[str, pd.Series]:
         like = VARIABLES.get(role) or VARIABLES["cems_kbdi_mm" if role == "kbdi_mm" else "temperature_mean_c"]
         return like.lowest, like.highest
 
-    return {role: table.number(role, *limits(role)) for role in roles}
+    return {role: table.number(role, *limits(role), gaps=True) for role in roles}
 
 
 def _require_unique(rows: pd.DataFrame, key: list[str], path: Path) -> None:

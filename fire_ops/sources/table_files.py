@@ -1,46 +1,109 @@
-"""A CSV file or a workbook as text cells, indexed by the row numbers that a spreadsheet shows."""
+"""CSV files, workbooks and JSON lists as text cells, indexed by the row numbers that a spreadsheet shows."""
 
 import csv
-import gzip
 import io
-import logging
-import math
-import zlib
+import json
+import re
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-import charset_normalizer
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources import limits
-from fire_ops.sources.roles import Roles
-from fire_ops.table_format import option
+from fire_ops.sources.containers import Member, unpacked
+from fire_ops.sources.headers import Header, Rows, find_header
+from fire_ops.sources.roles import MissingColumnsError, Roles
+from fire_ops.sources.text import decode
 
-log = logging.getLogger(__name__)
-
-WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls"}
+WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".asc", ".dat"}
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+VECTOR_SUFFIXES = {
+    ".shp",
+    ".gpkg",
+    ".geojson",
+    ".json",
+    ".gml",
+    ".fgb",
+    ".tab",
+    ".gdbtable",
+    ".kml",
+    ".ovkml",
+}
 HEADER_SEARCH_ROWS = 50
 HEADER_SEARCH_CHARACTERS = 100_000
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GEOMETRY_KEY = re.compile(rb'"(features|geometry|geometries|coordinates)"\s*:')
 
-Rows = list[list[str]]
+
+class Sheet(NamedTuple):
+    """One table of a file. Only its first rows have been parsed."""
+
+    path: Path
+    name: str | None
+    """Its name in a workbook."""
+    top: Rows
+    header: Header
+    load: Callable[[], pd.DataFrame]
+
+    @property
+    def title(self) -> str:
+        """The text above the header."""
+        return " ".join(cell for row in self.top[: self.header.rows.start] for cell in row if cell)
+
+    @property
+    def label(self) -> str:
+        return label(self.path, self.name)
+
+    def is_named(self, layer: str | None) -> bool:
+        return layer is not None and layer in (self.name, self.path.stem, self.path.name)
+
+    def cells(self) -> pd.DataFrame:
+        """The rows below the header, without those that are empty or that repeat it."""
+        cells = self.load().iloc[self.header.rows.stop :].apply(tidy)
+        cells.index += 1
+        is_data = (cells != "").any(axis=1)
+        for row in self.top[self.header.rows.start : self.header.rows.stop]:
+            is_data &= (cells.iloc[:, : len(row)] != row).any(axis=1)
+        return cells[is_data]
+
+
+def label(path: Path, sheet: str | None) -> str:
+    """What a message calls a table."""
+    return f"{path}, sheet {sheet!r}" if sheet else str(path)
+
+
+def contents(path: Path) -> set[str]:
+    """Whether a file or an archive holds a `table`, a `vector` file, both or neither."""
+    if path.suffix.lower() != ".zip" and ".json" not in path.name.lower()[-8:]:
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        return {"table" if suffix in WORKBOOK_SUFFIXES | TEXT_SUFFIXES else "vector"}
+    with _members(path) as members:
+        return {kind for member in members if (kind := _kind(member.file))}
 
 
 def is_table(path: Path) -> bool:
-    return Path(path.name.lower().removesuffix(".gz")).suffix in WORKBOOK_SUFFIXES | TEXT_SUFFIXES
+    return contents(path) == {"table"}
 
 
-def read_cells(path: Path, roles: Roles) -> tuple[list[str], pd.DataFrame]:
-    """The header and the rows below it. The roles tell the header, the separator and the sheet."""
-    limits.require_file(path, limits.MAX_TABLE_MB)
-    read = _read_workbook if path.suffix.lower() in WORKBOOK_SUFFIXES else _read_delimited
-    top, cells = read(path, roles)
-    header = _header(top, roles)
-    cells.index += 1
-    return tidy(pd.Series(header, dtype="str")).tolist(), cells.iloc[top.index(header) + 1 :].apply(tidy)
+def read_sheets(path: Path, roles: Roles) -> list[Sheet]:
+    """The tables in a file or an archive that are not empty. The roles tell their headers and separators."""
+    with _members(path) as members:
+        members = [
+            member for member in members if path.suffix.lower() != ".zip" or _kind(member.file) == "table"
+        ]
+        limits.require_size(path, sum(member.file.stat().st_size for member in members), limits.MAX_TABLE_MB)
+        sheets = [sheet for member in members for sheet in _read_member(member, roles) if sheet.header.names]
+    if not sheets:
+        raise MissingColumnsError(f"{path} is empty: export it again")
+    return sheets
 
 
 def tidy(texts: pd.Series) -> pd.Series:
@@ -57,51 +120,102 @@ def cell_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _header(top: Rows, roles: Roles) -> list[str]:
-    return max(top, key=roles.rate, default=[])
+def _members(path: Path) -> AbstractContextManager[list[Member]]:
+    """An archive of nothing but tables has their lower limit, so that it is refused before it is unpacked."""
+    names = [path.name.removesuffix(".gz")]
+    if path.suffix.lower() == ".zip":
+        limits.require_file(path, limits.MAX_VECTOR_MB)
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    only_tables = {Path(name).suffix.lower() for name in names} <= {"", *WORKBOOK_SUFFIXES, *TEXT_SUFFIXES}
+    return unpacked(path, limits.MAX_TABLE_MB if only_tables else limits.MAX_VECTOR_MB)
 
 
-def _read_workbook(path: Path, roles: Roles) -> tuple[Rows, pd.DataFrame]:
-    chosen = roles.format.layer
+def _kind(file: Path) -> str | None:
+    suffix = file.suffix.lower()
+    if suffix == ".json":
+        with file.open("rb") as stream:
+            return "vector" if _GEOMETRY_KEY.search(stream.read(HEADER_SEARCH_CHARACTERS)) else "table"
+    if suffix in WORKBOOK_SUFFIXES | TEXT_SUFFIXES:
+        return "table"
+    return "vector" if suffix in VECTOR_SUFFIXES else None
+
+
+def _read_member(member: Member, roles: Roles) -> Iterator[Sheet]:
+    suffix = member.file.suffix.lower()
+    if suffix in WORKBOOK_SUFFIXES:
+        yield from _read_workbook(member, roles)
+    else:
+        read = _read_json if suffix == ".json" else _read_delimited
+        yield read(member.name, _read_text(member, roles.format.encoding), roles)
+
+
+def _tidy_rows(rows: Iterable[list[str]]) -> Rows:
+    return [[unicodedata.normalize("NFC", cell.strip()) for cell in row] for row in rows]
+
+
+def _read_workbook(member: Member, roles: Roles) -> Iterator[Sheet]:
+    """A hidden sheet is read only if it is the chosen one."""
+    limits.require_file(member.file, limits.MAX_TABLE_MB)
     try:
-        with CalamineWorkbook.from_path(path) as book:
-            names = [s.name for s in book.sheets_metadata if chosen or s.visible == SheetVisibleEnum.Visible]
-            sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=True)
-                for name in names
-                if chosen in (None, name)
-            }
+        with CalamineWorkbook.from_path(member.file) as book:
+            sheets = [
+                book.get_sheet_by_name(sheet.name, load_merged_cells=True)
+                for sheet in book.sheets_metadata
+                if sheet.visible == SheetVisibleEnum.Visible or sheet.name == roles.format.layer
+            ]
     except CalamineError as error:
-        raise FireOpsError(f"{path} cannot be read as a workbook ({error}): save it again as XLSX") from error
-    for sheet in sheets.values():
-        limits.require_cells(path, sheet.total_height, sheet.total_width)
-    tops = {name: _sheet_rows(sheet, HEADER_SEARCH_ROWS) for name, sheet in sheets.items()}
-    headers = {name: _header(top, roles) for name, top in tops.items()}
-    if not sheets or sum(map(roles.satisfied_by, headers.values())) > 1:
-        raise FireOpsError(f"{path} has the sheets {names}: choose one with {option('layer', 'NAME')}")
-    best = max(headers, key=lambda name: roles.rate(headers[name]))
-    if not headers[best]:
-        raise FireOpsError(f"{path} is empty: export it again")
-    log.info("%s: reading the sheet %r", path, best)
-    return tops[best], pd.DataFrame(_sheet_rows(sheets[best]), dtype="str")
+        raise FireOpsError(
+            f"{member.name} cannot be read as a workbook ({error}): open it, and save it again as XLSX"
+        ) from error
+    for sheet in sheets:
+        limits.require_cells(member.name, sheet.total_height, sheet.total_width)
+        top = _tidy_rows(_sheet_rows(sheet, HEADER_SEARCH_ROWS))
+        yield Sheet(member.name, sheet.name, top, find_header(top, roles), partial(_sheet_cells, sheet))
+
+
+def _sheet_cells(sheet: CalamineSheet) -> pd.DataFrame:
+    return pd.DataFrame(_sheet_rows(sheet), dtype="str")
 
 
 def _sheet_rows(sheet: CalamineSheet, count: int | None = None) -> Rows:
     rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=count)]
     # A cell merged downwards, such as a line's name beside its towers, belongs to each of those rows.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
 
 
-def _read_delimited(path: Path, roles: Roles) -> tuple[Rows, pd.DataFrame]:
-    text = _read_text(path, roles.format.encoding).replace("\0", "").lstrip("\ufeff")
-    if not text.strip(" ,;\t\r\n"):
-        raise FireOpsError(f"{path} is empty: export it again")
+def _read_json(path: Path, text: str, roles: Roles) -> Sheet:
+    """A list of records, alone or as a value of the outermost object. Numbers stay as they are written."""
+    try:
+        document = json.loads(text, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError) as error:
+        raise FireOpsError(f"{path} is not valid JSON ({error}): download it again") from error
+    lists = document.values() if isinstance(document, dict) else [document]
+    records = [item for value in lists if isinstance(value, list) for item in value if isinstance(item, dict)]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    limits.require_cells(path, len(records), len(names))
+    rows = [names, *([cell_text(record.get(name)) for name in names] for record in records)]
+    top = _tidy_rows([names])
+    return Sheet(path, None, top, find_header(top, roles), partial(pd.DataFrame, rows, dtype="str"))
+
+
+def _read_delimited(path: Path, text: str, roles: Roles) -> Sheet:
+    """The separator is the one that gives the most convincing header."""
+    start = io.StringIO(text[:HEADER_SEARCH_CHARACTERS], newline=None).read().rstrip(" ,;\t\n")
+    readings = []
+    for separator in [separator for separator in ",;\t|" if separator in start] or [" "]:
+        rows = csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True)
+        top = _tidy_rows(islice(rows, HEADER_SEARCH_ROWS))
+        load = partial(_delimited_cells, path, text, separator)
+        readings.append(Sheet(path, None, top, find_header(top, roles), load))
+    return max(readings, key=lambda sheet: sheet.header.rating)
+
+
+def _delimited_cells(path: Path, text: str, separator: str) -> pd.DataFrame:
     stream = io.StringIO(text, newline=None)
-    separator, top = _split_top(stream.read(HEADER_SEARCH_CHARACTERS), roles)
-    stream.seek(0)
     widths: list[int] = []
     try:
         # A strict first pass, because a stray quote would silently swallow the rows after it.
@@ -112,7 +226,7 @@ def _read_delimited(path: Path, roles: Roles) -> tuple[Rows, pd.DataFrame]:
         ) from error
     limits.require_cells(path, len(widths), max(widths))
     stream.seek(0)
-    return top, pd.read_csv(
+    return pd.read_csv(
         stream,
         sep=separator,
         names=range(max(widths)),
@@ -123,33 +237,14 @@ def _read_delimited(path: Path, roles: Roles) -> tuple[Rows, pd.DataFrame]:
     )
 
 
-def _split_top(start: str, roles: Roles) -> tuple[str, Rows]:
-    """The separator that gives the most convincing header, and the first rows split by it."""
-    tops = {
-        separator: list(
-            islice(
-                csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True), HEADER_SEARCH_ROWS
-            )
-        )
-        for separator in [separator for separator in ",;\t|" if separator in start] or [" "]
-    }
-    return max(tops.items(), key=lambda item: roles.rate(_header(item[1], roles)))
-
-
-def _read_text(path: Path, encoding: str | None) -> str:
+def _read_text(member: Member, encoding: str | None) -> str:
+    path = member.name
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = file.read(limits.MAX_TABLE_MB * 10**6 + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise FireOpsError(f"{path} cannot be read ({error}): save or download it again") from error
-    limits.require_size(path, len(data), limits.MAX_TABLE_MB)
-    candidates = [encoding] if encoding else ENCODINGS
-    matches = charset_normalizer.from_bytes(data, cp_isolation=candidates, threshold=math.inf)
-    # The ranking counts symbols such as ″ and − against valid UTF-8, which is never an accident.
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
+        data = member.file.read_bytes()
+    except OSError as error:
+        raise FireOpsError(f"{path} cannot be read ({error.strerror}): check the path") from error
+    if data.startswith(_WORKBOOK_STARTS):
         raise FireOpsError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16, GBK or Windows-1252'}: "
-            f"save it as UTF-8 CSV, or set {option('encoding', 'NAME')}"
+            f"{path} is a workbook or a zip, and not text: end its name in .xlsx, .xls or .zip"
         )
-    return str(match)
+    return decode(data, path, encoding).replace("\0", "").lstrip("\ufeff")

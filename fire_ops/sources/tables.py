@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,23 @@ from pyproj import Transformer
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources import dates, numerals
-from fire_ops.sources.coordinates import WGS84, parse_crs, parse_degrees, require_plausible
+from fire_ops.sources.clocks import parse_clock, stated_offset
+from fire_ops.sources.coordinates import (
+    WGS84,
+    parse_crs,
+    parse_degrees,
+    shifted_datum,
+    spell_out,
+    stated_datum,
+    stated_notation,
+    states_hemisphere,
+    unshift,
+)
+from fire_ops.sources.grid_axes import orient
+from fire_ops.sources.local_times import local_times
+from fire_ops.sources.parts import LEVELS, join_parts
 from fire_ops.sources.roles import COORDINATES, Roles
-from fire_ops.sources.table_files import read_cells
+from fire_ops.sources.table_files import Sheet, label, read_sheets
 from fire_ops.table_format import TableFormat, option
 
 log = logging.getLogger(__name__)
@@ -21,7 +36,17 @@ log = logging.getLogger(__name__)
 MAX_REJECTED_SHARE = 0.05
 TOLERATED_ROWS = 2  # a row of units and a row of totals should not sink a short file
 DETAILED_ROWS = 20
-NO_VALUE = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "<null>"]
+NO_VALUE = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "<null>", "/", "—", "——"]
+DATUM_HEADERS = {
+    "坐标系",
+    "坐标系统",
+    "坐标类型",
+    "坐标系类型",
+    "crs",
+    "coordtype",
+    "coordsys",
+    "coordinatesystem",
+}
 
 
 def read_table(
@@ -31,7 +56,7 @@ def read_table(
     optional: Sequence[str] = (),
     aliases: Mapping[str, Sequence[str]] | None = None,
 ) -> "Table":
-    """Read a CSV file (also gzipped) or a workbook that has a column for each required role.
+    """Read the one table in a file that has a column for each required role.
 
     A role is played by the column that the format maps to it, or else by one with the role's own name, a
     usual header or one of the aliases. For example:
@@ -39,14 +64,54 @@ def read_table(
         table = read_table(path, format, required=["station", "date"], optional=["rain_mm"])
         days = table.accept({"date": table.date(), "rain_mm": table.number("rain_mm", low=0)})
     """
-    path, roles = Path(path), Roles(format, required, optional, aliases)
-    header, cells = read_cells(path, roles)
-    named, beyond = cells.iloc[:, : len(header)], cells.iloc[:, len(header) :]
-    # Files that were joined end to end repeat their header.
-    is_data = (cells != "").any(axis=1) & (named != header).any(axis=1)
-    table = Table(path, header, named[is_data], roles)
+    tables = read_tables(Path(path), Roles(format, required, optional, aliases))
+    if len(tables) > 1:
+        raise _needs_a_choice(path, [table.sheet or table.path.stem for table in tables])
+    return tables[0]
+
+
+def read_tables(path: Path, roles: Roles, *, every_sheet: bool = False) -> list["Table"]:
+    """Every table in a file or an archive that has the required roles.
+
+    Several such sheets in a workbook need the user's choice, unless `every_sheet` is set.
+    """
+    sheets = read_sheets(path, roles)
+    if layer := roles.format.layer:
+        named = [sheet for sheet in sheets if sheet.is_named(layer)]
+        if not named and (len(sheets) > 1 or sheets[0].name):
+            raise _needs_a_choice(path, [sheet.name or sheet.path.stem for sheet in sheets])
+        sheets = named or sheets
+    fitting = [sheet for sheet in sheets if roles.satisfied_by(sheet.header.names)]
+    if not fitting:  # the likeliest sheet then refuses with what it lacks
+        return [_table(max(sheets, key=lambda sheet: sheet.header.rating), roles)]
+    for sheet in sheets:
+        found = roles.candidates(sheet.header.names).keys() & set(roles.required)
+        if sheet.name and not every_sheet:
+            if len(names := [other.name for other in fitting if other.path == sheet.path]) > 1:
+                raise _needs_a_choice(sheet.path, names)
+        elif len(roles.required) > len(found) > len(roles.required) / 2:
+            # This is no page of notes, but a part of the data that would be lost.
+            raise FireOpsError(
+                f"{roles.describe_missing(sheet.header.names, sheet.label)}, or remove that table"
+            )
+        if len(sheets) > 1 or sheet.name:
+            log.info("%s: %s", sheet.label, "read" if len(found) == len(roles.required) else "left out")
+    return [_table(sheet, roles) for sheet in fitting]
+
+
+def _needs_a_choice(path: Path, names: Sequence[str | None]) -> FireOpsError:
+    return FireOpsError(f"{path} has the tables {list(names)}: choose one with {option('layer', 'NAME')}")
+
+
+def _table(sheet: Sheet, roles: Roles) -> "Table":
+    header = sheet.header.names
+    roles.locate(header, sheet.label)  # before the rows, which may not be a table at all
+    cells = sheet.cells()
+    table = Table(
+        sheet.path, header, cells.iloc[:, : len(header)], roles, sheet=sheet.name, title=sheet.title
+    )
     # An unquoted separator has shifted such a row's values.
-    table.reject((beyond[is_data] != "").any(axis=1), "more values than the header has names")
+    table.reject((cells.iloc[:, len(header) :] != "").any(axis=1), "more values than the header has names")
     return table
 
 
@@ -57,13 +122,35 @@ class Table:
     reports those rows.
     """
 
-    def __init__(self, path: Path, header: Sequence[str], cells: pd.DataFrame, roles: Roles) -> None:
+    def __init__(
+        self,
+        path: Path,
+        header: Sequence[str],
+        cells: pd.DataFrame,
+        roles: Roles,
+        *,
+        sheet: str | None = None,
+        title: str = "",
+    ) -> None:
         self.path = path
+        self.sheet = sheet
+        """Its name in a workbook."""
+        self.title = title
+        """The text above its header."""
         self.format = roles.format
         self._header = header
         self._cells = cells
         self._required = roles.required
         self._positions = roles.locate(header, path)
+        self._parts = {
+            role: roles.parts(header, role, position) for role, position in self._positions.items()
+        }
+        self._used = {
+            *self._positions.values(),
+            *(i for parts in self._parts.values() for i in parts.values()),
+        }
+        self._texts: dict[str, pd.Series] = {}
+        self._skipped: set[int] = set()
         self._reasons: dict[int, str] = {}
         self.columns = {role: header[position] for role, position in self._positions.items()}
         """The header of each role that the file has."""
@@ -78,53 +165,61 @@ class Table:
     def parse(self, role: str, parser: Callable[[str], Any], expected: str) -> pd.Series:
         """Apply a parser, which returns None or NaN where it fails, once to each distinct value."""
         texts = self._written(role)
-        codes, distinct = texts.factorize()
-        parsed = pd.Series([*map(parser, distinct.tolist()), None], dtype=object)  # code -1 is the None
-        values = parsed.take(codes).set_axis(texts.index)
+        values = _map_distinct(texts, parser)
         self.reject(values.isna() & texts.notna(), f"is not {expected}", role)
         return values
 
-    def number(self, role: str, low: float = -np.inf, high: float = np.inf) -> pd.Series:
+    def number(
+        self, role: str, low: float = -np.inf, high: float = np.inf, *, gaps: bool = False
+    ) -> pd.Series:
+        """A column's numbers. With `gaps`, a sentinel such as -9999 is a missing value and rejects no row."""
         decimal = self.format.decimal or self._decimal_mark(role)
         values = self.parse(role, lambda text: numerals.parse_number(text, decimal), "a number").astype(float)
+        if gaps:
+            values = values.mask(values.isin(list(filter(numerals.is_sentinel, values.unique()))))
         self.reject((values < low) | (values > high), f"is outside {low:g} to {high:g}", role)
         return values
 
     def date(self, role: str = "date", utc_offset_hours: float = 0.0) -> pd.Series:
         """Midnight of the local day. Only a time that states its zone can move a date to another day."""
-        texts, times = self._written(role), self._written("time").fillna("")
-        order = self.format.date_order or dates.find_date_order(texts.dropna().unique(), self.path)
+        return self.times(role, utc_offset_hours)["date"]
+
+    def times(self, role: str = "date", utc_offset_hours: float = 0.0) -> pd.DataFrame:
+        """`date` as above, and `local_time` for the rows that give a time of day."""
+        texts = self._written(role).dropna().unique().tolist()
+        order = self.format.date_order or dates.find_date_order(texts, self.path)
         moments = self.parse(role, lambda text: dates.parse_moment(text, order), "a date")
-        header_offset = dates.stated_offset(f"{self.columns.get(role)}, {self.columns.get('time')}")
-        codes, _ = (texts.fillna("") + "|" + times).factorize()
-        first_rows = np.unique(codes, return_index=True)[1]
-        days = [
-            dates.local_day(moment, dates.parse_clock(clock), header_offset, utc_offset_hours)
-            if moment
-            else None
-            for moment, clock in zip(moments.iloc[first_rows], times.iloc[first_rows], strict=True)
-        ]
-        return pd.Series(np.array(days, dtype="datetime64[ns]")[codes], index=moments.index)
+        clocks = _map_distinct(self._written("time"), parse_clock)
+        header_offset = stated_offset(f"{self.columns.get(role)}, {self.columns.get('time')}")
+        return local_times(moments, clocks, header_offset, utc_offset_hours)
 
     def coordinates(self) -> dict[str, pd.Series]:
         """WGS84 `longitude` and `latitude`, from the roles of those names."""
         crs = parse_crs(self.format.crs or WGS84, self.path)
-        x, y = map(self._degrees if crs.is_geographic else self.number, COORDINATES)
-        if (known := x.notna() & y.notna() & ((x != 0) | (y != 0))).any():
-            require_plausible(x[known].median(), y[known].median(), crs, self.path)
+        x, y = map(self._degrees if crs.is_geographic else self._metres, COORDINATES)
+        known = x.notna() & y.notna() & ((x != 0) | (y != 0))
+        if crs.is_geographic:
+            self._require_no_loose_minutes(x[known], y[known])
+        if known.any():
+            x, y = orient(x.where(known), y.where(known), crs, self.path)
         transform = Transformer.from_crs(crs, WGS84, always_xy=True).transform
-        longitude, latitude = (pd.Series(axis, x.index, float) for axis in transform(x.tolist(), y.tolist()))
-        return self._on_earth(longitude.where(known, 0), latitude.where(known, 0))
+        lon_lat = np.column_stack(transform(x.tolist(), y.tolist()))
+        if crs.is_geographic:
+            datums = self._datums()
+            for datum in datums.dropna().unique():
+                lon_lat[datums == datum] = unshift(lon_lat[datums == datum], datum)
+        longitude, latitude = (pd.Series(axis, x.index, float).where(known, 0) for axis in lon_lat.T)
+        return self._on_earth(longitude, latitude)
 
     def others(self, *roles: str) -> dict[str, pd.Series]:
         """The named columns that play no role, and those of the given roles, as text."""
-        used = {position for role, position in self._positions.items() if role not in roles}
+        used = self._used - {self._positions.get(role) for role in roles}
         columns: dict[str, pd.Series] = {}
         for position, name in enumerate(self._header):
             if name and position not in used:
                 while name in columns or name in {*self._positions, *COORDINATES} - set(roles):
                     name += "_"
-                columns[name] = _without_blanks(self._cells.iloc[:, position])
+                columns[name] = self._column(position)
         return columns
 
     def reject(self, rows: pd.Series, reason: str, role: str | None = None) -> None:
@@ -133,16 +228,28 @@ class Table:
         if role is None or numbers.empty:
             reasons = [reason] * len(numbers)
         else:
-            values = self._cells.iloc[:, self._positions[role]].loc[numbers]
+            values = self._written(role).loc[numbers].fillna("")
             reasons = [f"{self.columns[role]} {value[:40]!r} {reason}" for value in values]
         self._reasons = dict(zip(numbers, reasons, strict=True)) | self._reasons
 
+    def skip(self, rows: pd.Series) -> None:
+        """Mark the rows where a mask is true as no data, such as headings. They are dropped without a word."""
+        self._skipped.update(rows.index[rows])
+
+    def swap_axes(self) -> None:
+        """Exchange the columns of longitude and latitude."""
+        for by_role in self.columns, self._positions, self._parts, self._texts:
+            swapped = {
+                other: by_role.pop(role) for role, other in permutations(COORDINATES) if role in by_role
+            }
+            by_role.update(swapped)
+
     def accept(self, columns: Mapping[str, Any], *, strict: bool = False) -> pd.DataFrame:
         """The parsed columns without the rejected rows, which are logged. Too many refuse the file."""
-        count, total = len(self._reasons), len(self._cells)
-        rows = sorted(self._reasons)
+        rows = sorted(self._reasons.keys() - self._skipped)
+        count, total = len(rows), len(self._cells) - len(self._skipped)
         details = [f"row {row}: {self._reasons[row]}" for row in rows[:DETAILED_ROWS]]
-        summary = f"{self.path}: {count:,} of {total:,} rows"
+        summary = f"{label(self.path, self.sheet)}: {count:,} of {total:,} rows"
         if count and (strict or count > max(MAX_REJECTED_SHARE * total, min(TOLERATED_ROWS, total / 3))):
             fix = "download the file again" if strict else "mend or remove them"
             raise FireOpsError(f"{summary} cannot be used ({'; '.join(details[:3])}): {fix}")
@@ -150,15 +257,26 @@ class Table:
             details.append(f"also rows {', '.join(map(str, rows[DETAILED_ROWS:]))}")
         if count:
             log.warning("%s rejected: %s", summary, "; ".join(details))
-        return pd.DataFrame(columns, index=self._cells.index).drop(index=rows).reset_index(drop=True)
+        return self.sound_rows(columns)
+
+    def sound_rows(self, columns: Mapping[str, Any]) -> pd.DataFrame:
+        """The parsed columns without the rejected rows, however many those are."""
+        rows = pd.DataFrame(columns, index=self._cells.index)
+        return rows.drop(index=list(self._reasons.keys() | self._skipped)).reset_index(drop=True)
 
     def _written(self, role: str) -> pd.Series:
         if role not in self._positions:
             return pd.Series(index=self._cells.index, dtype="str")
-        texts = _without_blanks(self._cells.iloc[:, self._positions[role]])
-        if role in self._required:
-            self.reject(texts.isna(), f"no {role}")
-        return texts
+        if role not in self._texts:
+            parts = {part: self._column(position) for part, position in self._parts[role].items()}
+            self._texts[role] = join_parts(self._column(self._positions[role]), parts)
+            if role in self._required:
+                self.reject(self._texts[role].isna(), f"no {role}")
+        return self._texts[role]
+
+    def _column(self, position: int) -> pd.Series:
+        texts = self._cells.iloc[:, position]
+        return texts.mask(texts.str.lower().isin(NO_VALUE))
 
     def _on_earth(self, longitude: pd.Series, latitude: pd.Series) -> dict[str, pd.Series]:
         self.reject((longitude == 0) & (latitude == 0), "the position 0, 0 stands for an unknown place")
@@ -168,9 +286,51 @@ class Table:
 
     def _degrees(self, role: str) -> pd.Series:
         side, letters = ("west", "E or W") if role == "longitude" else ("south", "N or S")
-        unsigned = side in self.format.unsigned
-        expected = f"a {role} in degrees, with a sign or {letters}"
-        return self.parse(role, lambda text: parse_degrees(text, role, unsigned), expected).astype(float)
+        header, parts = self.columns[role], self._parts[role]
+        unsigned = side in self.format.unsigned or states_hemisphere(header, side)
+        notation = None if "minutes" in parts else stated_notation(header) or stated_notation(self.title)
+
+        def parse(text: str) -> float:
+            return parse_degrees(spell_out(text, notation) if notation else text, role, unsigned)
+
+        form = f"as {notation}, which the file states" if notation else f"with a sign or {letters}"
+        degrees = self.parse(role, parse, f"a {role} in degrees, {form}").astype(float)
+        return self._without_sentinels(degrees, role, degrees.abs() > 360)
+
+    def _metres(self, role: str) -> pd.Series:
+        metres = self.number(role)
+        return self._without_sentinels(metres, role, metres.duplicated(keep=False) | (metres < 0))
+
+    def _without_sentinels(self, values: pd.Series, role: str, suspect: pd.Series) -> pd.Series:
+        unknown = values.isin(list(filter(numerals.is_sentinel, values[suspect].unique())))
+        self.reject(unknown, "stands for an unknown place", role)
+        return values.mask(unknown)
+
+    def _require_no_loose_minutes(self, *axes: pd.Series) -> None:
+        """Whole degrees, each beside a column of numbers below 60, are not the whole position."""
+        beside = [self._positions[role] + 1 for role in COORDINATES]
+        if (
+            max(beside) >= len(self._header)
+            or set(beside) & self._used
+            or any((axis % 1).any() for axis in axes)
+        ):
+            return
+        if all(self._column(i).str.fullmatch(r"[0-5]?\d([.,]\d+)?\D?").mean() > 0.5 for i in beside):
+            raise FireOpsError(
+                f"{self.path}: the coordinates are whole degrees, and {self._header[beside[0]]!r} and "
+                f"{self._header[beside[1]]!r} seem to hold their minutes: name the columns lon_deg, lon_min, "
+                "lon_sec, and likewise for lat"
+            )
+
+    def _datums(self) -> pd.Series:
+        """Each row's shifted datum, as a column of datums, the headers, the `crs` option or the title says."""
+        headers = " ".join(self.columns[role] for role in COORDINATES)
+        datum = stated_datum(headers, self.format.crs, self.title, self.path)
+        forms = [numerals.plain(name.split(LEVELS)[-1]) for name in self._header]
+        if columns := [position for position, form in enumerate(forms) if form in DATUM_HEADERS]:
+            texts = self._column(columns[0])
+            return _map_distinct(texts, shifted_datum).where(texts.notna(), datum)
+        return pd.Series([datum] * len(self._cells), self._cells.index, object)
 
     def _decimal_mark(self, role: str) -> str:
         texts = self._written(role).dropna().unique().tolist()
@@ -183,5 +343,7 @@ class Table:
         return "comma" if marks == {"comma"} else "point"
 
 
-def _without_blanks(texts: pd.Series) -> pd.Series:
-    return texts.mask(texts.str.lower().isin(NO_VALUE))
+def _map_distinct(texts: pd.Series, parser: Callable[[str], Any]) -> pd.Series:
+    codes, distinct = texts.factorize()
+    parsed = pd.Series([*map(parser, distinct.tolist()), None], dtype=object)  # code -1 is the None
+    return parsed.take(codes).set_axis(texts.index)

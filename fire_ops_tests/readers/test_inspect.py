@@ -43,3 +43,12 @@ def test_text_stays_text_in_a_spreadsheet(write):
 
 def test_every_reader_option_has_a_flag():
     assert set(TableFormat.model_fields) <= {option.name for option in inspect.params}
+
+
+def test_causes_are_counted_whatever_their_spelling(write):
+    causes = ["lightning", "Lightning", "lightning.", "ｌｉｇｈｔｎｉｎｇ", "arson", ""]
+    path = write("date,lon,lat,cause\n" + "".join(f"2020-01-01,1,2,{cause}\n" for cause in causes))
+    assert "Causes: lightning: 4, arson: 1, no cause: 1" in run(path).stderr
+    filtered = run(path, "--cause=LIGHTNING")
+    assert [row.split(",")[3] for row in filtered.stdout.splitlines()[1:]] == causes[:4]
+    assert "Left out for their cause: 2 (arson: 1, no cause: 1)" in filtered.stderr

@@ -7,6 +7,7 @@ from shapely import Point
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.records import read_fire_records, require_inside
+from fire_ops.sources.stations import STATION_WEATHER, lightning_only, read_station_weather
 from fire_ops.table_format import TableFormat
 
 
@@ -116,3 +117,22 @@ def test_a_national_file_serves_a_province_but_a_foreign_one_does_not():
     require_inside(points, (-75, -45, -68, -25), Path("fires.csv"))
     with pytest.raises(FireOpsError, match="check the file"):
         require_inside(points[1:], (-75, -45, -68, -25), Path("fires.csv"))
+
+
+@pytest.mark.parametrize(
+    ("written", "wanted", "kept"),
+    [
+        (["Lightning.", "ｌｉｇｈｔｎｉｎｇ", "lightning "], [], 3),
+        (["雷击火", "雷击火。", "雷 击 火", "烧荒"], ["雷击火"], 3),
+        (["1", "01", "１", "-1", "11", "1.1", "10"], ["1"], 3),
+        (["1.1", "11"], ["11"], 1),
+    ],
+)
+def test_spellings_of_a_cause(written, wanted, kept):
+    assert len(lightning_only(pd.DataFrame({"cause": written}), wanted, Path("fires.csv"))) == kept
+
+
+def test_sentinels_in_a_station_series_are_gaps(write):
+    path = write("station,date,tmax,tmin,rain\na,2020-01-01,-9999,1,32766\na,2020-01-02,9,999.9,99.9\n")
+    days = read_station_weather(path, pd.DataFrame({"station": ["a"]}))
+    assert days[STATION_WEATHER].fillna(-1).to_numpy().tolist() == [[-1, 1, -1], [9, -1, 99.9]]

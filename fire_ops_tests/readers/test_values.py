@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fire_ops.sources.clocks import parse_clock
 from fire_ops.sources.coordinates import parse_degrees
-from fire_ops.sources.dates import parse_clock, parse_moment
+from fire_ops.sources.dates import parse_moment
 from fire_ops.sources.numerals import parse_number
 from fire_ops.sources.vectors import parse_voltage_kv
 
