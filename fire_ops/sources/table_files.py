@@ -22,21 +22,10 @@ from fire_ops.sources.containers import Member, unpacked
 from fire_ops.sources.headers import Header, Rows, find_header
 from fire_ops.sources.roles import MissingColumnsError, Roles
 from fire_ops.sources.text import decode
+from fire_ops.sources.vector_files import VECTOR_SUFFIXES
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".asc", ".dat"}
-VECTOR_SUFFIXES = {
-    ".shp",
-    ".gpkg",
-    ".geojson",
-    ".json",
-    ".gml",
-    ".fgb",
-    ".tab",
-    ".gdbtable",
-    ".kml",
-    ".ovkml",
-}
 HEADER_SEARCH_ROWS = 50
 HEADER_SEARCH_CHARACTERS = 100_000
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -58,7 +58,8 @@ def test_a_merged_header_in_a_workbook(tmp_path):
     for cells in "A1:A2", "B1:D1", "E1:G1", "H1:H2":
         book.active.merge_cells(cells)
     book.save(path := tmp_path / "fires.xlsx")
-    assert places(path) == places(path, columns={"longitude": "经度", "latitude": "纬度"}).expected == PLACE
+    assert places(path) == PLACE
+    assert places(path, columns={"longitude": "经度", "latitude": "纬度"}) == PLACE
     assert read_fire_records(path)["备注"].tolist() == ["甲"]
 
 
