@@ -40,12 +40,14 @@ class MonthFiles:
         tables = [_stamps_in(path, path.stat().st_mtime_ns) for path in self._paths(times)]
         return pd.concat(tables) if tables else pd.DataFrame(index=pd.DatetimeIndex([]), dtype=float)
 
-    def read(self, times: pd.DatetimeIndex) -> xr.Dataset:
-        """The fields at exactly these times, NaN where absent."""
+    def read(self, times: pd.DatetimeIndex, only: str | None = None) -> xr.Dataset:
+        """The fields, or `only` one, at exactly these times, NaN where absent."""
         months = []
         for path in self._paths(times):
             with xr.open_dataset(path, engine="netcdf4") as month:
-                months.append(month[_names(month)].sel(time=slice(times[0], times[-1])).load())
+                names = [name for name in _names(month) if only in (None, name)]
+                if names:
+                    months.append(month[names].sel(time=slice(times[0], times[-1])).load())
         return xr.concat(months, "time", join="outer", data_vars="all").reindex(time=times)
 
     def _paths(self, times: pd.DatetimeIndex | None) -> Iterable[Path]:

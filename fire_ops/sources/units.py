@@ -4,12 +4,13 @@ import re
 
 import numpy as np
 
-# As weather files spell them. To Pint, C is a coulomb and mb a millibarn.
+# As files spell them. To Pint, C is a coulomb and mb a millibarn.
 SPELLINGS = {
-    r"^(deg(rees?)?|°)?[ _]?(C|Celsius)$": "degC",
+    r"^(deg(rees?)?|°)?[ _]?(C|Celsius|℃)$": "degC",
     r"^(deg(rees?)?|°)?[ _]?(F|Fahrenheit)$": "degF",
     r"^(deg(rees?)?|°)?[ _]?(K|Kelvin)$": "K",
     r"^mb$": "mbar",
+    r"^(US[ _-]survey[ _-]f(oo|ee)t|ftUS|us-ft|foot_us)$": "survey_foot",
     r" of water equivalent": "",
 }
 

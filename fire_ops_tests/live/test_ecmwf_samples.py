@@ -122,7 +122,7 @@ def test_era5_land_running_totals_become_rain(formats, tmp_path):
     fields = load(grib, SERBIA)
     np.testing.assert_allclose(fields.tp, totals_m, atol=1e-7)
     days = between(date(2020, 1, 2), date(2020, 1, 30))
-    calm = 0 * fields.t2m.rename(time="valid_time")
+    calm = (0 * fields.t2m.rename(time="valid_time")).assign_attrs(units="m s**-1")
     xr.Dataset({"u10": calm, "v10": calm}).to_netcdf(wind := tmp_path / "wind.nc")
     fields[["t2m", "d2m"]].to_netcdf(air := tmp_path / "air.nc")
     assert not taken([air, netcdf], tmp_path, SERBIA).origins(days)  # the samples have no wind
