@@ -41,4 +41,24 @@ LEGENDS: dict[str, dict[Cover, tuple[int, ...]]] = {
         "water": (*_through(40, 44), 511, 512, 521, 522, 523),
         "other": (*_through(30, 39), *_through(331, 335), 411, 412, 421, 422, 423),
     },
+    # MODIS land cover, type 1. Water is 17 in MCD12Q1 and 0 in MCD12C1.
+    "igbp": {
+        "forest": (1, 2, 3, 4, 5, 8),
+        "shrub": (6, 7),
+        "grass": (9, 10),
+        "crops": (12, 14),
+        "built": (13,),
+        "water": (0, 17),
+        "other": (11, 15, 16),
+    },
+    # Esri's Sentinel-2 land cover. Its first edition has grass (3) and scrub (6), and later ones rangeland (11).
+    "esri": {
+        "forest": (2,),
+        "shrub": (6,),
+        "grass": (3, 11),
+        "crops": (5,),
+        "built": (7,),
+        "water": (1,),
+        "other": (4, 8, 9),
+    },
 }

@@ -133,7 +133,7 @@ class Grid:
 
 def _equal_area(outline: gpd.GeoSeries, crs: str | None) -> CRS:
     west, south, east, north = outline.to_crs(4326).total_bounds
-    if east - west > 180:
+    if east - west > 180 or round(max(-west, east), 6) > 180:
         raise FireOpsError("The region spans over 180° of longitude or crosses the date line: split it.")
     middle = f"+lat_0={round((south + north) / 2)} +lon_0={round((west + east) / 2)}"
     try:

@@ -54,7 +54,8 @@ class RegionGrid(Layer):
             shapes = _read_shapes(boundary).make_valid().explode().explode()
             if (areas := shapes[shapes.geom_type == "Polygon"]).empty:
                 raise FireOpsError(f"{boundary.files[0]} holds no polygon: boundary must outline an area.")
-            shape = areas.union_all()
+            beyond = areas.bounds["minx"].to_numpy() >= 180  # in longitudes that count from 0 to 360
+            shape = shapely.union_all(np.where(beyond, areas.translate(-360), areas))
         else:
             shape = shapely.box(*self.region.bounding_box or ())
         # Long edges bend in the grid's projection.
@@ -63,6 +64,7 @@ class RegionGrid(Layer):
 
 class StaticLayers(Layer):
     name = "static_layers"
+    method = 2
 
     def inputs(self) -> Any:
         return self.pipeline.region_grid.digest(), {

@@ -10,27 +10,34 @@ from rasterio.warp import transform_bounds
 
 from fire_ops.config.sources import RasterFiles, WeatherFiles
 from fire_ops.errors import FireOpsError
-from fire_ops.sources import daily_netcdf, rasters
-from fire_ops.sources.ecmwf_files import open_parts
+from fire_ops.sources import daily_netcdf, rasters, voids
+from fire_ops.sources.cover_codes import likely_products, shares_of
+from fire_ops.sources.ecmwf_files import NAMES, WEATHER_SUFFIXES, open_parts, step_h
+from fire_ops.sources.ecmwf_values import in_ecmwf_units
 from fire_ops.sources.local_day import HOURLY
 from fire_ops.table_format import TableFormat
 from fire_ops.variables import VARIABLES
 
-RASTER_SUFFIXES = (".tif", ".tiff", ".vrt", ".img", ".jp2", ".hgt")
-WEATHER_SUFFIXES = (".nc", ".nc4", ".grib", ".grib2", ".grb")
+FEATURE_SUFFIXES = (".shp", ".gpkg", ".gdbtable", ".kml", ".geojson", ".csv", ".xlsx")
+"""A raster that is zipped with one of these is only its backdrop."""
 SAMPLE_PIXELS = 1000
 MOST_CODES = 64
 
 
 def gridded_kind(path: Path) -> str | None:
+    """Tell whether a file is "weather" or a "raster", if either."""
     if not path.is_file():
         return None
     suffix = path.suffix.lower()
     if suffix == ".zip" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            return "weather" if any(name.endswith(WEATHER_SUFFIXES) for name in archive.namelist()) else None
-    if suffix in RASTER_SUFFIXES or (suffix == ".nc" and _is_one_map(path)):
-        return "raster"
+            suffixes = {Path(name).suffix.lower() for name in archive.namelist()}
+        if suffixes.intersection(WEATHER_SUFFIXES):
+            return "weather"
+        return "raster" if suffixes.isdisjoint(FEATURE_SUFFIXES) and rasters.zipped_rasters(path) else None
+    with path.open("rb") as file:
+        if rasters.is_raster(path.name, file.read(16)) or (suffix == ".nc" and _is_one_map(path)):
+            return "raster"
     return "weather" if suffix in WEATHER_SUFFIXES else None
 
 
@@ -38,6 +45,9 @@ def describe_raster(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]
     """Give the share of each code, or for measurements some percentiles, from a sample of the pixels."""
     with rasters.open_raster(RasterFiles(files=(path,), band=1, crs=format.crs), path) as (raster, crs):
         sample = raster.read(1, out_shape=tuple(np.minimum(raster.shape, SAMPLE_PIXELS)), masked=True)
+        sentinels = voids.sentinels_in(iter([sample.compressed()]))
+        void = voids.is_void(sample.data, sentinels, raster.scales[0], raster.offsets[0])
+        sample = np.ma.masked_where(void | np.isnan(sample.data), sample)
         west, south, east, north = transform_bounds(crs, 4326, *raster.bounds)
         summary = (
             f"Raster: {raster.width:,} by {raster.height:,} pixels, {raster.count} band(s), "
@@ -46,18 +56,16 @@ def describe_raster(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]
         )
     values = pd.Series(sample.compressed(), name="value")
     if values.nunique() <= MOST_CODES:
+        if likely := likely_products(shares_of(values.to_numpy())):
+            summary += f"; as land cover, its legend may be {' or '.join(likely)}"
         return summary, values.value_counts(normalize=True).sort_index().round(4).reset_index(name="share")
     return summary, values.quantile([0, 0.05, 0.5, 0.95, 1]).rename_axis("quantile").reset_index()
 
 
 def describe_weather(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]:
     """Give each variable's period and range. `--column` maps daily variables as the region file does."""
-    if _is_ecmwf(path):
-        rows = [row for part in open_parts(path) for row in _ranges(part)]
-        lacking = [name for name in HOURLY if name not in {row["variable"] for row in rows}]
-        summary = (
-            f'ECMWF weather in UTC, for source = "era5_files"; it lacks {", ".join(lacking) or "nothing"}'
-        )
+    if not format.columns and _is_ecmwf(path):
+        summary, rows = _describe_ecmwf(path)
     else:
         if unknown := sorted(format.columns.keys() - VARIABLES.keys()):
             raise FireOpsError(
@@ -73,6 +81,23 @@ def describe_weather(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame
             f'Daily weather, for source = "files": {len({row["variable"] for row in rows})} known variables'
         )
     return summary, pd.DataFrame(rows)
+
+
+def _describe_ecmwf(path: Path) -> tuple[str, list[dict]]:
+    rows, times = [], pd.DatetimeIndex([])
+    for part in open_parts(path):
+        rows += [row for name in part for row in _ranges(in_ecmwf_units(part[[name]], str(path)))]
+        times = times.union(part.indexes["time"])
+    if step_h(times) > 1:
+        return (
+            f"ECMWF weather with values {step_h(times):g} hours apart, which cannot give the rain or the extremes "
+            "of a local day: download all 24 hours"
+        ), rows
+    lacking = [name for name in HOURLY if name not in {row["variable"] for row in rows}]
+    return (
+        f'ECMWF weather in UTC, for source = "era5_files"; it lacks {", ".join(lacking) or "nothing"}',
+        rows,
+    )
 
 
 def _ranges(fields: xr.Dataset) -> list[dict]:
@@ -100,7 +125,11 @@ def _is_ecmwf(path: Path) -> bool:
     """Only plain NetCDF without ECMWF's names is daily weather."""
     try:
         with xr.open_dataset(path, engine="netcdf4", decode_cf=False) as dataset:
-            return bool({*HOURLY, "expver"} & set(dataset.variables))
+            names = {NAMES.get(str(name).lower(), name) for name in dataset.variables}
+            is_daily = any(
+                variable.short_name in names for variable in VARIABLES.values() if variable.required
+            )
+            return bool({*HOURLY, "expver"} & names) and not is_daily
     except (OSError, ValueError):
         return True
 

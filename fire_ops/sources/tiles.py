@@ -79,13 +79,19 @@ def _mosaic(tiles: TileSet, bounds: Bounds, folder: Path, url: str, patience: Pa
             values = service.call(functools.partial(_read, service, f"{url.rstrip('/')}/{path}", part))
             if values is not None:
                 window = Window(*map(round, from_bounds(*part, transform).flatten()))
-                out.write(np.ma.filled(values.round().astype(tiles.dtype), tiles.nodata), 1, window=window)
+                out.write(_stored(values, tiles), 1, window=window)
                 found += 1
         if not found:
             raise FireOpsError(
                 f"{url} has no tile within {bounds}: check the address and the region's bounds"
             )
     return target
+
+
+def _stored(values: np.ma.MaskedArray, tiles: TileSet) -> np.ndarray:
+    """NaN and huge fill values would be cast to sea level."""
+    limits, filled = np.iinfo(tiles.dtype), values.filled(tiles.nodata).round()
+    return np.where((filled >= limits.min) & (filled <= limits.max), filled, tiles.nodata).astype(tiles.dtype)
 
 
 def _shape(bounds: Bounds) -> tuple[int, int]:

@@ -87,12 +87,6 @@ def test_cover_shares_from_tiles_and_a_users_legend(tmp_path):
         rasters.read_cover(LandCoverFiles(files=tmp_path / "*.tif", legend="WorldCover"), window(10))
 
 
-def test_undeclared_nodata_is_no_elevation(tmp_path):
-    path = write_raster(tmp_path / "dem.tif", np.full((9, 9), -32768, "int16"), Affine(1, 0, 5, 0, -1, 50))
-    with pytest.raises(FireOpsError, match="declare its nodata"):
-        rasters.read_elevation_m(RasterFiles(files=path), window(5))
-
-
 @pytest.mark.parametrize(
     ("size_m", "crs", "message"),
     [

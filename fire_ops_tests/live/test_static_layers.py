@@ -11,6 +11,7 @@ from fire_ops.sources.osm import choose_extracts, fetch_osm
 from fire_ops.sources.rasters import read_elevation_m
 from fire_ops.sources.tiles import fetch_elevation, fetch_land_cover
 from fire_ops.sources.vectors import read_lines
+from fire_ops_tests.backbone.test_ground import write_raster
 
 
 def sample(path, points):
@@ -101,3 +102,15 @@ def test_the_smallest_extracts_are_chosen_and_the_sea_adds_none():
         geometry=[shapely.box(*box) for box in boxes.values()],
     )
     assert sorted(choose_extracts(index, shapely.box(3, -2, 5, 3))) == ["east", "west"]
+
+
+def test_voids_in_a_downloaded_tile_stay_voids(services, settings, tmp_path):
+    heights_m = np.full((1200, 1200), 800, "float32")
+    heights_m[1100:, :100], heights_m[1100:, 100:200] = np.nan, -3.4e38
+    place = rasterio.Affine(1 / 1200, 0, 101, 0, -1 / 1200, 28)
+    name = "Copernicus_DSM_COG_30_N27_00_E101_00_DEM"
+    services.static.files[f"/dem/{name}/{name}.tif"] = write_raster(
+        tmp_path / "tile.tif", heights_m, place
+    ).read_bytes()
+    path = fetch_elevation((101, 27, 101.25, 27.25), tmp_path, services.static.dem_url, settings["patience"])
+    assert sample(path, [(101.04, 27.04), (101.12, 27.04), (101.2, 27.04)]).tolist() == [None, None, 800]
