@@ -21,11 +21,10 @@ def export(what: str, first: date, last: date, file: Path, issued: date | None) 
     All come as .nc; risk and lightning also as .tif; lines also as .gpkg, .geojson, .csv and .xlsx.
     """
     from fire_ops.products import exports, plan
-    from fire_ops.products.outlook import Outlook
     from fire_ops.products.pipeline import Pipeline
 
     region = region_in_use()
     # An outlook reaches past the region's last day.
     days = between(first, last) if issued and first <= last else plan.days_of(region, first, last)
-    exports.export(Outlook(region, issued) if issued else Pipeline(region), what, days, file)
+    exports.export(exports.outlook_of(region, issued) if issued else Pipeline(region), what, days, file)
     click.echo(f"Wrote {file}")

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from fire_ops.classes import DANGER
+from fire_ops.config import Region
 from fire_ops.days import describe
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
@@ -36,6 +37,9 @@ MEANINGS = {
     "peak_probability": "corridor_probability of the line's worst span [1]",
     "probability_per_km": "length-weighted chance of a fire along one kilometre of the line [1]",
     "line_probability": "chance of a fire anywhere along the assessed part of the line [1]",
+    "rank": "place by the chance per km at the line's worst span; empty if a tenth of the line or more is unknown",
+    "peak_per_km": "chance of a fire along one kilometre at the line's worst known span [1]",
+    "partly_known": "some of the line is unknown, so its peaks may be higher and its other chances are empty",
     "empty values": "unknown or not assessed, never zero",
 }
 TABLE_WRITERS = {
@@ -62,6 +66,12 @@ def export(pipeline: Pipeline, what: str, days: Days, path: Path) -> None:
         raise FireOpsError(f"Cannot write {path} ({error.strerror}): choose another place.") from None
 
 
+def outlook_of(region: Region, issue_day: date) -> Outlook:
+    """Return the newest edition that was issued on a day, or else that day's replay."""
+    replay = Outlook(region, issue_day, replay=True)
+    return replay if replay.store.is_reenacted else Outlook(region, issue_day)
+
+
 def _vouched(product: Daily, days: Days) -> dict[date, Provenance]:
     """Return the provenance of days that are current or, in an outlook, as they were issued."""
     pipeline, about = product.pipeline, {}
@@ -69,6 +79,8 @@ def _vouched(product: Daily, days: Days) -> dict[date, Provenance]:
         product.require_current(days)
     elif set(days) <= set(issued := pipeline.issued(product)):
         about["issued"] = str(pipeline.issue_day)
+        if pipeline.store.is_reenacted:
+            about["replay"] = "made later, and never issued"
     else:
         raise FireOpsError(
             f"The outlook of {pipeline.issue_day} holds {product.name} for {describe(issued) or 'no day'}: "
@@ -155,7 +167,9 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
         export_tables.require_fit_in_sheet(len(days) * len(pipeline.line_spans.spans))
     first = _vouched(pipeline.line_risk, days[:1])[days[0]]
     about: dict[str, str] = {
-        name: str(first[name]) for name in ("simulated", "label", "model", "issued") if name in first
+        name: str(first[name])
+        for name in ("simulated", "label", "model", "issued", "replay")
+        if name in first
     }
     about |= {
         "region": region.display_name,
@@ -167,7 +181,8 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
         SpanDay(
             day,
             spans,
-            {"region": region.display_name} | {key: stamp[key] for key in ("status", "model_version")},
+            {"region": region.display_name}
+            | {key: stamp[key] for key in ("status", "model_version", "replay") if key in stamp},
         )
         for day, spans, stamp in _spans(pipeline, days)
     )

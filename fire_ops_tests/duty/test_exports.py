@@ -11,6 +11,7 @@ import rasterio
 import xarray as xr
 
 from fire_ops.days import DAY
+from fire_ops.products.exports import outlook_of
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.reports import export_tables
@@ -88,8 +89,20 @@ def test_arrays_hold_the_stored_values(shared, export):
 def test_an_outlook_exports_as_it_was_issued(shared, export):
     day = TODAY + 3 * DAY
     table = pd.read_csv(export("lines", "csv", "--issued", TODAY, days=(day, day)))
-    np.testing.assert_allclose(table["fwi"], Outlook(shared, TODAY).line_risk.read(day)["fwi"], rtol=1e-6)
+    foreseen = outlook_of(shared, TODAY).line_risk.read(day)
+    np.testing.assert_allclose(table["fwi"], foreseen["fwi"], rtol=1e-6)
     assert set(table["status"]) == {"forecast"}
+
+
+def test_a_replays_outlook_says_so_and_gives_way_to_an_issued_one(island, tmp_path):
+    for replay in (True, False):
+        outlook = Outlook(island, TODAY - DAY, replay=replay)
+        outlook.issue_weather()
+        for product in (outlook.feature_grid, outlook.fire_risk):
+            outlook.issue(product)
+        fire_ops("export", "risk", TODAY, TODAY, path := tmp_path / "risk.tif", "--issued", TODAY - DAY)
+        with rasterio.open(path) as raster:
+            assert ("replay" in raster.tags() | raster.tags(1)) == replay
 
 
 @pytest.mark.parametrize(
