@@ -9,12 +9,12 @@ from fire_ops.errors import FireOpsError
 @click.command()
 def doctor() -> None:
     """Check files, keys, services and models, and say what to do next."""
-    from fire_ops.products.doctor import Doctor
+    from fire_ops.products.doctor import FAIL, Doctor
 
     examination, faults = Doctor(region_in_use()), []
-    for subject, healthy, text in examination.examine():
-        click.echo(f"{'ok  ' if healthy else 'FAIL'} {subject}: {text}")
-        faults += [] if healthy else [subject]
+    for subject, verdict, text in examination.examine():
+        click.echo(f"{verdict:4} {subject}: {text}")
+        faults += [subject] if verdict == FAIL else []
     if faults:
         raise FireOpsError(
             f"Mend {', '.join(dict.fromkeys(faults))} as said above, then run `fire-ops doctor` again."

@@ -1,6 +1,7 @@
 """Examine a region's files, keys, services and models, without publishing anything."""
 
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -9,16 +10,19 @@ from fire_ops.config.services import Downloads
 from fire_ops.config.sources import FirmsService
 from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError, OutageError
+from fire_ops.products import addresses
+from fire_ops.products.alerts import ALERT_URLS, HEARTBEAT_URL
 from fire_ops.products.features import first_settled_day
 from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.plan import CATCH_UP_DAYS
+from fire_ops.products.rehearsal import Rehearsal
 from fire_ops.sources import cds_archive, keys
 from fire_ops.sources.coverage import WEATHER_STEP_DEG, snapped
 from fire_ops.sources.forecast import Forecast
 from fire_ops.sources.live_fires import LiveFires
-from fire_ops.sources.web import Service
-from fire_ops.store import Store
 
-BRIEFLY = {"backfill_deadline_s": 90, "timeout_s": 20, "tries": 2, "pause_s": 1}
+OK, NOTE, FAIL = "ok", "note", "FAIL"
+BRIEFLY = {"backfill_deadline_s": 90, "nightly_deadline_s": 90, "timeout_s": 20, "tries": 2, "pause_s": 1}
 BYTES_PER_VALUE = 4
 FORECAST_MB_PER_DAY = 8 * 8 * 0.65
 """Eight steps of eight global fields."""
@@ -26,29 +30,32 @@ FORECAST_MB_PER_DAY = 8 * 8 * 0.65
 
 class Diagnosis(NamedTuple):
     subject: str
-    healthy: bool
+    verdict: str
     text: str
+
+
+class Note(str):
+    """A finding that an operator should know of, though a night would run."""
 
 
 class Doctor:
     def __init__(self, region: Region) -> None:
         limits = {name: min(getattr(region.downloads, name), most) for name, most in BRIEFLY.items()}
         self.region = region.model_copy(update={"downloads": Downloads(**dict(region.downloads) | limits)})
-        # Layers are tried out in memory, so that the real store stays as it is.
-        self.trial = Pipeline(self.region, store=Store(f"memory://doctor-{id(self)}"))
-        self.published = Pipeline(self.region)
+        self.trial = Rehearsal(self.region)
 
     def examine(self) -> Iterator[Diagnosis]:
         for subject, test in self._tests():
             try:
-                yield Diagnosis(subject, True, test())
+                finding = test()
+                yield Diagnosis(subject, NOTE if isinstance(finding, Note) else OK, finding)
             except (FireOpsError, OutageError) as error:
-                yield Diagnosis(subject, False, str(error))
+                yield Diagnosis(subject, FAIL, str(error))
                 if subject == "grid":  # everything else lies on it
                     return
 
     def next_step(self) -> str:
-        region, pipeline = self.region, self.published
+        region, pipeline = self.region, Pipeline(self.region)
         first = max(first_settled_day(region.dates), region.fires.first_day or region.dates.first_day)
         if isinstance(fires := self.trial.sources.fires, LiveFires):
             first = max(first, fires.first_day)
@@ -63,35 +70,34 @@ class Doctor:
         region = self.region
         yield "grid", self._grid
         urls = region.downloads
-        by_layer = {"elevation": urls.elevation_url, "land_cover": urls.land_cover_url}
-        for url in dict.fromkeys(by_layer.get(layer, urls.osm_url) for layer in urls.layers):
-            yield "static downloads", partial(self._host, url)
+        for layer in sorted({layer if layer in addresses.TILE_SETS else "osm" for layer in urls.layers}):
+            yield "static downloads", partial(addresses.check_download, self.trial, layer)
         if not set(urls.layers) - {"lines"}:
             yield "static layers", self._static_layers
         if region.lines and "lines" not in urls.layers:
             yield "lines", self._lines
         yield "weather", self._weather
+        yield "recent weather", self._recent_weather
         if region.cems:
             yield "CEMS", lambda: self._copernicus(self.trial.sources.cems)
         yield "forecast", self._forecast
         yield "fires", self._fires
+        yield "active fires", self._active_fires
         yield "occurrence model", partial(self._model, "occurrence")
         yield "lightning", self._lightning
+        yield "alerts", self._alerts
+        yield "heartbeat", self._heartbeat
 
     def _grid(self) -> str:
-        self.trial.region_grid.update()
+        self.trial.region_grid.update(force=True)
         return f"{self.trial.grid.size:,} cells of {self.region.grid.cell_size_m / 1000:g} km"
 
-    def _host(self, url: str) -> str:
-        Service(url, self.trial.sources.patience).reach(url)
-        return f"{url} answers"
-
     def _static_layers(self) -> str:
-        self.trial.static_layers.update()
+        self.trial.static_layers.update(force=True)
         return "readable, and they cover the region"
 
     def _lines(self) -> str:
-        self.trial.line_spans.update()
+        self.trial.line_spans.update(force=True)
         spans = self.trial.line_spans.spans
         return f"{spans['line_id'].nunique():,} lines, {spans['length_m'].sum() / 1000:,.0f} km"
 
@@ -103,6 +109,17 @@ class Doctor:
         needed = self.trial.weather.expected(days)
         self.trial.weather.recipes(needed)
         return f"complete for {describe(needed)}"
+
+    def _recent_weather(self) -> str:
+        last = self.region.last_day
+        days = sorted(self.trial.weather.records(between(last - CATCH_UP_DAYS * DAY, last)))
+        if doubts := self.trial.weather.doubts(days):
+            return Note(f"in doubt for {describe(doubts)}. {doubts[max(doubts)].reason}")
+        return (
+            f"nothing speaks against {describe(days)}"
+            if days
+            else Note("none is published, so none is judged")
+        )
 
     def _copernicus(self, archive: cds_archive.CdsArchive) -> str:
         last_day = archive.check()
@@ -143,18 +160,33 @@ class Doctor:
             "key accepted" if keys.firms_key() else "no FIRMS_MAP_KEY, so this year's past days stay unknown"
         )
 
+    def _active_fires(self) -> str:
+        active = self.trial.sources.active_fires(datetime.now(UTC))
+        return Note(active.fault) if active.fault else f"known up to {active.known_until:%Y-%m-%d %H:%M}"
+
     def _model(self, kind: str) -> str:
-        registry = self.published.registry
+        registry = self.trial.registry
+        registry.notices.clear()
         if not (champion := registry.champion(kind)):
             return "no champion yet"
-        registry.load(champion).require_setting(self.trial.grid, self.region.dates.reference_years)
-        return f"{champion.name} version {champion.number} is the champion, and loads"
+        self.trial.try_out(champion)
+        if registry.notices:
+            raise FireOpsError(" ".join(registry.notices))
+        return f"{champion.name} version {champion.number} is the champion, and fits the region"
 
     def _lightning(self) -> str:
         if not self.region.lightning:
             return "absent: FIRMS does not know a fire's cause, so it needs your records in [lightning]"
         inputs = self.trial.lightning_index.inputs
         found = f"{len(inputs.fires(*inputs.period)):,} lightning fires"
-        if self.published.registry.champion("lightning"):
-            _ = self.published.lightning_index.version  # refuses a model of other weather than the grid's
         return f"{found}; {self._model('lightning')}"
+
+    def _alerts(self) -> str:
+        if count := addresses.count_alert_addresses(self.region.name):
+            return f"{count} well-formed {'address' if count == 1 else 'addresses'}; nothing was sent"
+        return Note(f"no address is set, so nobody hears of a danger or a failed night: set {ALERT_URLS}")
+
+    def _heartbeat(self) -> str:
+        if addresses.has_heartbeat(self.region.name):
+            return "the address is well-formed; nothing was sent"
+        return Note(f"none is set, so nobody hears if this machine stops: set {HEARTBEAT_URL}")

@@ -13,6 +13,7 @@ import pandas as pd
 from fire_ops.errors import FireOpsError
 from fire_ops.lightning.intervals import Estimate, clustered
 from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.rehearsal import Rehearsal
 from fire_ops.products.retraining import awaited
 from fire_ops.reports.document import Section, page
 from fire_ops.reports.drift import drift_section
@@ -136,7 +137,7 @@ def submit(pipeline: Pipeline, candidate: Candidate) -> dict[str, Any]:
 
 
 def promote(pipeline: Pipeline, kind: str, number: int, despite_objections: bool) -> str | None:
-    """Make a version the champion, and return what its review objects to. One that cannot run is always refused."""
+    """Make a version the champion, unless a night would refuse it, and return what its review objects to."""
     registry = pipeline.registry
     version = registry.version(kind, number)
     objections = registry.tags(kind)[number].get("objections", "has no finished review")
@@ -145,7 +146,9 @@ def promote(pipeline: Pipeline, kind: str, number: int, despite_objections: bool
             f"{version.name} version {number} stays the challenger, as it {objections}: read its card in MLflow, "
             f"and to use it anyway run `fire-ops promote {kind} {number}`."
         )
-    registry.load(version).require_setting(pipeline.grid, pipeline.region.dates.reference_years)
+    rehearsal = Rehearsal(pipeline.region)
+    rehearsal.registry = registry  # a night's own would make do with its copy
+    rehearsal.try_out(version)
     registry.promote(version)
     return None if objections == NO_OBJECTION else objections
 

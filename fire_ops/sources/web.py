@@ -14,6 +14,7 @@ import requests
 import tenacity
 from pydantic import TypeAdapter, ValidationError
 
+from fire_ops.credentials import without_credentials
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 
@@ -57,7 +58,7 @@ class _Redactor(logging.Filter):
     def redact(self, text: str) -> str:
         for key in self.keys:
             text = text.replace(key, "<key>")
-        return text
+        return " ".join(map(without_credentials, text.split(" "))) if "@" in text else text
 
     def filter(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self.redact(record.getMessage()), ()
@@ -127,15 +128,17 @@ class Service:
             error = self._explain(fault)
         raise error  # outside the handler, since a chained exception would carry the URL and its key
 
-    def reach(self, url: str) -> None:
-        """Raises unless a server answers there. A bucket's root may well say no."""
+    def first_bytes(self, url: str) -> bytes | None:
+        """How the file at an address begins, or None if there is none."""
 
-        def attempt() -> None:
-            reply = self.session.head(url)
-            if reply.status_code >= 500 or reply.status_code == requests.codes.proxy_authentication_required:
+        def attempt() -> bytes | None:
+            with self.session.get(url, headers={"Range": "bytes=0-199"}, stream=True) as reply:
+                if reply.status_code == requests.codes.not_found:
+                    return None
                 reply.raise_for_status()
+                return next(reply.iter_content(200), b"")
 
-        self.call(attempt)
+        return self.call(attempt)
 
     def copy(self, url: str, file: BinaryIO, headers: dict[str, str] | None = None) -> None:
         """One try at appending a reply to a file."""
