@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import math
 import tempfile
 import zipfile
 import zlib
@@ -9,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+import charset_normalizer
 
 from fire_ops.errors import FireOpsError, is_disk_full
 from fire_ops.sources import limits
@@ -18,6 +21,8 @@ FOREIGN_ARCHIVE_SUFFIXES = {".rar", ".7z"}
 MAX_MEMBERS = 20_000
 MAX_NESTED_ARCHIVES = 10
 CHUNK_BYTES = 2**20
+UTF_8_FLAG = 0x800
+NAME_ENCODINGS = ["utf_8", "gb18030", "cp437"]
 
 
 class Member(NamedTuple):
@@ -70,8 +75,7 @@ class _Unpacker:
         with zipfile.ZipFile(outer.file) as archive:
             entries = archive.infolist()
             self._admit(len(entries), sum(entry.file_size for entry in entries))
-            for entry in entries:
-                entry.filename = entry.filename.replace("\\", "/")  # as some Windows programs write it
+            _mend_names(entries)
             files = {Path(archive.extract(entry, folder)) for entry in entries if not entry.is_dir()}
         # macOS keeps its metadata in names that start with a dot, and Excel its locks in those with ~$.
         files = {file for file in files if not file.name.startswith((".", "~$"))}
@@ -92,3 +96,14 @@ class _Unpacker:
             raise FireOpsError(
                 f"{self._path} holds more than the limit of {MAX_MEMBERS:,} files: pack only those needed"
             )
+
+
+def _mend_names(entries: list[zipfile.ZipInfo]) -> None:
+    """A name may become a line's. Windows and macOS state no encoding, which `zipfile` takes for DOS's."""
+    unstated = [entry for entry in entries if not entry.flag_bits & UTF_8_FLAG]
+    names = "\0".join(entry.orig_filename.partition("\0")[0] for entry in unstated).encode("cp437")
+    text = str(charset_normalizer.from_bytes(names, cp_isolation=NAME_ENCODINGS, threshold=math.inf).best())
+    for entry, name in zip(unstated, text.split("\0"), strict=False):
+        entry.filename = name
+    for entry in entries:
+        entry.filename = entry.filename.replace("\\", "/")

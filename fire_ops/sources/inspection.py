@@ -15,8 +15,9 @@ from fire_ops.sources.gridded_inspection import describe_raster, describe_weathe
 from fire_ops.sources.records import read_fire_records
 from fire_ops.sources.roles import COORDINATES, Roles
 from fire_ops.sources.table_files import is_table, read_sheets
+from fire_ops.sources.towers import GEOD, NAME_HEADERS
 from fire_ops.sources.vector_files import read_features
-from fire_ops.sources.vectors import GEOD, NAME_HEADERS, read_lines, read_vector
+from fire_ops.sources.vectors import holds_lines, read_lines, read_vector
 from fire_ops.table_format import TableFormat, option
 
 DEGREE_DECIMALS = 6  # about 0.1 m
@@ -77,10 +78,9 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
         ).header.names
     else:
         features = read_features(path, format, prefer="LineString")
-        parts = features.geometry.explode().explode()
-        types = parts.geom_type.dropna()
-        if types.str.contains("LineString").any():
+        if holds_lines(features) and "date" not in format.columns:
             return "lines"
+        types = features.geometry.explode().explode().geom_type.dropna()
         # A fire may come as its point together with its perimeter.
         located = (types == "Point").any() and kinds["fires"].satisfied_by(list(features))
         if types.str.contains("Polygon").any() and not located:

@@ -9,8 +9,8 @@ import shapely
 
 from fire_ops.sources.coordinates import WGS84
 from fire_ops.sources.roles import COORDINATES, MissingColumnsError, Roles
-from fire_ops.sources.table_files import cell_text, contents, is_table, tidy
-from fire_ops.sources.tables import Table, read_table, read_tables
+from fire_ops.sources.table_files import cell_text, contents, tidy
+from fire_ops.sources.tables import Table, read_tables
 from fire_ops.sources.vector_files import read_features
 from fire_ops.table_format import TableFormat
 
@@ -85,19 +85,3 @@ def join_places(parts: Sequence[pd.DataFrame], key: Sequence[str]) -> pd.DataFra
     marks = rows[[*key, *COORDINATES]].round(dict.fromkeys(COORDINATES, SAME_PLACE_DECIMALS)).reset_index()
     first_part = marks.groupby([*key, *COORDINATES], dropna=False)["part"].transform("min")
     return rows[(marks["part"] == first_part).to_numpy()].reset_index(drop=True)
-
-
-def read_points(
-    path: Path,
-    format: TableFormat,
-    required: Sequence[str] = (),
-    optional: Sequence[str] = (),
-    aliases: Mapping[str, Sequence[str]] | None = None,
-) -> Table:
-    """A table or a vector file of points, with the given roles and `coordinates()`."""
-    path = Path(path)
-    if is_table(path):
-        return read_table(path, format, [*required, *COORDINATES], optional, aliases)
-    return FeatureTable(
-        path, read_features(path, format, "Point"), Roles(format, required, optional, aliases)
-    )

@@ -21,8 +21,9 @@ from fire_ops.sources import limits
 from fire_ops.sources.containers import Member, unpacked
 from fire_ops.sources.coordinates import CRS_FIX, parse_crs, require_plausible, shifted_datum, unshift
 from fire_ops.sources.kml import FOLDERS, KML_SUFFIXES, read_placemarks
+from fire_ops.sources.numerals import plain
 from fire_ops.sources.osm import OSM_SUFFIXES, POWER_LINES
-from fire_ops.sources.roles import Roles, plain
+from fire_ops.sources.roles import Roles
 from fire_ops.sources.swapped_axes import Bounds, swap_back
 from fire_ops.table_format import DEFAULT_FORMAT, TableFormat, option
 
@@ -80,7 +81,7 @@ class Layer:
         if self.source.file.suffix.lower() != ".shp" or format.encoding:
             return self._read_gdal(format.encoding)
         if not with_text:
-            return self._read_gdal(None)
+            return self._read_gdal("ISO-8859-1")  # takes any bytes
         # This is what pyogrio assumes of a shapefile that names no encoding, and it garbles any other.
         features = self._read_gdal("utf-8" if self.info["encoding"] == "ISO-8859-1" else None)
         texts = features.select_dtypes("string")

@@ -11,7 +11,7 @@ from fire_ops.sources.clocks import parse_clock
 from fire_ops.sources.coordinates import parse_degrees
 from fire_ops.sources.dates import parse_moment
 from fire_ops.sources.numerals import parse_number
-from fire_ops.sources.vectors import parse_voltage_kv
+from fire_ops.sources.voltages import parse_voltage_kv
 
 NAN = math.nan
 

@@ -1,15 +1,21 @@
+import gzip
+import json
 import zipfile
 
 import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyogrio
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from shapely import LineString, MultiLineString, Point
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources import limits
-from fire_ops.sources.vectors import read_lines, read_network, read_vector
+from fire_ops.sources import containers, limits
+from fire_ops.sources.records import read_fire_records
+from fire_ops.sources.vectors import read_lines, read_network, read_shapes, read_vector
+from fire_ops.sources.voltages import parse_voltage_kv
 from fire_ops.table_format import TableFormat
+from fire_ops_tests.readers.line_files import as_members, drawn, packed, route, spans_by_name, zipped
 
 ROUTE = LineString([(101, 30, 3000), (101.01, 30.01, 3100)])
 LINES = gpd.GeoDataFrame(
@@ -17,22 +23,6 @@ LINES = gpd.GeoDataFrame(
     geometry=[ROUTE, ROUTE, MultiLineString([[(102, 30), (102, 31)], [(103, 30), (103, 31)]])],
     crs=4326,
 )
-TOWERS = [
-    f"North,N{tower},{n / 1000 - 3},40,220" for n, tower in enumerate(["1", "2", "2+1", "9", "10", "10A"])
-]
-TOWER_HEADER = "line,tower,lon,lat,voltage"
-
-
-def kml(**folders):
-    content = "".join(f"<Folder><name>{name}</name>{marks}</Folder>" for name, marks in folders.items())
-    return f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{content}</Document></kml>'
-
-
-def placemark(name, *shapes):
-    tags = [("LineString" if " " in shape else "Point", shape) for shape in shapes]
-    geometry = "".join(f"<{tag}><coordinates>{shape}</coordinates></{tag}>" for tag, shape in tags)
-    geometry = f"<MultiGeometry>{geometry}</MultiGeometry>" if len(shapes) > 1 else geometry
-    return f'<Placemark id="ID_0"><name>{name}</name>{geometry}</Placemark>'
 
 
 def zipped_shapefile(folder, features, without=""):
@@ -76,31 +66,6 @@ def test_ids_are_unique_across_files_in_any_order(tmp_path):
     assert ids_by_name(read_network([second, first])) == ids
 
 
-def test_a_line_with_towers_in_two_files_is_refused(write):
-    first = write("\n".join([TOWER_HEADER, *TOWERS[:3]]), "a.csv")
-    second = write("\n".join([TOWER_HEADER, *TOWERS[3:]]).replace("North", "NORTH"), "b.csv")
-    with pytest.raises(FireOpsError, match=r"'North' has towers in .*a.csv and .*b.csv"):
-        read_network([first, second])
-
-
-def test_all_folders_of_a_kmz(tmp_path, caplog):
-    document = kml(
-        north=placemark("A", "1,1 1,2") + placemark("Substation", "1,1"),
-        south=placemark("B", "2,1", "2,1 2,2"),
-    )
-    with zipfile.ZipFile(path := tmp_path / "grid.KMZ", "w") as archive:
-        archive.writestr("doc.kml", document)
-    assert read_lines(path)["name"].tolist() == ["A", "B"]
-    assert "left out 1 points" in caplog.text
-    assert read_vector(path).folder.tolist() == ["north", "north", "south"]
-    assert len(read_vector(path, TableFormat(layer="south"))) == 1
-
-
-def test_folders_of_placemarks_are_tower_lists(write):
-    lines = read_lines(write(kml(A=placemark("T10", "1,1.01") + placemark("T9", "1,1")), "towers.kml"))
-    assert (lines.line_id[0], lines.geometry[0].wkt) == ("A", "LINESTRING (1 1, 1 1.01)")
-
-
 def test_several_layers_need_a_choice_unless_one_has_the_lines(tmp_path):
     LINES.set_geometry([Point(101, 30)] * 3).to_file(path := tmp_path / "grid.gpkg", layer="substations")
     LINES[:2].to_file(path, layer="lines")
@@ -126,8 +91,10 @@ def test_a_shapefile_without_its_crs(tmp_path):
         ('{"type": "FeatureCollection", "features": []}', "a.geojson", "holds no lines"),
         ("<html>Not found</html>", "a.gpkg", "cannot be read as a vector file"),
         ("PK", "a.zip", "damaged"),
-        (TOWER_HEADER, "a.csv", "holds no lines"),
-        ("\n".join([TOWER_HEADER, *TOWERS, "North,N9,-4,41,220"]), "a.csv", "tower 'N9' in two places"),
+        ('{"type": "FeatureCollection", "features": [{', "a.geojson", "damaged or is not a .geojson"),
+        ("line,tower,lon,lat", "towers", "a table named .csv"),
+        ("Rar!", "a.rar", "is a .rar archive: unpack it"),
+        ("plain", "a.geojson.gz", "cannot be unpacked"),
     ],
 )
 def test_refusals(write, text, name, message):
@@ -143,20 +110,235 @@ def test_an_archive_is_measured_unpacked(tmp_path, monkeypatch):
         read_vector(path)
 
 
-@given(rows=st.permutations([*TOWERS, TOWERS[0].replace("North", "NORTH ")]))
-def test_towers_are_joined_in_natural_order(tmp_path_factory, rows):
-    (path := tmp_path_factory.mktemp("towers") / "towers.csv").write_text("\n".join([TOWER_HEADER, *rows]))
-    (line,) = read_lines(path).itertuples()
-    assert (line.line_id, line.name, line.voltage_kv) == ("North", "North", 220)
-    assert line.towers == ("N1", "N2", "N2+1", "N9", "N10", "N10A")
-    assert list(line.geometry.xy[0]) == pytest.approx([-3, -2.999, -2.998, -2.997, -2.996, -2.995])
+def test_archives_are_limited_in_all(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_VECTOR_MB", 1)
+    monkeypatch.setattr(containers, "MAX_MEMBERS", 20)
+    half, nested = packed({"a.geojson": " " * 600_000}), b""
+    for _ in range(containers.MAX_NESTED_ARCHIVES):
+        nested = packed({"a.zip": nested})
+    for members, message in [
+        ({"a.zip": half, "b.zip": half}, "limit of 1 MB"),
+        ({"a.geojson.gz": gzip.compress(b" " * 1_000_001)}, "limit of 1 MB"),
+        ({f"{n}.shp": "x" for n in range(21)}, "limit of 20 files"),
+        ({"a.zip": nested}, "limit of 10 archives"),
+        ({"map.pdf": "PDF"}, r"no vector file, only \['map.pdf'"),
+    ]:
+        with pytest.raises(FireOpsError, match=message):
+            read_vector(zipped(tmp_path / "a.zip", members))
 
 
-def test_long_spans_and_lone_towers_are_reported(write, caplog):
-    rows = [TOWER_HEADER, *TOWERS, "North,N11,-2.995,40.1,high", "Nroth,N12,-3,40,220"]
-    assert read_lines(write("\n".join(rows))).count_coordinates().tolist() == [7]
-    for note in "'N10A' to 'N11' (11.1 km)", "row 9: line 'Nroth' has no other tower", "['high']":
-        assert note in caplog.text
+def test_every_like_layer_of_a_zip_is_read_at_any_depth(tmp_path):
+    members = (
+        as_members(tmp_path, "east/2021/a.shp", drawn("A", voltage=220))
+        | {
+            "west.zip": packed(
+                as_members(tmp_path, "b.shp", drawn("B", 0.05, KV=500, owner="x").to_crs(32648))
+            )
+        }
+        | as_members(tmp_path, "north/c.gdb", drawn("C", 0.1, voltage=110), driver="OpenFileGDB")
+        | as_members(tmp_path, "copy/a.geojson", drawn("A", voltage=220))
+        | {"metadata.json": '{"licence": "open"}'}
+    )
+    lines = read_lines(zipped(tmp_path / "a.zip", members)).sort_values("name")
+    assert spans_by_name(lines) == {"A": 4, "B": 4, "C": 4}
+    assert lines.voltage_kv.tolist() == [220, 500, 110]
+
+
+def test_roads_in_a_zip_do_not_pass_for_lines(tmp_path):
+    members = as_members(tmp_path, "grid.shp", drawn("A", voltage=220)) | as_members(
+        tmp_path, "roads.shp", drawn("G5")
+    )
+    with pytest.raises(FireOpsError, match=r"'grid', 'roads'.*--layer"):
+        read_lines(path := zipped(tmp_path / "a.zip", members))
+    assert spans_by_name(read_lines(path, TableFormat(layer="grid"))) == {"A": 4}
+
+
+def test_the_points_of_several_shapefiles_are_one_table(tmp_path):
+    fire = gpd.GeoDataFrame({"date": ["2020-03-30"]}, geometry=[Point(102, 27)], crs=4326)
+    members = (
+        as_members(tmp_path, "a.shp", fire.assign(cause="雷击"))
+        | as_members(
+            tmp_path,
+            "b.shp",
+            fire.to_crs(32648).translate(0, 1e5).to_frame("geometry").assign(DATE="2020-03-31"),
+        )
+        | as_members(tmp_path, "perimeters.shp", fire.set_geometry(fire.to_crs(32648).buffer(100)))
+    )
+    fires = read_fire_records(zipped(tmp_path / "a.zip", members), TableFormat(), 8)
+    assert (fires["date"].dt.day.tolist(), fires["latitude"].round(1).tolist()) == ([30, 31], [27, 27.9])
+
+
+@pytest.mark.parametrize(("name", "folder"), [("download.zip", "data/grid.gdb/"), ("grid.gdb.zip", "")])
+def test_a_zipped_filegdb_with_lines_and_towers(tmp_path, name, folder):
+    points = gpd.points_from_xy(*np.array(route() + route(north=0.05)).T)
+    towers = gpd.GeoDataFrame(
+        {"line": list("AAAAABBBBB"), "tower": list("1234512345")}, geometry=points, crs=4326
+    )
+    as_members(tmp_path, "grid.gdb", drawn("A").to_crs(3857), driver="OpenFileGDB", layer="Lines")
+    members = as_members(tmp_path, "grid.gdb", towers, driver="OpenFileGDB", layer="Towers")
+    path = zipped(
+        tmp_path / name, {part.replace("grid.gdb/", folder): data for part, data in members.items()}
+    )
+    assert spans_by_name(read_lines(path)) == {"A": 4, "B": 4}
+
+
+def test_a_gzipped_layer(tmp_path):
+    (path := tmp_path / "a.geojson.gz").write_bytes(gzip.compress(drawn("A").to_json().encode()))
+    assert spans_by_name(read_lines(path)) == {"A": 4}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "code_page", "language_byte"),
+    [
+        ("gbk", None, 0),
+        ("gbk", None, 87),
+        ("utf-8", None, 87),
+        ("gbk", "UTF-8", 0),
+        ("gbk", "1252", 0),
+        ("gbk", "ANSI", 0),
+    ],
+)
+@pytest.mark.parametrize("field", ["name", "线路"])
+def test_a_shapefile_in_an_unstated_encoding(tmp_path, field, encoding, code_page, language_byte):
+    drawn("山河一线").rename(columns={"name": field}).to_file(path := tmp_path / "a.shp", encoding=encoding)
+    path.with_suffix(".cpg").unlink()
+    if code_page:
+        path.with_suffix(".cpg").write_text(code_page)
+    with path.with_suffix(".dbf").open("r+b") as table:
+        table.seek(29)
+        table.write(bytes([language_byte]))
+    with pytest.raises(FireOpsError, match="--encoding"):
+        read_lines(path)
+    assert spans_by_name(read_lines(path, TableFormat(encoding=encoding))) == {"山河一线": 4}
+    assert read_shapes(path).tolist() == [LineString(route())]
+
+
+def test_a_shapefile_that_states_no_encoding_is_utf_8(tmp_path):
+    drawn("山河一线").to_file(path := tmp_path / "a.shp")
+    path.with_suffix(".cpg").unlink()
+    assert spans_by_name(read_lines(path)) == {"山河一线": 4}
+    path.with_suffix(".shx").unlink()
+    with pytest.raises(FireOpsError, match=r"its .shx is missing"):
+        read_lines(path)
+
+
+@pytest.mark.parametrize("bad", ["0000-11-30", "2018-02-30"])
+@pytest.mark.parametrize("name", ["a.geojson", "a.shp", "a.gpkg"])
+def test_a_bad_date_matters_only_in_a_column_that_is_used(tmp_path, name, bad):
+    days = {
+        "start_date": ["2018-07-13", "2018-07-14", "2018-07-15"],
+        "out": ["2018-08-01", "2018-08-02", "2018-08-03"],
+    }
+    dates = [np.array(column, "datetime64[D]") for column in days.values()]
+    points = np.array([Point(-121.5, 44 + n / 10).wkb for n in range(3)], object)
+    pyogrio.raw.write(
+        path := tmp_path / name, points, dates, list(days), geometry_type="Point", crs="EPSG:4326"
+    )
+    file, dash = (path.with_suffix(".dbf"), "") if name == "a.shp" else (path, "-")
+    file.write_bytes(
+        file.read_bytes().replace(f"2018{dash}08{dash}02".encode(), bad.replace("-", dash).encode())
+    )
+    assert read_fire_records(path, TableFormat(), -8)["date"].dt.day.tolist() == [13, 14, 15]
+    assert read_fire_records(path, TableFormat(columns={"date": "out"}), -8)["date"].dt.day.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-999999",
+        "-999",
+        "-1",
+        "-99.0",
+        "-9999 kV",
+        "0",
+        "999",
+        "9999",
+        "999.9",
+        "999999",
+        "65535",
+        "-3.4028235e+38",
+    ],
+)
+def test_a_sentinel_is_no_voltage(text):
+    assert np.isnan(parse_voltage_kv(text))
+
+
+@pytest.mark.parametrize(
+    "text", ["110-500", "-999999;500", "AC-500kV", "+/-500kV", "-500 kV", "5e5", "500.000000", "220 - 500"]
+)
+def test_a_dash_or_a_sentinel_hides_no_voltage(text):
+    assert parse_voltage_kv(text) == 500
+
+
+def test_sentinels_leave_the_lines(tmp_path):
+    lines = pd.concat([drawn(str(kv), kv / 1e7, VOLTAGE=kv) for kv in (230, -999999, -999)])
+    lines.to_file(path := tmp_path / "a.geojson")
+    assert read_lines(path).voltage_kv.fillna(0).tolist() == [230, 0, 0]
+
+
+def test_an_openstreetmap_extract_gives_its_power_lines(tmp_path, write):
+    nodes = "".join(f'<node id="{n}" lon="{x}" lat="{y}"/>' for n, (x, y) in enumerate(route(), 1))
+    refs = "".join(f'<nd ref="{n}"/>' for n in range(1, 6))
+    tags = [
+        {"highway": "primary"},
+        {"power": "line", "voltage": "220000"},
+        {"power": "cable"},
+        {"power": "minor_line"},
+    ]
+    ways = "".join(
+        f'<way id="{n}">{refs}' + "".join(f'<tag k="{k}" v="{v}"/>' for k, v in way.items()) + "</way>"
+        for n, way in enumerate(tags, 10)
+    )
+    extract = write(f'<osm version="0.6">{nodes}{ways}</osm>', "a.osm")
+    gpd.read_file(extract, layer="lines").to_file(converted := tmp_path / "a.gpkg")
+    pd.concat([drawn("A", id=str(n), **way) for n, way in enumerate(tags, 10)]).to_file(
+        export := tmp_path / "a.geojson"
+    )
+    for path in extract, converted, export:
+        lines = read_lines(path)
+        assert (lines.line_id.tolist(), lines.voltage_kv.fillna(0).tolist()) == (["11", "13"], [220, 0])
+
+
+def swapped(features):
+    return features.set_geometry(features.geometry.transform(np.fliplr))
+
+
+@pytest.mark.parametrize(("west", "crs"), [(0, 4326), (105, 4326), (0, 4543)])
+def test_swapped_axes_are_swapped_back(tmp_path, caplog, west, crs):
+    lines = pd.concat([drawn(name, n / 20) for n, name in enumerate("ABCD")], ignore_index=True)
+    lines = lines.set_geometry(lines.translate(-west))
+    pd.concat([lines[:1].to_crs(crs), swapped(lines[1:2].to_crs(crs))]).to_file(tmp_path / "mixed.gpkg")
+    swapped(lines[2:3].to_crs(crs)).to_file(tmp_path / "whole.gpkg")
+    towers = [f"D,{n},{y},{x}" for n, (x, y) in enumerate(lines.geometry[3].coords)]
+    (tmp_path / "towers.csv").write_text("\n".join(["line,tower,lon,lat", *towers]))
+    paths = [tmp_path / name for name in ("mixed.gpkg", "whole.gpkg", "towers.csv")]
+    read = read_network(paths, bounds_lon_lat=(102 - west, 27, 103 - west, 29))
+    assert read.geom_equals_exact(lines.geometry, 1e-7).all()
+    for path in paths:
+        assert f"{path}: longitude and latitude are swapped" in caplog.text
+
+
+def test_lines_elsewhere_stay_there_and_their_file_is_named(tmp_path, caplog):
+    inside, neighbour, far = (
+        LineString([(x, y), (x + 0.1, y)]) for x, y in [(8.5, 8.5), (9.5, 7.5), (30, 40)]
+    )
+    gpd.GeoSeries([inside, neighbour], crs=4326).to_file(first := tmp_path / "a.gpkg")
+    gpd.GeoSeries([far], crs=4326).to_file(second := tmp_path / "b.gpkg")
+    assert read_network([first, second], bounds_lon_lat=(7, 8, 9, 10)).geometry.tolist() == [
+        inside,
+        neighbour,
+        far,
+    ]
+    assert [message.split(";")[0] for message in caplog.messages] == [
+        f"{second}: none of its lines is in the region"
+    ]
+
+
+def test_california(real_data):
+    lines = read_lines(real_data / "california/static/power_lines.geojson")
+    assert (lines.line_id.nunique(), lines.line_id[0]) == (4829, "L0000")
+    outlines = real_data / "california/fire_outlines_2021_2025.geojson.gz"
+    assert len(read_vector(outlines)) == len(json.loads(gzip.decompress(outlines.read_bytes()))["features"])
 
 
 def test_spain(real_data):
