@@ -132,7 +132,7 @@ class Service:
         """How the file at an address begins, or None if there is none."""
 
         def attempt() -> bytes | None:
-            with self.session.get(url, headers={"Range": "bytes=0-199"}, stream=True) as reply:
+            with self.session.get(url, stream=True) as reply:
                 if reply.status_code == requests.codes.not_found:
                     return None
                 reply.raise_for_status()

@@ -1,5 +1,6 @@
 """The lightning model in a region: training, review, and daily rasters."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -141,9 +142,13 @@ def test_a_model_of_other_weather_scores_the_grid_only_when_told_to(island, brie
         days.to_csv(region_path().with_name("days.csv"))
         days[["station", *PLACE]][:1].to_csv(region_path().with_name("stations.csv"), index=False)
         region = configure('stations = "stations.csv"', 'station_weather = "days.csv"')
-    with pytest.raises(FireOpsError, match=f"fitted on weather from {source}.*apply_to_grid"):
-        train_and_promote(region).update([TODAY])
+    lightning_training.train(Pipeline(region), 2024)
+    refusal = fire_ops("promote", "lightning", 2, ok=False)
+    assert re.search(f"fitted on weather from {source}.*apply_to_grid", refusal)
     index = Pipeline(configure("apply_to_grid = true")).lightning_index
+    fire_ops("promote", "lightning", 2)
+    with pytest.raises(FireOpsError, match="apply_to_grid"):
+        Pipeline(region).lightning_index.update([TODAY])
     index.update([TODAY])
     assert index.records([TODAY])[TODAY].provenance["fitted_on_weather_from"] == source
     assert np.isfinite(index.read(TODAY)["mci"]).mean() > 0.95
