@@ -61,6 +61,11 @@ def fire_rate(probability: np.ndarray) -> np.ndarray:
     return -np.log1p(-probability.astype(float))
 
 
+def chance_per_km(probability: np.ndarray, length_m: np.ndarray) -> np.ndarray:
+    """Return the chance along one kilometre, by which stretches of any length can be compared."""
+    return -np.expm1(-fire_rate(np.asarray(probability)) * 1000 / np.asarray(length_m))
+
+
 def fire_weather_class(fwi: np.ndarray) -> np.ndarray:
     below = np.sum([fwi < np.float32(start) for start in FIRE_WEATHER_BREAKS], axis=0)
     return np.where(np.isnan(fwi), UNKNOWN, below + 1).astype(np.int8)

@@ -13,13 +13,13 @@ from fire_ops.classes import HIGH, MODERATE
 from fire_ops.config.duty import Thresholds
 from fire_ops.days import DAY, between, describe
 from fire_ops.errors import FireOpsError
-from fire_ops.lines.risk import span_risk
+from fire_ops.lines.risk import chance_per_km, span_risk
 from fire_ops.lines.verification import NEW_FIRE_DAYS, Tally, nearest_spans, new_fires
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
 
 PUBLISHED = "published"
-RANKINGS = {"corridor_probability": "chance", "fwi": "FWI"}
+RANKINGS = {"chance_per_km": "chance", "fwi": "FWI"}
 SAMPLED_SPAN_DAYS = 5_000_000
 """Enough to place the top share's threshold, in a memory that does not grow with the period."""
 
@@ -127,7 +127,9 @@ class Verification:
                 yield outlook, day
 
     def _span_risk(self, source: Pipeline, day: date, choices: Choices) -> dict[str, np.ndarray]:
-        return span_risk(self.pipeline.line_spans.overlay, source.line_risk.cells(day, choices.thresholds))
+        lines = self.pipeline.line_spans
+        risk = span_risk(lines.overlay, source.line_risk.cells(day, choices.thresholds))
+        return risk | {"chance_per_km": chance_per_km(risk["corridor_probability"], lines.spans["length_m"])}
 
     def _top_cuts(self, lead: str, choices: Choices) -> dict[str, float]:
         """Return the value at which each ranking's top share of all span-days begins."""

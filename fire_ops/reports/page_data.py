@@ -12,7 +12,7 @@ from babel.dates import format_date
 
 from fire_ops.classes import LINE, UNKNOWN, Level
 from fire_ops.formats import OUTSIDE
-from fire_ops.lines.ranking import KM_COLUMNS, kilometres
+from fire_ops.lines.ranking import KM_COLUMNS, kilometres, span_chance_per_km
 from fire_ops.lines.risk import PEAKS, WORST_FIRST, worst_danger
 from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.reports import phrases
@@ -27,9 +27,9 @@ LIFT = {
     4: Level("Under 1", "#f4f9fd"),
     UNKNOWN: LINE[UNKNOWN],
 }
-SPAN_COLUMNS = ["line_class", "danger_class", "corridor_probability", *PEAKS, "lift"]
+SPAN_COLUMNS = ["line_class", "danger_class", *PEAKS, "lift"]
 LINE_COLUMNS = [
-    *("rank", "worst_span", "peak_probability", "probability_per_km", "line_probability"),
+    *("worst_span", "partly_known", "peak_per_km", "probability_per_km", "line_probability"),
     *("danger_i_km", *KM_COLUMNS.values(), *PEAKS),
 ]
 SIMPLIFY_M = 25
@@ -154,17 +154,26 @@ def _day(situation: Situation, risk: DayRisk, before: DayRisk | None) -> dict[st
     }
     if risk.spans is None:
         return data
-    lines = risk.lines[LINE_COLUMNS]
+    lines = risk.lines[LINE_COLUMNS].assign(order=np.arange(len(risk.lines)), rank=_ranks(risk))
     if before:
-        lines = lines.assign(rank_before=before.lines["rank"], peak_before=before.lines["peak_probability"])
+        then = before.lines
+        lines = lines.assign(
+            rank_before=_ranks(before), peak_before=then["peak_per_km"], partly_before=then["partly_known"]
+        )
     return data | {
-        "spans": {name: pack(risk.spans[name]) for name in SPAN_COLUMNS if name in risk.spans},
+        "spans": {name: pack(risk.spans[name]) for name in SPAN_COLUMNS if name in risk.spans}
+        | {"per_km": pack(span_chance_per_km(risk.spans))},
         "lines": {name: pack(values) for name, values in lines.sort_index().items()},
         "reasons": {
             span: [translations(phrases.reason(driver)) for driver in drivers]
             for span, drivers in risk.drivers.items()
         },
     }
+
+
+def _ranks(risk: DayRisk) -> pd.Series:
+    """Return 0 for a line without a rank."""
+    return risk.lines["rank"].fillna(0).astype(int)
 
 
 def _districts(situation: Situation, risk: DayRisk) -> list[dict[str, Any]]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from hypothesis import given
@@ -122,7 +123,27 @@ def test_only_the_worst_class_outranks_unknown(beside, wind_ms, expected):
     assert (spans["line_class"][0], spans["danger_class"][0]) == expected
     (line,) = rank_lines(spans).itertuples()
     assert line.line_class == expected[0]
-    assert np.isnan(line.line_probability)
+    assert line.partly_known
+    assert np.isnan([line.peak_probability, line.probability_per_km, line.line_probability]).all()
+    assert pd.isna(line.rank)
+
+
+def test_an_unknown_line_has_no_rank_and_no_worst_span():
+    spans = assess(
+        spans_of([(100, 2500), (3000, 2500)], [(100, 7500), (3000, 7500)]), [0.01, 0, 0, np.nan, 0, 0]
+    )
+    known, unknown = rank_lines(spans).itertuples()
+    assert (known.line_id, known.rank, known.partly_known) == ("b", 1, False)
+    assert pd.isna([unknown.rank, unknown.worst_span_id, unknown.peak_per_km]).all()
+
+
+@given(st.integers(50, 3000), st.integers(50, 3000))
+def test_rank_does_not_depend_on_the_length_of_spans(riskier_span_m, safer_span_m):
+    riskier = spans_of([(500, 2500), (3500, 2500)], max_span_m=riskier_span_m)
+    safer = spans_of([(500, 7500), (3500, 7500)], max_span_m=safer_span_m).assign(line_id="safer")
+    lines = rank_lines(assess(pd.concat([safer, riskier], ignore_index=True), [0.01, 0, 0, 0.011, 0, 0]))
+    assert lines["line_id"].tolist() == ["a", "safer"]
+    assert lines["peak_per_km"].tolist() == pytest.approx(1 - np.array([0.989, 0.99]) ** (2 / 25), rel=1e-3)
 
 
 def test_lines_rank_by_their_worst_span_and_not_by_length():

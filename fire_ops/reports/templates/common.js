@@ -7,7 +7,7 @@ const UNKNOWN = 0, HIGH = 1, MODERATE = 2, LOW = 3, NOT_ASSESSED = 4, OUTSIDE = 
 const RAREST = 1e6;
 const COLOURS = Object.fromEntries(Object.entries(DATA.scales).map(([name, pairs]) => [name, new Map(pairs)]));
 /** The span's column and the line's by which lines are ranked. */
-const [SCORE, PEAK] = DATA.has_model ? ["corridor_probability", "peak_probability"] : ["fwi", "fwi"];
+const [SCORE, PEAK] = DATA.has_model ? ["per_km", "peak_per_km"] : ["fwi", "fwi"];
 const state = { dayNumber: 0, day: null, network: null, span: null };
 
 const $ = (selector) => document.querySelector(selector);
@@ -43,6 +43,9 @@ function chance(probability) {
   if (probability < 1 / RAREST) return t("chance.rare");
   return t("chance.one_in", { n: Number((1 / probability).toPrecision(2)).toLocaleString("en") });
 }
+
+/** A figure of a line that is partly unknown is only the least that it can be. */
+const atLeast = (value, text, partly) => (partly && Number.isFinite(value) ? t("word.at_least", { value: text }) : text);
 
 const channels = (colour) => [1, 3, 5].map((start) => parseInt(colour.slice(start, start + 2), 16));
 

@@ -9,7 +9,7 @@ function spanFacts(span) {
   const at = (column) => state.day.spans[column]?.[span], speed = (column) => t("ui.speed", { n: number(at(column), 1) });
   const known = (column) => Number.isFinite(at(column)), { latitude_e4, longitude_e4 } = state.network;
   return facts(
-    DATA.has_model && [t("ui.chance_here"), element("strong", {}, chance(at("corridor_probability")))],
+    DATA.has_model && [t("ui.chance_here"), element("strong", {}, chance(at("per_km")))],
     [t(`${DATA.danger_scale}.title`), dangerChip(at("danger_class"), at("line_class"))],
     DATA.has_model && [t("ignition.title"), chip("ignition", at("line_class"))],
     known("wind_max_ms") && [t("ui.peak_wind"), speed("wind_max_ms")],
@@ -23,12 +23,13 @@ function spanFacts(span) {
 
 function lineFacts(line) {
   const at = (column) => state.day.lines[column]?.[line];
+  const peak = (column, partly) => atLeast(at(column), chance(at(column)), at(partly));
   const lengths = DATA.scales.ignition
     .filter(([code]) => at(DATA.km_columns[code]) > 0)
     .map(([code]) => element("div", {}, chip("ignition", code), " ", t("ui.km", { n: kilometres(at(DATA.km_columns[code])) })));
   return facts(
-    [t("ui.chance"), chance(at("peak_probability"))],
-    at("rank_before") && [t("ui.before"), t("ui.before_value", { chance: chance(at("peak_before")), rank: at("rank_before") })],
+    [t("ui.chance"), peak("peak_per_km", "partly_known")],
+    state.day.lines.rank_before && [t("ui.before"), t("ui.before_value", { chance: peak("peak_before", "partly_before"), rank: at("rank_before") || t("word.unknown") })],
     [t("ui.per_km"), chance(at("probability_per_km"))],
     [t("ui.whole_line"), chance(at("line_probability"))],
     [t("ignition.title"), lengths],
@@ -62,7 +63,8 @@ function profile(line) {
 function drawDetail() {
   const { span, day, network } = state, line = lineOf(span);
   const id = `${DATA.network.ids[line]}/${span - network.first_span[line] + 1}`;
-  const rank = t("ui.line_rank", { rank: day.lines.rank[line], n: number(DATA.network.ids.length) });
+  const rank = day.lines.rank[line] ? t("ui.line_rank", { rank: day.lines.rank[line], n: number(DATA.network.ids.length) }) : t("ui.no_rank");
+  const isWorst = span === day.lines.worst_span[line] && Number.isFinite(day.lines[PEAK][line]);
   const reasons = (day.reasons[span] ?? []).map((reason) => element("li", {}, reason[language()]));
   const why = reasons.length
     ? [element("h3", {}, t("page.why")), element("ol", {}, reasons)]
@@ -70,7 +72,7 @@ function drawDetail() {
   $("#detail").replaceChildren(
     element("h2", {}, lineName(line)),
     element("p", { className: "note" }, [voltage(line), rank, day.name[language()]].filter(Boolean).join(" · ")),
-    element("h3", {}, t(span === day.lines.worst_span[line] ? "ui.worst_span" : "ui.span", { id })),
+    element("h3", {}, t(isWorst ? (day.lines.partly_known[line] ? "ui.worst_known_span" : "ui.worst_span") : "ui.span", { id })),
     element("p", {}, [towers(span), stretch(span, line), place(span)].filter(Boolean).join(t("format.separator"))),
     spanFacts(span),
     ...(DATA.has_model ? why : []),

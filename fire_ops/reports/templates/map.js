@@ -61,11 +61,11 @@ function drawLines() {
   }
 
   layers.top.clearLayers();
-  const { rank, worst_span, [PEAK]: peak } = state.day.lines;
-  rank.forEach((place, line) => {
-    if (place > MARKED_LINES || Number.isNaN(peak[line])) return;
+  const { order, rank, worst_span, [PEAK]: peak } = state.day.lines;
+  order.forEach((place, line) => {
+    if (place >= MARKED_LINES || Number.isNaN(peak[line])) return;
     const span = worst_span[line];
-    const icon = L.divIcon({ className: "place", html: String(place), iconSize: [21, 21], iconAnchor: [0, 21] });
+    const icon = L.divIcon({ className: "place", html: String(rank[line] || "?"), iconSize: [21, 21], iconAnchor: [0, 21] });
     const marker = L.marker(course(span, span + 1)[0][0], { icon, title: lineName(line), zIndexOffset: -100 * place });
     layers.top.addLayer(marker.on("click", () => choose(span)));
   });

@@ -25,7 +25,7 @@ async function showDay(dayNumber) {
   drawCells();
   if (state.network) {
     // A line's worst span is followed from day to day, and any other stays chosen.
-    const line = before ? lineOf(state.span) : lines.rank.indexOf(1);
+    const line = before ? lineOf(state.span) : lines.order.indexOf(0);
     if (!before || before.worst_span[line] === state.span) state.span = lines.worst_span[line];
     drawLines();
   }

@@ -5,7 +5,7 @@ const NUMERALS = ["?", "I", "II", "III", "IV", "V"];
 const FILTERS = {
   all: () => true,
   only_extreme: (row) => row.danger === 1,
-  only_unknown: (row) => row.peak === null || (DATA.has_model && state.day.lines.unknown_km[row.line] > 0),
+  only_unknown: (row) => row.peak === null || row.partly || row.ignition === UNKNOWN && DATA.has_model,
   ...(DATA.has_model && { only_high: (row) => row.high_km > 0, only_moderate: (row) => row.high_km + row.moderate_km > 0 }),
 };
 const tables = {};
@@ -48,8 +48,16 @@ function strip(line) {
   return element("span", { className: "strip" }, boxes);
 }
 
-function change(ratio) {
-  if (!ratio) return "–";
+/** Return how the peak compares with the day before's, if that holds whatever the unknown stretches hide. */
+function certainRatio(lines, line) {
+  const ratio = lines.peak_per_km[line] / lines.peak_before?.[line];
+  const couldBeHigher = lines.partly_known[line] && ratio < NOTABLE_CHANGE;
+  const couldBeLower = lines.partly_before?.[line] && ratio > 1 / NOTABLE_CHANGE;
+  return Number.isFinite(ratio) && !couldBeHigher && !couldBeLower ? ratio : null;
+}
+
+function change(ratio, row) {
+  if (!ratio) return row.partly ? "?" : "–";
   if (ratio >= NOTABLE_CHANGE) return element("span", { className: "rising" }, `▲ ×${number(ratio, ratio < 10 ? 1 : 0)}`);
   return ratio <= 1 / NOTABLE_CHANGE ? `▽ ÷${number(1 / ratio, ratio > 0.1 ? 1 : 0)}` : "≈";
 }
@@ -67,10 +75,11 @@ function classes(row) {
 
 function lineRows() {
   const { lines } = state.day, known = (value) => (Number.isFinite(value) ? value : null);
-  const rows = Array.from(lines.rank, (rank, line) => ({
+  const rows = Array.from(lines.order, (rank, line) => ({
     line, rank, name: lineName(line), span: lines.worst_span[line], place: place(lines.worst_span[line]),
+    partly: Boolean(lines.partly_known[line]),
     peak: known(lines[PEAK][line]), per_km: known(lines.probability_per_km[line]), wind: known(lines.wind_max_ms[line]),
-    change: known(lines.peak_probability[line] / lines.peak_before?.[line]),
+    change: certainRatio(lines, line),
     danger: lineClass("danger_class", line), ignition: lineClass("line_class", line),
     high_km: lines.high_km[line], moderate_km: lines.moderate_km[line],
   }));
@@ -93,15 +102,15 @@ async function drawLineTable() {
   };
   const model = DATA.has_model;
   await drawTable("lines", lineRows(), [
-    column("#", "rank", String, { headerSortStartingDir: "asc", minWidth: 52, width: 52 }),
+    column("#", "rank", (_, row) => String(state.day.lines.rank[row.line] || (row.partly ? "?" : "–")), { headerSortStartingDir: "asc", minWidth: 52, width: 52 }),
     column(t("ui.line"), "name", (name, row) => [...withNote(name, voltage(row.line)), classes(row)], { ...ALPHABETIC, ...WRAPPED, minWidth: 185, widthGrow: 2.5 }),
-    column(t(model ? "ui.chance" : "ui.fwi"), "peak", (peak) => element("b", { className: "whole" }, model ? chance(peak) : number(peak)), { minWidth: 120 }),
+    column(t(model ? "ui.chance" : "ui.fwi"), "peak", (peak, row) => element("b", {}, atLeast(peak, model ? chance(peak) : number(peak), row.partly)), { ...WRAPPED, minWidth: 120 }),
     model && column(t("ui.change"), "change", change),
-    column(t("ui.where"), "place", (text, row) => withNote(towers(row.span) ?? element("span", { className: "whole" }, stretch(row.span, row.line)), text), { ...ALPHABETIC, ...WRAPPED, minWidth: 150, widthGrow: 2.5 }),
+    column(t("ui.where"), "place", (text, row) => row.peak === null ? withNote("–", text) : withNote(towers(row.span) ?? element("span", { className: "whole" }, stretch(row.span, row.line)), text), { ...ALPHABETIC, ...WRAPPED, minWidth: 150, widthGrow: 2.5 }),
     column(t(`${DATA.danger_scale}.title`), "danger", (code, row) => dangerChip(code, row.ignition), { ...WORST_FIRST, minWidth: 145 }),
     model && column(t("ui.per_km"), "per_km", chance, { minWidth: 110, print: false }),
     model && column(t("ignition.title"), "ignition", ignitionCell, { ...WORST_FIRST, sorter: byLength, minWidth: 150 }),
-    model && column(t("ui.wind"), "wind", (wind) => number(wind, 1), { minWidth: 80 }),
+    model && column(t("ui.wind"), "wind", (wind, row) => atLeast(wind, number(wind, 1), row.partly), { ...WRAPPED, minWidth: 80 }),
     DATA.days.length > 1 && column(t("ui.outlook"), "line", strip, { headerSort: false, minWidth: 19 * DATA.days.length + 12 }),
   ], { placeholder: t("ui.no_match"), printRowRange: () => tables.lines.getRows("active").slice(0, ROWS_PRINTED) });
   $("#printed").textContent = t("ui.printed", { shown: ROWS_PRINTED, n: number(DATA.network.ids.length) });
