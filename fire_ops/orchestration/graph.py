@@ -135,14 +135,23 @@ class Graph:
                 days, made = step.days, step.update(daily)
                 records = daily.records(days)
                 context.log.info(f"Recomputed {len(made)} of {len(days)} days. {describe(made)}")
-                damaged = store.damaged(product, records)
+                damaged, preview = store.damaged(product, records), {}
+                if report and records and not damaged:
+                    with step.degrading():
+                        preview = {max(records): report(step.pipeline, max(records))}
                 for day in days:
                     about = records[day].provenance if day in records else {"status": "no data"}
-                    if report and day == max(records, default=None) and not damaged:
-                        about = about | report(step.pipeline, day)
-                    context.add_asset_metadata({**about, "recomputed": day in made}, partition_key=str(day))
+                    metadata = {**about, **preview.get(day, {}), "recomputed": day in made}
+                    context.add_asset_metadata(metadata, partition_key=str(day))
+                if damaged and step.is_nightly:
+                    step.notices.append(f"{product} is damaged for {describe(damaged)}: backfill those days.")
             whole = dg.AssetCheckResult(
-                check_name=intact.name, passed=not damaged, metadata={"damaged": describe(damaged)}
+                check_name=intact.name,
+                passed=bool(records) and not damaged,
+                # An error holds back all that follows, and nothing may hold back a night's bulletin.
+                severity=dg.AssetCheckSeverity["ERROR" if damaged and not step.is_nightly else "WARN"],
+                description=None if records else "None of the run's days is published, so none was checked.",
+                metadata={"days_checked": len(records), "damaged": describe(damaged)},
             )
             return dg.MaterializeResult(
                 metadata={"days_recomputed_in_run": len(made)}, check_results=[whole, step.check()]

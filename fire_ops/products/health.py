@@ -45,8 +45,8 @@ def newest_day(pipeline: Pipeline, issue_day: date) -> Finding:
     return Finding(figures)
 
 
-def agreement_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding:
-    """Compare our FWI with CEMS's. A wrong unit changes its level, and a shifted day its rhythm."""
+def agreement_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding | None:
+    """Compare our FWI with CEMS's, if any. A wrong unit changes its level, and a shifted day its rhythm."""
     means = {}
     for day, fields in pipeline.feature_grid.fields_of(list(pipeline.feature_grid.records(days))):
         if "cems_fwi" in fields and (both := np.isfinite(fields["fwi"] + fields["cems_fwi"])).any():
@@ -54,7 +54,7 @@ def agreement_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding:
     run = max(stretches(means), key=len, default=[])
     table = pd.DataFrame([means[day] for day in run], columns=["ours", "cems"], dtype=float)
     if len(table) < LEAST_DAYS_TO_COMPARE or table.mean().max() < LEAST_MEAN_FWI:
-        return Finding({"days_compared": 0})
+        return None
     ratio, changes = table["ours"].mean() / table["cems"].mean(), table.diff()
     rhythm = {shift: changes["ours"].shift(shift).corr(changes["cems"]) for shift in (0, -1, 1)}
     figures: dict[str, float | str] = {"days_compared": len(table), "ratio": float(ratio)}
@@ -69,7 +69,7 @@ def agreement_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding:
     return Finding(figures)
 
 
-def forecast_against_weather(pipeline: Pipeline, days: Sequence[date]) -> Finding:
+def forecast_against_weather(pipeline: Pipeline, days: Sequence[date]) -> Finding | None:
     """Measure the errors of issued forecasts, by lead day, on the days whose own weather has arrived."""
     observed = {
         day for day, r in pipeline.weather.records(days).items() if r.provenance["status"] != "forecast"
@@ -85,6 +85,8 @@ def forecast_against_weather(pipeline: Pipeline, days: Sequence[date]) -> Findin
                 if foreseen[name].shape == actual[name].shape:  # a first night can predate the weather's grid
                     error = foreseen[name] - actual[name]
                     rows.append((name, (day - issue_day).days, np.nanmean(error), np.nanmean(abs(error))))
+    if not rows:
+        return None
     errors = pd.DataFrame(rows, columns=["name", "lead", "bias", "error"])
     figures: dict[str, float | str] = {
         f"{name}_mean_error_lead_{lead}": float(error)
