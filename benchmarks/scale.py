@@ -12,9 +12,8 @@ from race import cost
 
 from fire_ops.config import load_region
 from fire_ops.days import between
-from fire_ops.products import bulletin
 from fire_ops.products.pipeline import Pipeline
-from fire_ops_tests.duty.cases import opened
+from fire_ops_tests.duty.cases import issue, opened
 from fire_ops_tests.duty.test_spain import HEAT_WAVE, costs
 
 YEAR = "2021-01-01", "2021-12-31"
@@ -53,9 +52,7 @@ def usual() -> None:
 def lines() -> None:
     with spain.fresh_copy() as home:
         spain.fire_ops("backfill", *YEAR)
-        bulletin.issue(
-            Pipeline(region := load_region(), HEAT_WAVE), HEAT_WAVE
-        )  # so that imports are not timed
+        issue(region := load_region(), HEAT_WAVE, replay=True)  # so that imports are not timed
         print(
             pd.DataFrame({copies: costs(region, home / str(copies), copies) for copies in (1, 10)}).round(1)
         )

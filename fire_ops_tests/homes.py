@@ -5,9 +5,10 @@ import shutil
 import subprocess
 import sys
 import time
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
+import time_machine
 from click.testing import CliRunner
 
 from fire_ops.cli import main
@@ -25,6 +26,11 @@ def fire_ops(*arguments, ok=True):
     assert (result.exit_code == 0) == ok, result.output
     assert ok or result.stderr.splitlines()[-1].startswith("Error: "), result.output
     return result.output
+
+
+def on_morning(day=TODAY):
+    """Set the clock to six on the island, an hour after its night is due."""
+    return time_machine.travel(datetime(day.year, day.month, day.day, 7, tzinfo=UTC), tick=True)
 
 
 def measured(*arguments):

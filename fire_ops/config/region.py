@@ -119,6 +119,10 @@ class Region(Section):
     def today(self) -> dt.date:
         return dt.datetime.now(self.timezone).date()
 
+    def night_of(self, day: dt.date) -> dt.datetime:
+        """Return when that day's nightly run is due."""
+        return dt.datetime.combine(day, self.nightly_time, self.timezone)
+
     @property
     def last_day(self) -> dt.date:
         return min(self.dates.last_day or dt.date.max, self.today())

@@ -1,101 +1,152 @@
-"""Gather a day's situation from the store. What is only an extra may fail, and then becomes a notice."""
+"""Gather a day's situation from the store. Any part may fail, and then becomes a notice."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import date, datetime
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
 from fire_ops.classes import UNKNOWN
-from fire_ops.days import DAY
-from fire_ops.errors import FireOpsError
-from fire_ops.features.cells import Regridder
+from fire_ops.days import DAY, between
+from fire_ops.errors import FireOpsError, going_on
+from fire_ops.features.cells import MAX_SHARE_WITHOUT_WEATHER, Regridder
+from fire_ops.features.plausibility import Doubt
 from fire_ops.lines.drivers import main_drivers
 from fire_ops.lines.fires import fires_near_lines
-from fire_ops.lines.risk import fire_weather_class, span_risk
-from fire_ops.occurrence.events import VEGETATION_FIRE
+from fire_ops.lines.risk import PEAKS, fire_weather_class, span_risk
 from fire_ops.occurrence.history import DENSITIES
 from fire_ops.products.features import SPIN_UP_DAYS, look_back
 from fire_ops.products.outlook import Outlook, unbroken
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.places import Places
-from fire_ops.reports.situation import DayRisk, Situation, fire_reach_m
+from fire_ops.products.plan import nightly_days
+from fire_ops.reports.situation import NO_MAPS, DayRisk, Situation, fire_reach_m
 
 EXPLAINED_LINES = 50
-NO_MAPS = "risk_maps"
-"""The notice of a night that had a champion, but could give only fire weather."""
 
 
-def gather(pipeline: Pipeline, issue_day: date) -> Situation:
-    return _Gathering(pipeline, issue_day).situation()
+def gather(pipeline: Pipeline, issue_day: date, replay: bool = False) -> Situation:
+    """Return what is known now or, for a replay, what was known when that day's night was due."""
+    return _Gathering(pipeline, issue_day, replay).situation()
 
 
 class _Gathering:
-    def __init__(self, pipeline: Pipeline, issue_day: date) -> None:
-        self.pipeline, self.region, self.issue_day = pipeline, pipeline.region, issue_day
-        self.outlook = Outlook(self.region, issue_day)
+    def __init__(self, pipeline: Pipeline, issue_day: date, replay: bool) -> None:
+        self.pipeline, self.region, self.issue_day, self.replay = pipeline, pipeline.region, issue_day, replay
+        self.outlook = Outlook(self.region, issue_day, replay=replay)
+        pipeline.notices.set(issue_day, "models-bulletin", [])  # these two are of an earlier attempt
         self.notices = pipeline.notices.of(issue_day)
-        self.notices.pop("bulletin", None)  # those of an earlier attempt
-        self.has_lines = bool(self.region.lines and pipeline.store.records(pipeline.line_spans.name, [None]))
+        self.notices.pop("bulletin", None)
+        self.has_lines, self.line_warnings = False, list[str]()
+        if self.region.lines and pipeline.store.records(pipeline.line_spans.name, [None]):
+            with self._part("line_spans"):
+                self.line_warnings, _ = pipeline.line_spans.warnings, pipeline.line_spans.projected
+                self.has_lines = True
 
     def situation(self) -> Situation:
         pipeline, grid, yesterday = self.pipeline, self.pipeline.grid, None
-        days: list[DayRisk] = []
-        with self._extra(NO_MAPS):
-            if pipeline.registry.champion("occurrence"):
-                source, valid_days = self._risk_days()
-                days = [self._risk(source, day) for day in valid_days]
-        if days:
-            with self._extra("changes"):
-                yesterday = self._as_known_on(valid_days[0] - DAY)
-            with self._extra("drivers"):
+        issued_at = (
+            self.region.night_of(self.issue_day) if self.replay else datetime.now(self.region.timezone)
+        )
+        source, days = self._days()
+        if days[0].has_model:
+            with self._part("changes"):
+                yesterday = self._as_known_on(days[0].day - DAY)
+            with self._part("drivers"):
                 self._explain(source, [risk for risk in days if risk.has_assessed_spans])
-        else:
-            source, days = self._fire_weather()
+        doubts, newest_observed_day = dict[date, Doubt](), None
+        with self._part("weather"):
+            doubts, newest_observed_day = self._doubts(source, days)
 
         places, spans = Places(grid), None
-        with self._extra("places"):
+        with self._part("places"):
             places = Places.of(self.region, grid)
         if self.has_lines:
             spans = pipeline.line_spans.projected.join(places.locate(pipeline.line_spans.projected))
-        fires = near_lines = None
-        with self._extra("active_fires"):
-            fires = self._active_fires()
-            if fires is not None and spans is not None:
-                near_lines = self._near_lines(fires, spans, source, days[0].day)
+        unmapped, unmapped_spans = self._unmapped(days)
+
+        fires = near_lines = known_until = None
+        fire_faults: list[str] = []
+        with going_on(fire_faults.append):
+            active = pipeline.sources.active_fires(issued_at)
+            fire_faults += [active.fault] if active.fault else []
+            fires, known_until = self._as_seen(active.fires), active.known_until
+            if spans is not None:
+                wind_from_deg = self._wind_from_deg(source, days[0].day)
+                near_lines = fires_near_lines(fires, spans, grid, wind_from_deg, fire_reach_m(self.region))
         return Situation(
             region=self.region,
             grid=grid,
             outline=pipeline.region_grid.outline.to_crs(grid.crs),
             issue_day=self.issue_day,
-            issued_at=datetime.now(self.region.timezone),
+            issued_at=issued_at,
+            is_replay=self.replay,
             days=days,
             yesterday=yesterday,
             notices=self.notices,
+            doubts=doubts,
+            newest_observed_day=newest_observed_day,
+            unmapped=unmapped,
+            unmapped_spans=unmapped_spans,
             spans=spans,
-            line_warnings=pipeline.line_spans.warnings if self.has_lines else [],
+            line_warnings=self.line_warnings,
             districts=places.districts,
             cell_districts=places.district_of(shapely.points(*grid.centres_m)),
             towns=places.towns,
             fires=fires,
+            fires_known_until=known_until,
+            fire_fault=" ".join(fire_faults) or None,
             near_lines=near_lines,
         )
 
-    @contextmanager
-    def _extra(self, name: str) -> Iterator[None]:
+    def _part(self, name: str) -> AbstractContextManager[None]:
+        return going_on(lambda cause: self.notices.setdefault(name, []).append(cause))
+
+    def _days(self) -> tuple[Pipeline, list[DayRisk]]:
+        """Give the model's maps, or else fire weather, or else a day that is unknown, on which fires still show."""
+        with self._part(NO_MAPS):
+            if self.pipeline.registry.champion("occurrence"):
+                source, valid_days = self._risk_days()
+                return source, [self._risk(source, day) for day in valid_days]
+        with self._part(NO_MAPS):
+            return self._fire_weather()
+        spans = None
+        if self.has_lines:
+            numbers = dict.fromkeys(("corridor_probability", *PEAKS), np.nan)
+            spans = self.pipeline.line_spans.spans.assign(line_class=UNKNOWN, danger_class=UNKNOWN, **numbers)
+        cells = {"danger_class": np.full(self.pipeline.grid.size, UNKNOWN, np.int8)}
+        return self.pipeline, [DayRisk(self.issue_day, {"source": "–", "status": "missing"}, cells, spans)]
+
+    def _doubts(self, source: Pipeline, days: list[DayRisk]) -> tuple[dict[date, Doubt], date | None]:
+        """Return the doubts on the weather up to the last day shown, and the newest day before that is no forecast."""
+        recent = between(nightly_days(self.region, days[0].day)[0], days[-1].day)
+        earlier = source.weather.records(day for day in recent if day < days[0].day)
+        observed = [day for day, record in earlier.items() if record.provenance["status"] != "forecast"]
+        return source.weather.doubts(recent), max(observed, default=None)
+
+    def _unmapped(self, days: list[DayRisk]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the cells and the spans that no day can map, so that they are not taken for a night's fault."""
+        cells = np.all([risk.cells["danger_class"] == UNKNOWN for risk in days], axis=0)
         try:
-            yield
-        except FireOpsError as error:
-            self.notices.setdefault(name, []).append(str(error))
+            ground = self.pipeline.feature_grid.cell_features
+            cells &= ground.regrid.unreached | np.isnan(sum(ground.static.values()))
+        except (
+            FireOpsError,
+            ValueError,
+            IndexError,
+        ):  # before the first backfill, or after a change of the grid
+            cells &= cells.mean() <= MAX_SHARE_WITHOUT_WEATHER
+        if not (self.has_lines and cells.any()):
+            return cells, np.array([], int)
+        return cells, np.flatnonzero(self.pipeline.line_spans.overlay.highest(cells) == 1)
 
     def _issued(self, outlook: Outlook) -> list[date]:
         return outlook.issued(outlook.line_risk if self.has_lines else outlook.fire_risk)
 
     def _risk_days(self) -> tuple[Pipeline, list[date]]:
         """Prefer the outlook, and else take the newest day with weather, which must have its risk."""
+        _ = self.pipeline.fire_risk.model  # refuses another grid, on which an earlier edition would lie
         if ahead := self._issued(self.outlook):
             return self.outlook, ahead
         pipeline = self.pipeline
@@ -103,7 +154,7 @@ class _Gathering:
         newest = max(with_weather, default=self.issue_day)
         pipeline.fire_risk.require_current([newest])
         if self.has_lines:
-            with self._extra("line_risk"):
+            with self._part("line_risk"):
                 pipeline.line_risk.require_current([newest])
         return pipeline, [newest]
 
@@ -111,7 +162,7 @@ class _Gathering:
         provenance = source.fire_risk.require([day])[day].provenance
         cells, spans = {"danger_class": source.fire_risk.read(day)["danger_class"]}, None
         if self.region.lightning:
-            with self._extra("lightning"):
+            with self._part("lightning"):
                 if record := source.lightning_index.records([day]).get(day):
                     cells["lift"] = source.lightning_index.read(day)["lift"]
                     provenance = provenance | {
@@ -125,7 +176,7 @@ class _Gathering:
 
     def _as_known_on(self, day: date) -> DayRisk | None:
         """Prefer what that day's bulletin showed, since that is what its readers remember."""
-        outlook = Outlook(self.region, day)
+        outlook = Outlook(self.region, day, replay=self.replay)
         if day in self._issued(outlook):
             return self._risk(outlook, day)
         product = self.pipeline.line_risk if self.has_lines else self.pipeline.fire_risk
@@ -141,7 +192,7 @@ class _Gathering:
                 models[number] = (
                     fire_risk.model if is_champion else registry.load(registry.version("occurrence", number))
                 )
-            top = risk.lines.dropna(subset="peak_probability")["worst_span"].to_numpy()[:EXPLAINED_LINES]
+            top = risk.lines.dropna(subset="peak_per_km")["worst_span"].to_numpy()[:EXPLAINED_LINES]
             if not len(top):
                 continue
             # Each span is explained by the cell that adds most to its chance.
@@ -171,26 +222,20 @@ class _Gathering:
             days.append(DayRisk(day, records[day].provenance | {"spin_up": int(spin_up)}, cells, spans))
         return source, days
 
-    def _active_fires(self) -> pd.DataFrame | None:
-        """Return them with `seen`, the local time, which an agency's records give only to the day."""
-        fires = self.pipeline.sources.latest_fires(self.issue_day)
-        if fires is None:
-            return None
+    def _as_seen(self, fires: pd.DataFrame) -> pd.DataFrame:
+        """Keep the confident ones, with `seen`, the local time, which an agency's records give only to the day."""
         if "time_utc" not in fires:
             return fires.assign(seen=fires["date"])
-        fires = fires[
-            (fires["type"].fillna(VEGETATION_FIRE) == VEGETATION_FIRE)
-            & (fires["confidence_pct"] >= self.region.bulletin.min_fire_confidence_pct)
-        ]
+        # A detection that states no confidence may still be a fire.
+        fires = fires[~(fires["confidence_pct"] < self.region.bulletin.min_fire_confidence_pct).fillna(False)]
         return fires.assign(seen=fires["time_utc"] + pd.Timedelta(hours=self.region.utc_offset_hours))
 
-    def _near_lines(
-        self, fires: pd.DataFrame, spans: gpd.GeoDataFrame, source: Pipeline, day: date
-    ) -> pd.DataFrame:
+    def _wind_from_deg(self, source: Pipeline, day: date) -> np.ndarray:
+        """A fire is told of even if the wind is unknown, whose fault has its own warning."""
         grid = self.pipeline.grid
-        wind_from_deg = np.full(grid.size, np.nan)
-        weather = source.weather.read([day]).isel(time=0)
-        if "wind_from_deg" in weather and day == self.issue_day:  # an older day's wind says nothing
-            field = weather["wind_from_deg"]
-            wind_from_deg = Regridder(grid, field.notnull())({"wind_from_deg": field.values})["wind_from_deg"]
-        return fires_near_lines(fires, spans, grid, wind_from_deg, fire_reach_m(self.region))
+        if day == self.issue_day:  # an older day's wind says nothing
+            with going_on(lambda _: None):
+                field = source.weather.read([day]).isel(time=0).get("wind_from_deg")
+                if field is not None and field.notnull().any():
+                    return Regridder(grid, field.notnull())({"wind_from_deg": field.values})["wind_from_deg"]
+        return np.full(grid.size, np.nan)

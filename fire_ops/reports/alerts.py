@@ -12,9 +12,10 @@ import pandas as pd
 from fire_ops.classes import UNKNOWN
 from fire_ops.config import Region
 from fire_ops.lines.fires import SAME_FIRE_M
-from fire_ops.lines.ranking import WATCHED, in_state
+from fire_ops.lines.ranking import WATCHED, in_state, span_chance_per_km
 from fire_ops.lines.spans import EARTH
 from fire_ops.reports import phrases, summary
+from fire_ops.reports.faults import faults_of
 from fire_ops.reports.messages import Message
 from fire_ops.reports.situation import Situation
 
@@ -88,14 +89,23 @@ def alerts_of(situation: Situation, told: Told) -> list[Alert]:
         found.append(_fires(threats, spans, situation.issue_day, told.get("fire", set())))
     if spans is not None and situation.today.has_model and not situation.is_stale:
         found += [_spans(situation, spans, state, told.get(state, set())) for state in WATCHED]
-    return [*found, once("faults", summary.faults(situation), told)]
+    return [*found, _faults(situation, told)]
+
+
+def _faults(situation: Situation, told: Told) -> Alert:
+    """A fault is news whenever its words change, and a grave one on every night that it lasts."""
+    events = {
+        f"{situation.issue_day if fault.grave else ''} {fault.message.text('en')}": [fault.message]
+        for fault in sorted(faults_of(situation), key=lambda fault: not fault.grave)
+    }
+    return once("faults", events, told)
 
 
 def _fires(threats: pd.DataFrame, spans: pd.DataFrame, day: date, told: Set[str]) -> Alert:
     """Give an item for each fire that is new to a line, or graver for it than the reader knows."""
     known = [seen for seen in _sightings(told) if (day - seen.day).days <= REMEMBERED_DAYS]
     news: list[Message] = []
-    ongoing = {seen.key for seen in known}
+    ongoing, further = {seen.key for seen in known}, list[int]()
     for _, rows in threats.groupby("fire", sort=False):
         now = [
             Sighting(row.line_id, row.longitude, row.latitude, day, row.severity) for row in rows.itertuples()
@@ -106,7 +116,9 @@ def _fires(threats: pd.DataFrame, spans: pd.DataFrame, day: date, told: Set[str]
             news.append(_with_others(phrases.fire_near_line(new.iloc[0], near.iloc[0]), near.iloc[1:]))
         if new.empty or len(news) <= LISTED:  # a fire that the message has no room for stays news
             ongoing.update(seen.key for seen in now)
-    return Alert("fire", news, ongoing)
+        else:
+            further.extend(new["span"])
+    return Alert("fire", news, ongoing, _names(spans.iloc[further].drop_duplicates("line_id"), NAMED))
 
 
 def _sightings(keys: Set[str]) -> Iterator[Sighting]:
@@ -121,7 +133,7 @@ def _spans(situation: Situation, spans: gpd.GeoDataFrame, state: str, told: Set[
     news, ongoing, unknown, further = [], set[str](), set[str](), list[int]()
     for risk in situation.days[: situation.region.alerts.days_ahead + 1]:
         assert risk.spans is not None
-        flagged = spans.assign(chance=risk.spans["corridor_probability"])[in_state(risk.spans, state)]
+        flagged = spans.assign(chance=span_chance_per_km(risk.spans))[in_state(risk.spans, state)]
         length_km = flagged.groupby("line_id")["length_m"].sum() / 1000
         new = flagged[~flagged["span_id"].isin({*told, *ongoing})].sort_values("chance", ascending=False)
         for place in _by_place(new.drop_duplicates("line_id")):

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from fire_ops.config import Region
 from fire_ops.reports import phrases, summary
+from fire_ops.reports.faults import faults_of
 from fire_ops.reports.messages import LANGUAGES, Message, catalogue, translations
 from fire_ops.reports.page_data import page_data
 from fire_ops.reports.situation import Situation
@@ -35,6 +36,7 @@ def render(situation: Situation) -> str:
         situation.region,
         situation=situation,
         summary=summary,
+        faults=faults_of(situation),
         fires=fires,
         data=page_data(situation),
         style=Markup("\n".join(map(_asset, STYLES))),
@@ -46,7 +48,11 @@ def render(situation: Situation) -> str:
 
 def index_entry(situation: Situation) -> dict[str, Any]:
     """Return what the index says of a bulletin."""
-    return {"headline": translations(summary.headline(situation)), "faults": list(summary.faults(situation))}
+    return {
+        "headline": translations(summary.headline(situation)),
+        "faults": list(dict.fromkeys(fault.cause for fault in faults_of(situation))),
+        "replay": situation.is_replay,
+    }
 
 
 def render_index(region: Region, entries: Sequence[tuple[date, dict[str, Any]]]) -> str:

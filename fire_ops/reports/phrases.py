@@ -50,6 +50,18 @@ def kilometres(length_km: float) -> str:
     return f"{max(length_km, 0.1):.1f}" if 0 < length_km < 10 else f"{length_km:,.0f}"
 
 
+def extent(spans: pd.DataFrame) -> dict[str, object]:
+    """Return the `km` and the `lines` that some spans come to."""
+    count = spans["line_id"].nunique()
+    lines = Message("line.one" if count == 1 else "line.several", n=count)
+    return {"km": kilometres(spans["length_m"].sum() / 1000), "lines": lines}
+
+
+def at_least(value: object, partly_known: bool) -> object:
+    """Mark a figure that the unknown part could only raise."""
+    return Message("word.at_least", value=value) if partly_known else value
+
+
 def reason(driver: Driver) -> Message:
     """Use plain words where the catalogue has them and the place has the values for them."""
     words: Message | str

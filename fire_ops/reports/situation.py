@@ -8,14 +8,18 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from fire_ops.classes import DANGER, FIRE_WEATHER, NOT_ASSESSED, Level
+from fire_ops.classes import DANGER, FIRE_WEATHER, NOT_ASSESSED, UNKNOWN, Level
 from fire_ops.config import Region
-from fire_ops.days import DAY
+from fire_ops.days import DAY, between
 from fire_ops.features.grid import Grid
+from fire_ops.features.plausibility import Doubt
 from fire_ops.lines.drivers import Driver
 from fire_ops.lines.fires import severity
-from fire_ops.lines.ranking import rank_lines
+from fire_ops.lines.ranking import assessed_m, rank_lines
 from fire_ops.store import Provenance
+
+NO_MAPS = "risk_maps"
+"""The notice of a night that could give only fire weather in spite of a champion, or not even that."""
 
 
 @dataclass
@@ -35,11 +39,20 @@ class DayRisk:
 
     @cached_property
     def lines(self) -> pd.DataFrame:
-        return rank_lines(self.spans, "corridor_probability" if self.has_model else "fwi")
+        return rank_lines(self.spans, by_weather=not self.has_model)
 
     @cached_property
     def has_assessed_spans(self) -> bool:
         return self.spans is not None and bool((self.spans["line_class"] != NOT_ASSESSED).any())
+
+    @property
+    def unknown_spans(self) -> pd.DataFrame:
+        """The spans in the region whose danger or wind is unknown."""
+        assert self.spans is not None
+        unknown = self.spans["danger_class"] == UNKNOWN
+        if self.has_model:
+            unknown |= self.spans["line_class"] == UNKNOWN
+        return self.spans[unknown & (assessed_m(self.spans) > 0)]
 
 
 @dataclass
@@ -49,10 +62,19 @@ class Situation:
     outline: gpd.GeoSeries
     issue_day: date
     issued_at: datetime
+    is_replay: bool
+    """Made after its day, as of `issued_at`. Nobody was given it then."""
     days: list[DayRisk]
     yesterday: DayRisk | None
     """The day before the first of `days`."""
     notices: dict[str, list[str]]
+    doubts: dict[date, Doubt]
+    """On the weather of the days shown, and of the month before."""
+    newest_observed_day: date | None
+    unmapped: np.ndarray
+    """Marks the cells that lack terrain, cover or weather on every day, as at sea."""
+    unmapped_spans: np.ndarray
+    """The positions of the spans that run through one."""
     spans: gpd.GeoDataFrame | None
     """In the grid's projection, with `longitude`, `latitude`, `district` and `nearest_town`."""
     line_warnings: list[str]
@@ -60,7 +82,10 @@ class Situation:
     cell_districts: np.ndarray
     towns: gpd.GeoDataFrame
     fires: pd.DataFrame | None
-    """None if active fires are unknown."""
+    """None if the source could not be asked."""
+    fires_known_until: datetime | None
+    fire_fault: str | None
+    """Why there may be fires beyond those that satellites always miss."""
     near_lines: pd.DataFrame | None
 
     @property
@@ -82,6 +107,25 @@ class Situation:
         return self.today.day < self.issue_day
 
     @property
+    def missing_days(self) -> list[date]:
+        """The days ahead that the outlook should hold, and does not."""
+        ahead = self.region.forecast.days_ahead if self.region.forecast else 0
+        shown = {risk.day for risk in self.days}
+        return [
+            day for day in between(self.issue_day + DAY, self.issue_day + ahead * DAY) if day not in shown
+        ]
+
+    def lost_share(self, risk: DayRisk) -> float:
+        """Return the share of the region that is unknown on that day, but not on every day."""
+        return float(np.mean((risk.cells["danger_class"] == UNKNOWN) & ~self.unmapped))
+
+    def lost_spans(self, risk: DayRisk) -> pd.DataFrame:
+        """Return the spans that are unknown on that day, but not on every day."""
+        if risk.spans is None:
+            return pd.DataFrame()
+        return risk.unknown_spans.drop(self.unmapped_spans, errors="ignore")
+
+    @property
     def danger_scale(self) -> tuple[str, dict[int, Level]]:
         """The classes' section in the catalogues, and the classes."""
         return ("danger", DANGER) if self.today.has_model else ("fire_weather", FIRE_WEATHER)
@@ -89,8 +133,7 @@ class Situation:
 
 def overdue_at(region: Region, issue_day: date) -> datetime:
     """Return the time by which a newer bulletin should have replaced that of `issue_day`."""
-    next_run = datetime.combine(issue_day + DAY, region.nightly_time, region.timezone)
-    return next_run + region.bulletin.overdue_after_hours / 24 * DAY
+    return region.night_of(issue_day + DAY) + region.bulletin.overdue_after_hours / 24 * DAY
 
 
 def fire_reach_m(region: Region) -> float:

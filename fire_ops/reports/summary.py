@@ -1,24 +1,20 @@
-"""What the bulletin says in words: its warnings, its headline, what changed, and where its data came from."""
+"""What the bulletin says in words: its headline, its cards, what changed, and where its data came from."""
 
-from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fire_ops.classes import HIGH, MODERATE, UNKNOWN
+from fire_ops.classes import HIGH, LOW, MODERATE, UNKNOWN
 from fire_ops.lines.fires import AT_THE_LINE
-from fire_ops.lines.ranking import KM_COLUMNS, WATCHED, assessed_m, in_state
+from fire_ops.lines.ranking import KM_COLUMNS, WATCHED, assessed_m, in_state, span_chance_per_km
 from fire_ops.lines.risk import worst_danger
 from fire_ops.reports import phrases
 from fire_ops.reports.messages import Message
-from fire_ops.reports.phrases import chance, kilometres, line_name, span_place
-from fire_ops.reports.situation import DayRisk, Situation, fire_reach_m
+from fire_ops.reports.phrases import at_least, chance, extent, kilometres, line_name, span_place
+from fire_ops.reports.situation import Situation, fire_reach_m
 
-NOTABLE_UNKNOWN_SHARE = 0.01
-"""A coarse coastline always leaves a few cells unknown."""
 NAMED_LINES = 3
-SHOWN_LINE_WARNINGS, WARNING_CHARACTERS = 3, 300
 
 
 class Card(NamedTuple):
@@ -28,45 +24,6 @@ class Card(NamedTuple):
     span: int | None = None
     """The span that the card's button shows on the map."""
     reasons: tuple[Message, ...] = ()
-
-
-def faults(situation: Situation) -> dict[str, list[Message]]:
-    """Return all that is wrong with the data, by cause."""
-    today, region, found = situation.today, situation.region, {}
-    if situation.is_stale:
-        found["stale"] = [Message("alarm.stale", day=today.day, issue_day=situation.issue_day)]
-    if not today.has_model:
-        found["no_model"] = [Message("alarm.no_model")]
-    if today.provenance.get("spin_up"):
-        found["spin_up"] = [Message("alarm.spin_up")]
-    if region.forecast and region.forecast.days_ahead and len(situation.days) == 1:
-        found["no_outlook"] = [Message("alarm.no_outlook")]
-    shares = {risk.day: np.mean(risk.cells["danger_class"] == UNKNOWN) for risk in situation.days}
-    if days := [day for day, share in shares.items() if share >= NOTABLE_UNKNOWN_SHARE]:
-        found["unknown"] = [Message("alarm.unknown", share=max(shares.values()), days=days)]
-    if unknown := [risk for risk in situation.days if _unknown_line_share(risk) >= NOTABLE_UNKNOWN_SHARE]:
-        extent = _extent(_unknown_spans(max(unknown, key=_unknown_line_share)))
-        found["unknown_lines"] = [
-            Message("alarm.unknown_lines", days=[risk.day for risk in unknown], **extent)
-        ]
-    if warnings := situation.line_warnings:
-        found["line_files"] = [
-            Message("alarm.line_file", text=shorten(text, WARNING_CHARACTERS, placeholder=" …"))
-            for text in warnings[:SHOWN_LINE_WARNINGS]
-        ]
-        if more := len(warnings[SHOWN_LINE_WARNINGS:]):
-            found["line_files"].append(Message("alarm.more_line_faults", n=more))
-    if region.lines and not today.has_assessed_spans:
-        found["no_lines"] = [Message("alarm.no_lines")]
-    if situation.fires is None:
-        found["no_fires"] = [Message("alarm.no_fires")]
-    if region.lightning and today.has_model and "lift" not in today.cells:
-        found["no_lightning"] = [Message("alarm.no_lightning")]
-    for product, texts in situation.notices.items():
-        found[product] = [
-            Message("alarm.notice", product=product, text=text) for text in dict.fromkeys(texts)
-        ]
-    return found
 
 
 def headline(situation: Situation) -> Message:
@@ -84,40 +41,55 @@ def headline(situation: Situation) -> Message:
     )
 
 
-def slightly_unknown(situation: Situation) -> Message | None:
-    """Name the unknown kilometres of line that are too few for a warning."""
-    if 0 < _unknown_line_share(situation.today) < NOTABLE_UNKNOWN_SHARE:
-        return Message("headline.unknown_lines", **_extent(_unknown_spans(situation.today)))
-    return None
+def always_unknown(situation: Situation) -> Message | None:
+    """Name the kilometres of line that are never known, and so get no warning."""
+    today = situation.today
+    if today.spans is None or len(situation.lost_spans(today)) or today.unknown_spans.empty:
+        return None
+    return Message("headline.unknown_lines", **extent(today.unknown_spans))
+
+
+def fire_data(situation: Situation) -> Message:
+    """Say how recent the fires on the page are."""
+    if (until := situation.fires_known_until) is None:
+        return Message("page.no_fire_data")
+    return Message("page.fire_data", time=until.astimezone(situation.region.timezone))
 
 
 def ahead(situation: Situation) -> Message | None:
-    """Name the outlook's worst day after the first."""
+    """Name the outlook's worst day after the first, and the days that could be worse than they seem."""
     if not (later := situation.days[1:]):
         return None
+    unsure = sorted([*situation.missing_days, *(risk.day for risk in later if situation.lost_share(risk))])
     known = np.concatenate([risk.cells["danger_class"] for risk in later])
     if not (known := known[known != UNKNOWN]).size:
-        return None
+        return Message("alarm.no_outlook")
     shares = {risk.day: np.mean(risk.cells["danger_class"] == known.min()) for risk in later}
     day = max(shares, key=shares.__getitem__)
     level = Message(f"{situation.danger_scale[0]}.is_{known.min()}")
-    return Message("headline.ahead", day=day, level=level, share=shares[day])
+    worst = Message("headline.ahead", day=day, level=level, share=shares[day])
+    return Message("headline.ahead_unsure", days=unsure, worst=worst) if unsure else worst
 
 
 def cards(situation: Situation) -> list[Card]:
-    today = situation.today
-    if situation.spans is None or not today.has_assessed_spans:
+    today, spans = situation.today, situation.spans
+    if spans is None:
         return []
-    ignition = [_starting_a_fire(situation, situation.spans)] if today.has_model else []
-    return [_worst_line(situation, situation.spans), *ignition, _active_fires(situation, situation.spans)]
+    found = [_worst_line(situation, spans)] if today.has_assessed_spans else []
+    if found and today.has_model:
+        found.append(_starting_a_fire(situation, spans))
+    return [*found, _active_fires(situation, spans)]
 
 
 def changes(situation: Situation) -> list[Message]:
     today, before = situation.today, situation.yesterday
     if before is None:
         return [Message("change.nothing_to_compare")]
-    shares = [np.mean(risk.cells["danger_class"] == 1) for risk in (today, before)]
-    found = [Message("change.area", now=shares[0], before=shares[1])]
+    now_share, share_before = (
+        at_least(f"{np.mean(risk.cells['danger_class'] == 1):.1%}", bool(situation.lost_share(risk)))
+        for risk in (today, before)
+    )
+    found = [Message("change.area", now=now_share, before=share_before)]
     if today.spans is not None and before.spans is not None:
         for state, (column, _) in WATCHED.items():
             now, then = in_state(today.spans, state), in_state(before.spans, state)
@@ -125,13 +97,14 @@ def changes(situation: Situation) -> list[Message]:
             new, eased = today.spans[now & ~then], today.spans[then & ~now & (today.spans[column] != UNKNOWN)]
             name = Message(f"state.{state}")
             if len(new):
-                worst = new.sort_values("corridor_probability", ascending=False).drop_duplicates("line_id")
+                worst = new.iloc[np.argsort(-span_chance_per_km(new))].drop_duplicates("line_id")
                 names = [line_name(span) for _, span in worst.head(NAMED_LINES).iterrows()]
-                found.append(Message("change.new", state=name, names=names, **_extent(new)))
+                found.append(Message("change.new", state=name, names=names, **extent(new)))
             else:
-                found.append(Message("change.none_new", state=name))
+                key = "change.none_known_new" if len(situation.lost_spans(today)) else "change.none_new"
+                found.append(Message(key, state=name))
             if len(eased):
-                found.append(Message("change.eased", state=name, **_extent(eased)))
+                found.append(Message("change.eased", state=name, **extent(eased)))
     if (old := before.provenance["model_version"]) != (version := today.provenance["model_version"]):
         found.append(Message("change.model", before=old, now=version))
     return found
@@ -183,48 +156,37 @@ def _danger(situation: Situation) -> Message:
     what = {"measure": Message(f"{scale}.title"), "level": Message(f"{scale}.is_{known.min()}")}
     if spans is None:
         sizes, danger = np.ones(len(classes)), Message("headline.region", **what, share=worst.mean())
-        gap = Message("headline.unknown_region", share=np.mean(classes == UNKNOWN))
+        gap = Message("headline.unknown_region", share=max(np.mean(classes == UNKNOWN), 0.01))
+        has_lost = bool(situation.lost_share(today))
     else:
-        sizes, danger = assessed_m(spans), Message("headline.lines", **what, **_extent(spans[worst]))
-        gap = Message("headline.unknown_lines", **_extent(_unknown_spans(today)))
+        sizes, danger = assessed_m(spans), Message("headline.lines", **what, **extent(spans[worst]))
+        gap = Message("headline.unknown_lines", **extent(today.unknown_spans))
+        has_lost = bool(len(situation.lost_spans(today)))
         if len(high := spans[in_state(spans, "high")]):
-            danger = Message("headline.with_high", danger=danger, **_extent(high))
-    if worst_danger(classes, sizes, np.zeros(len(classes))).item() == UNKNOWN:
+            danger = Message("headline.with_high", danger=danger, **extent(high))
+    if has_lost or worst_danger(classes, sizes, np.zeros(len(classes))).item() == UNKNOWN:
         return Message("headline.partly_unknown", unknown=gap, danger=danger)
     return danger
-
-
-def _unknown_spans(risk: DayRisk) -> pd.DataFrame:
-    assert risk.spans is not None
-    return risk.spans[(risk.spans["danger_class"] == UNKNOWN) & (assessed_m(risk.spans) > 0)]
-
-
-def _unknown_line_share(risk: DayRisk) -> float:
-    if not risk.has_assessed_spans:
-        return 0
-    return _unknown_spans(risk)["length_m"].sum() / assessed_m(risk.spans).sum()
-
-
-def _extent(spans: pd.DataFrame) -> dict[str, object]:
-    count = spans["line_id"].nunique()
-    lines = Message("line.one" if count == 1 else "line.several", n=count)
-    return {"km": kilometres(spans["length_m"].sum() / 1000), "lines": lines}
 
 
 def _worst_line(situation: Situation, spans: pd.DataFrame) -> Card:
     today, before = situation.today, situation.yesterday
     line, kind = today.lines.iloc[0], "reach" if today.has_model else "weather"
-    if np.isnan(line["peak_probability" if today.has_model else "fwi"]):
+    if pd.isna(line["worst_span_id"]):
         return Card(kind, Message("word.unknown"), [])
     span = int(line["worst_span"])
     facts = [Message("card.worst_span", place=span_place(spans.iloc[span]))]
     if today.has_model:
-        facts.append(Message("card.chance", chance=chance(line["peak_probability"])))
+        facts.append(Message("card.chance", chance=chance(line["peak_per_km"])))
     else:
         facts.append(Message("card.fwi", fwi=line["fwi"]))
     if before:
         then = before.lines.loc[line.name]
-        facts.append(Message("card.yesterday", chance=chance(then["peak_probability"]), rank=then["rank"]))
+        peak = at_least(chance(then["peak_per_km"]), then["partly_known"] and pd.notna(then["peak_per_km"]))
+        rank = Message("word.unknown") if pd.isna(then["rank"]) else then["rank"]
+        facts.append(Message("card.yesterday", chance=peak, rank=rank))
+    if len(lost := situation.lost_spans(today)):
+        facts.insert(0, Message("card.could_be_worse", **extent(lost)))
     return Card(kind, line_name(line), facts, span, tuple(map(phrases.reason, today.drivers.get(span, []))))
 
 
@@ -240,30 +202,35 @@ def _starting_a_fire(situation: Situation, spans: pd.DataFrame) -> Card:
     facts = [Message("card.lengths", lengths=lengths)]
     for risk in situation.days[1:]:
         if len(high := spans[in_state(risk.spans, "high")]):
-            facts.append(Message("card.high_ahead", day=risk.day, **_extent(high)))
+            facts.append(Message("card.high_ahead", day=risk.day, **extent(high)))
             break
     for code in (HIGH, MODERATE):
         if len(flagged := today.spans[classes == code]):
             span = int(flagged["wind_max_ms"].fillna(0).idxmax())
             windiest = {"line": line_name(spans.iloc[span]), "place": span_place(spans.iloc[span])}
             facts.insert(1, Message("card.windiest", **windiest, wind=flagged["wind_max_ms"][span]))
-            lead = Message("card.flagged", level=Message(f"ignition.{code}"), **_extent(flagged))
+            lead = Message("card.flagged", level=Message(f"ignition.{code}"), **extent(flagged))
+            if len(lost := situation.lost_spans(today)):
+                facts.insert(0, Message("card.could_be_worse", **extent(lost)))
             return Card("ignition", lead, facts, span)
-    return Card(
-        "ignition", Message("card.partly_unknown" if (classes == UNKNOWN).any() else "card.calm"), facts
-    )
+    if len(situation.lost_spans(today)):
+        return Card(
+            "ignition", Message("card.partly_unknown" if LOW in classes.array else "word.unknown"), facts
+        )
+    return Card("ignition", Message("card.calm_if_known" if UNKNOWN in classes.array else "card.calm"), facts)
 
 
 def _active_fires(situation: Situation, spans: pd.DataFrame) -> Card:
-    if (near := situation.near_lines) is None:
-        return Card("fires", Message("word.unknown"), [Message("alarm.no_fires")])
-    within_km = fire_reach_m(situation.region) / 1000
+    near, within_km = situation.near_lines, fire_reach_m(situation.region) / 1000
+    notes = [*([Message("card.fires_unknown")] if situation.fire_fault else []), fire_data(situation)]
+    if near is None or (near.empty and situation.fire_fault):
+        return Card("fires", Message("word.unknown"), notes)
     if near.empty:
-        return Card("fires", Message("card.no_fire", km=within_km), [Message("card.unseen")])
+        return Card("fires", Message("card.no_fire", km=within_km), [*notes, Message("card.unseen")])
     count = near["fire"].nunique()
     nearest = [
         phrases.fire_near_line(fire, spans.iloc[fire["span"]])
         for _, fire in near.drop_duplicates("fire").head(2).iterrows()
     ]
     lead = Message("card.one_fire" if count == 1 else "card.several_fires", n=count, km=within_km)
-    return Card("fires", lead, nearest, int(near["span"].iloc[0]))
+    return Card("fires", lead, [*nearest, *notes], int(near["span"].iloc[0]))

@@ -7,10 +7,11 @@ import shapely
 
 from fire_ops.config import load_region
 from fire_ops.days import DAY, between
+from fire_ops.products import alerts
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
-from fire_ops_tests.duty.cases import EARTH, NAMES
-from fire_ops_tests.homes import TODAY, copy_home, edit_region, fire_ops, use_home
+from fire_ops_tests.duty.cases import EARTH, NAMES, Inbox
+from fire_ops_tests.homes import TODAY, copy_home, edit_region, fire_ops, on_morning, use_home
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +19,7 @@ def issued_home(island_home, tmp_path_factory):
     """The island after two nights, with awkward names, a line out to sea, and a fire 1.5 km east of that line."""
     home = tmp_path_factory.mktemp("duty") / "home"
     copy_home(island_home, home)
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, on_morning():
         use_home(patch, home)
         edit_region(
             "[lines]",
@@ -44,7 +45,7 @@ def issued_home(island_home, tmp_path_factory):
         yesterday.issue_weather()
         for product in (yesterday.feature_grid, yesterday.fire_risk, yesterday.line_risk):
             yesterday.issue(product)
-        fire_ops("nightly", "--date", TODAY)
+        fire_ops("nightly")
     return home
 
 
@@ -53,7 +54,8 @@ def issued(issued_home, tmp_path, monkeypatch):
     """The test's own copy of that home, as the region in use."""
     copy_home(issued_home, home := tmp_path / "home")
     use_home(monkeypatch, home)
-    yield load_region()
+    with on_morning():
+        yield load_region()
     shutil.rmtree(home)
 
 
@@ -61,4 +63,15 @@ def issued(issued_home, tmp_path, monkeypatch):
 def shared(issued_home, monkeypatch):
     """That home itself, for tests that change nothing."""
     use_home(monkeypatch, issued_home)
-    return load_region()
+    with on_morning():
+        yield load_region()
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    """A receiver of the alerts and the heartbeat."""
+    server = Inbox()
+    monkeypatch.setenv(alerts.ALERT_URLS, server.address)
+    monkeypatch.setenv(alerts.HEARTBEAT_URL, f"{server.url}/beat")
+    yield server
+    server.close()

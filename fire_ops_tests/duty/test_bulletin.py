@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -20,8 +21,8 @@ from fire_ops.reports.alerts import alerts_of
 from fire_ops.reports.export_tables import SpanDay
 from fire_ops.reports.page_data import page_data
 from fire_ops.reports.situation import overdue_at
-from fire_ops_tests.duty.cases import NAMES, drawn, one_in, opened
-from fire_ops_tests.homes import TODAY, edit_region
+from fire_ops_tests.duty.cases import NAMES, drawn, faults, issue, one_in, opened, worst_per_km
+from fire_ops_tests.homes import TODAY, edit_region, on_morning
 
 
 def folder(region):
@@ -29,8 +30,7 @@ def folder(region):
 
 
 def worst_span(region, day, issue_day=TODAY):
-    spans = Outlook(region, issue_day).line_risk.read(day)
-    return spans.loc[spans["corridor_probability"].idxmax()]
+    return worst_per_km(Outlook(region, issue_day).line_risk.read(day))
 
 
 def cells(page, field):
@@ -50,8 +50,8 @@ def test_the_first_screen_has_the_worst_line_its_span_the_reason_and_the_change(
         assert page.inner_text("#card-reach .lead") == (
             worst["name"] if worst["line_id"] != "sea" else "Line sea"
         )
-        assert one_in(card) == pytest.approx(worst["corridor_probability"], rel=0.05)
-        peak_before = before["corridor_probability"][before["line_id"] == worst["line_id"]].max()
+        assert one_in(card) == pytest.approx(worst["per_km"], rel=0.05)
+        peak_before = worst_per_km(before[before["line_id"] == worst["line_id"]])["per_km"]
         assert one_in(card.split("The day before")[1]) == pytest.approx(peak_before, rel=0.05)
         assert page.locator("#card-reach li").count() == 3
         assert shared.label_name in page.inner_text("#meaning")
@@ -72,7 +72,7 @@ def test_the_controls(shared):
         page.click(f"#days button[value='{later}']")
         assert drawn(page).get_attribute("#map img", "src") != picture
         worst = worst_span(shared, later)
-        assert one_in(cells(page, "peak")[0]) == pytest.approx(worst["corridor_probability"], rel=0.05)
+        assert one_in(cells(page, "peak")[0]) == pytest.approx(worst["per_km"], rel=0.05)
         assert page.locator("#lines .strip").first.locator("> span").count() == len(outlook.days)
 
         scale = page.inner_text(".leaflet-control-scale")
@@ -167,13 +167,16 @@ def test_unknown_lines_are_told_in_proportion(shared):
     situation.near_lines, spans = None, situation.today.spans
     spans.loc[spans["danger_class"] != UNKNOWN, "danger_class"] = 5
     spans.loc[0, "danger_class"] = UNKNOWN
-    assert f"{spans['length_m'][0] / 1000:.1f} km of 1 line" in summary.slightly_unknown(situation).text("en")
-    assert "unknown_lines" not in summary.faults(situation)
+    assert "km of 1 line" in faults(situation)["unknown_lines"]
+    situation.unmapped_spans = np.array([0])  # as on a coast
+    assert f"{spans['length_m'][0] / 1000:.1f} km of 1 line" in summary.always_unknown(situation).text("en")
+    assert "unknown_lines" not in faults(situation)
     assert summary.headline(situation).text("en").startswith("Fire danger is extremely low")
 
     spans.loc[:300, "danger_class"] = UNKNOWN
+    situation.unmapped_spans = np.array([], int)
     km = f"{spans['length_m'][:301][spans['line_class'][:301] != NOT_ASSESSED].sum() / 1000:.0f} km"
-    assert km in summary.faults(situation)["unknown_lines"][0].text("en")
+    assert km in faults(situation)["unknown_lines"]
     assert summary.headline(situation).text("en").startswith(f"The fire danger is unknown along {km}")
 
     classes = situation.today.cells["danger_class"] = np.full(situation.grid.size, 5)
@@ -181,6 +184,30 @@ def test_unknown_lines_are_told_in_proportion(shared):
     classes[np.flatnonzero(situation.cell_districts == 1)[0]] = UNKNOWN
     shown = {row["name"]: row["danger_class"] for row in page_data(situation)["days"][0]["districts"]}
     assert [shown[name] for name in situation.districts["name"][:2]] == [UNKNOWN, 5]
+
+
+def test_a_partly_known_line_never_reads_as_safer(issued):
+    situation = gather(pipeline := Pipeline(issued, TODAY), TODAY)
+    top, second = (situation.today.lines["line_id"].iloc[place] for place in (0, 1))
+    for number, risk in enumerate(situation.days[:2]):
+        spans = risk.spans.copy()
+        own = spans["corridor_probability"].where(spans["line_id"] == top)
+        lost = (own > own.quantile(0.2)) | (spans["line_id"] == second)
+        spans.loc[lost, ["line_class", "danger_class", "corridor_probability"]] = UNKNOWN, UNKNOWN, np.nan
+        risk.cells["danger_class"][::2] = UNKNOWN
+        situation.days[number] = replace(risk, spans=spans)
+    situation.yesterday.spans["corridor_probability"] *= 10
+    with opened(bulletin.issue(pipeline.store, situation)) as page:
+        assert "The fire danger is unknown along" in page.inner_text("#headline")
+        assert page.inner_text("#ahead").startswith(
+            "Wholly or partly unknown, and possibly worse: Fri 15 Aug"
+        )
+        assert "Unknown, and possibly worse" in page.inner_text("#card-reach")
+        assert "covers at least" in page.inner_text("#changes")
+        page.select_option("#only", "only_unknown")
+        assert cells(drawn(page), "rank") == cells(page, "change") == ["?", "?"]
+        assert [text.split(" 1 in ")[0] for text in cells(page, "peak")] == ["at least", "Unknown"]
+        assert [text.startswith("km ") for text in cells(page, "place")] == [True, False]
 
 
 def test_the_champion_gives_reasons_without_the_registrys_server(shared, monkeypatch):
@@ -198,7 +225,7 @@ def test_towers_and_the_faults_of_their_file_reach_the_reader(issued):
     pd.DataFrame(towers).to_csv(issued.lines.paths()[0].with_name("towers.csv"), index=False)
     region = edit_region('files = "lines.geojson"', 'files = "towers.csv"')
     Pipeline(region).line_spans.update()
-    path, situation = bulletin.issue(Pipeline(region, TODAY), TODAY)
+    path, situation = issue(region, TODAY)
     with opened(path) as page:
         assert "line file towers.csv: line 'North' has implausibly long spans" in alarms(page)
         for part in ("#card-reach", "#detail", "#lines", "#fires"):
@@ -234,7 +261,7 @@ def test_lightning_lift_is_shown_and_changes_no_class(issued):
         for name in lightning.LAYERS
     }
     outlook.store.publish("lightning_index", TODAY, files, "", {"model": "storms", "model_version": 7})
-    path, after = bulletin.issue(Pipeline(issued, TODAY), TODAY)
+    path, after = issue(issued, TODAY)
     assert after.today.lines.equals(before.today.lines)
     with opened(path) as page:
         assert "lightning" not in alarms(page)
@@ -245,13 +272,14 @@ def test_lightning_lift_is_shown_and_changes_no_class(issued):
         page.click(f"#days button[value='{TODAY + DAY}']")
         assert drawn(page).inner_text("#legend p >> nth=0").split() == ["Lightning", "lift", "Unknown"]
     outlook.store.withdraw("lightning_index", TODAY)
-    assert "no_lightning" in summary.faults(gather(Pipeline(issued, TODAY), TODAY))
+    assert "no_lightning" in faults(gather(Pipeline(issued, TODAY), TODAY))
 
 
 def test_faults_cannot_be_overlooked(issued):
     region, day = edit_region("districts.geojson", "roads.geojson"), TODAY + 2 * DAY
     Pipeline(region).notices.set(day, "weather", ["The <b>CDS</b> did not answer."])
-    path, _ = bulletin.issue(Pipeline(region, day), day)
+    with on_morning(day):
+        path, _ = issue(region, day)
     with opened(path) as page:
         for words in (
             "Stale: the newest data is that of Thu 14 Aug 2025, not Sat 16 Aug 2025",
@@ -263,7 +291,7 @@ def test_faults_cannot_be_overlooked(issued):
             assert words in alarms(page)
         assert page.inner_text("#card-fires .lead") == "Unknown"
 
-    bulletin.issue(Pipeline(region, TODAY - DAY), TODAY - DAY)
+    issue(region, TODAY - DAY)
     assert (folder(region) / "latest.html").read_bytes() == Path(path).read_bytes()
     index = (folder(region) / "index.html").read_text("utf-8")
     assert (
@@ -275,7 +303,7 @@ def test_faults_cannot_be_overlooked(issued):
 
 def test_a_region_without_lines_gets_its_map_and_districts(issued):
     region = edit_region('[lines]\nfiles = "lines.geojson"', "")
-    path, _ = bulletin.issue(Pipeline(region, TODAY), TODAY)
+    path, _ = issue(region, TODAY)
     with opened(path) as page:
         assert "% of the region" in page.inner_text("#headline")
         assert page.locator("#districts .tabulator-row").count() == len(
@@ -286,11 +314,11 @@ def test_a_region_without_lines_gets_its_map_and_districts(issued):
 
 
 def test_an_agencys_fires_are_listed_by_their_day(issued):
-    fires = Pipeline(issued).sources.latest_fires(TODAY)[["date", "longitude", "latitude"]]
+    fires = gather(Pipeline(issued, TODAY), TODAY).fires[["date", "longitude", "latitude"]]
     fires.to_csv(issued.lines.paths()[0].with_name("records.csv"), index=False)
     edit_region('source = "firms_files"', 'source = "records"\nlongest_silence_days = 9999')
     region = edit_region("modis_*.csv", "records.csv")
-    page = Path(bulletin.issue(Pipeline(region, TODAY), TODAY)[0]).read_text("utf-8")
+    page = Path(issue(region, TODAY)[0]).read_text("utf-8")
     assert '<td><span lang="en">Wed 13 Aug 2025</span>' in page
 
 
@@ -306,7 +334,7 @@ def test_without_a_model_the_bulletin_is_fire_weather_alone(issued, with_lines):
         *["line_spans"] * (not with_lines),
     ):
         shutil.rmtree(root / product)
-    path, situation = bulletin.issue(Pipeline(issued, TODAY), TODAY)
+    path, situation = issue(issued, TODAY)
     with opened(path) as page:
         assert "Fire weather only" in alarms(page)
         assert "spinning up" in alarms(page)

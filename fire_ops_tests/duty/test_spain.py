@@ -10,9 +10,8 @@ import pandas as pd
 import pytest
 
 from fire_ops.days import between
-from fire_ops.products import bulletin
 from fire_ops.products.pipeline import Pipeline
-from fire_ops_tests.duty.cases import EARTH, drawn, one_in, opened
+from fire_ops_tests.duty.cases import EARTH, drawn, faults, issue, one_in, opened, worst_per_km
 from fire_ops_tests.homes import fire_ops
 
 pytestmark = pytest.mark.long
@@ -37,15 +36,15 @@ def test_spans_add_up_to_the_lines(spain):
 
 @pytest.mark.parametrize("day", [HEAT_WAVE, WINDY_DAY])
 def test_the_bulletin_names_the_worst_span(spain, day):
-    path, _ = bulletin.issue(pipeline := Pipeline(spain, day), day)
-    spans = pipeline.line_risk.read(day)
-    worst = spans.loc[spans["corridor_probability"].idxmax()]
+    path, situation = issue(spain, day, replay=True)
+    assert faults(situation) == {}
+    worst = worst_per_km(Pipeline(spain).line_risk.read(day))
     assert Path(path).stat().st_size < 10e6
     with opened(path) as page:
         print(
             page.inner_text("#headline"), card := page.inner_text("#card-reach"), page.inner_text("#changes")
         )
-        assert one_in(card) == pytest.approx(worst["corridor_probability"], rel=0.05)
+        assert one_in(card) == pytest.approx(worst["per_km"], rel=0.05)
         assert "The day before: 1 in" in card
         assert page.locator("#card-reach li").count() == 3
         page.click("#card-reach button")
@@ -71,7 +70,7 @@ def costs(spain, folder, copies):
     for name, step in {
         "spans": pipeline.line_spans.update,
         "year of risk": lambda: pipeline.line_risk.update(between(date(2021, 1, 1), date(2021, 12, 31))),
-        "bulletin": lambda: bulletin.issue(pipeline, HEAT_WAVE),
+        "bulletin": lambda: issue(region, HEAT_WAVE, replay=True),
     }.items():
         started = time.process_time()
         step()
@@ -86,7 +85,7 @@ def costs(spain, folder, copies):
 
 def test_ten_times_the_network_still_gives_a_small_page(spain, tmp_path):
     """The times are printed for the manual, and not judged: they depend on the machine."""
-    bulletin.issue(Pipeline(spain, HEAT_WAVE), HEAT_WAVE)  # so that imports are not timed
+    issue(spain, HEAT_WAVE, replay=True)  # so that imports are not timed
     table = pd.DataFrame({copies: costs(spain, tmp_path / str(copies), copies) for copies in (1, 10)})
     print(table.round(1))
     assert table.filter(like="MB", axis=0).max(axis=None) < 10
