@@ -24,11 +24,12 @@ def definitions(graph: Graph) -> dg.Definitions:
         from fire_ops.products.outlook import Outlook
 
         with Step(context, region, "forecast_weather") as step:
-            ahead = Outlook(region, step.issue_day)
+            ahead = Outlook(region, step.issue_day, replay=step.is_replay)
             with step.degrading():
                 ahead.weather.fetch(ahead.days)
-            if ahead.superseded(["weather", *foreseen]):
-                ahead = Outlook(region, step.issue_day, anew=True)
+            with step.degrading():
+                if ahead.superseded(["weather", *foreseen]):
+                    ahead = Outlook(region, step.issue_day, anew=True, replay=step.is_replay)
             with step.degrading():
                 ahead.issue_weather()
             metadata = {"issue_day": str(step.issue_day), "valid_days": describe(ahead.issued(ahead.weather))}
@@ -42,7 +43,7 @@ def definitions(graph: Graph) -> dg.Definitions:
         from fire_ops.products.outlook import Outlook
 
         with Step(context, region, "outlook") as step:
-            ahead = Outlook(region, step.issue_day)
+            ahead = Outlook(region, step.issue_day, replay=step.is_replay)
             for product in foreseen:
                 kind = graph.champions[product]
                 with step.degrading():
