@@ -36,7 +36,7 @@ def demo() -> None:
         train_models(region, None, last_year, then_promote=True, despite_objections=True)
     before_catch_up = region.today() - timedelta(days=CATCH_UP_DAYS)
     jobs.backfill(before_catch_up, before_catch_up)  # with the look-back that the night needs
-    bulletin = jobs.nightly(None)
+    bulletin = jobs.nightly(region.today(), tonight=True)
 
     settings = {"FIRE_OPS_CONFIG": path} | (
         {"FIRE_OPS_HOME": home.home()} if "FIRE_OPS_HOME" in os.environ else {}

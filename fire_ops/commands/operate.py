@@ -1,11 +1,12 @@
 """The commands that publish days."""
 
+from contextlib import suppress
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, cause_of
 from fire_ops.garbage import collect_seldom
 
 if TYPE_CHECKING:
@@ -51,7 +52,27 @@ def backfill(first: date, last: date, force: bool) -> None:
 
 
 @click.command()
-@click.option("--date", "day", type=Day(), help="The day to issue. The default is today.")
+@click.option("--date", "day", type=Day(), help="A past day to replay. The default is to issue today's.")
 def nightly(day: date | None) -> None:
     """Catch up on at most 30 days, then issue the bulletin."""
-    click.echo(f"Bulletin: {runner(region_in_use()).nightly(day)}")
+    try:
+        region = region_in_use()
+    except FireOpsError as error:
+        if not day:
+            from fire_ops.config import region_path
+            from fire_ops.products.alerts import announce_unreadable
+
+            announce_unreadable(region_path().parent.name, str(error))
+        raise
+    today = region.today()
+    issue_day = day or today
+    try:
+        path = runner(region).nightly(issue_day, tonight=issue_day == today)
+    except Exception as error:  # under cron there is no daemon, and so no failure sensor
+        if issue_day == today <= (region.dates.last_day or today):
+            from fire_ops.products.alerts import announce_failure
+
+            with suppress(FireOpsError):
+                announce_failure(region, today, cause_of(error))
+        raise
+    click.echo(f"Bulletin: {path}")

@@ -8,7 +8,7 @@ import dagster as dg
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.graph import Graph
-from fire_ops.orchestration.step import ISSUE_DAY_TAG, Step
+from fire_ops.orchestration.step import ISSUE_DAY_TAG, Step, is_tonight
 
 OVERDUE_CHECK_S = 15 * 60
 
@@ -25,25 +25,34 @@ def definitions(graph: Graph) -> dg.Definitions:
         """The duty officer's page for today, or for the day in the run tag fire_ops/issue_day, and today's alerts."""
         from fire_ops.products import alerts
         from fire_ops.products.bulletin import issue
-        from fire_ops.products.situation import NO_MAPS
+        from fire_ops.products.situation import gather
+        from fire_ops.reports.faults import faults_of
+        from fire_ops.reports.situation import NO_MAPS
 
         with Step(context, region, "bulletin") as step:
-            path, situation = issue(step.pipeline, step.issue_day)
+            situation = gather(step.pipeline, step.issue_day, step.is_replay)
+            faults, is_live = faults_of(situation), step.is_nightly and not step.is_replay
             metadata: dict[str, Any] = {
-                "path": dg.MetadataValue.path(path),
                 "valid_day": str(situation.today.day),
+                "replay": step.is_replay,
+                "warnings": [fault.message.text("en") for fault in faults],
             }
-            faults = [
-                text for name in (*graph.essential, NO_MAPS) for text in situation.notices.get(name, [])
-            ]
-            if step.is_nightly and step.issue_day == region.today():
-                # If alerts fail, so does the heartbeat, which is then the only way left to reach anyone.
+            try:
+                metadata["path"] = dg.MetadataValue.path(path := issue(step.pipeline.store, situation))
+            finally:  # a fire at a line is news even if the page cannot be written
+                if is_live:
+                    with step.degrading():
+                        metadata["alerts_sent"] = alerts.announce(step.pipeline, situation)
+            for name in (*graph.essential, NO_MAPS):
+                if causes := situation.notices.get(name):
+                    raise FireOpsError(
+                        f"{causes[0]} The bulletin shows what could be done without it: {path}"
+                    )
+            step.notices += [fault.message.text("en") for fault in faults if fault.grave]
+            # If alerts fail, so does the heartbeat, which is then the only way left to reach anyone.
+            if is_live and not step.notices:
                 with step.degrading():
-                    metadata["alerts_sent"] = alerts.announce(step.pipeline, situation)
-                    if not faults:
-                        alerts.ping_heartbeat(region)
-            if faults:
-                raise FireOpsError(f"{faults[0]} The bulletin shows what could be done without it: {path}")
+                    alerts.ping_heartbeat(region)
         return dg.MaterializeResult(metadata=metadata, check_results=[step.check()])
 
     return dg.Definitions(assets=[bulletin], sensors=[_failure_sensor(region), _overdue_sensor(region)])
@@ -61,6 +70,8 @@ def _failure_sensor(region: Region) -> dg.SensorDefinition:
         if run.job_name != f"{region.name}_nightly" or ISSUE_DAY_TAG not in run.tags:
             return
         if run.tags.get("dagster/will_retry") == "true" and run.job_code_origin:
+            return
+        if not is_tonight(region, run, context.instance):
             return
         from fire_ops.products.alerts import announce_failure
 
@@ -80,7 +91,7 @@ def _overdue_sensor(region: Region) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def bulletin_overdue() -> dg.SkipReason:
-        """Send an alert when no new bulletin has come."""
+        """Send an alert when no new bulletin has come, and those that an address could not take."""
         from fire_ops.products.alerts import announce_if_overdue
         from fire_ops.products.pipeline import Pipeline
 

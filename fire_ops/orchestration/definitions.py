@@ -38,10 +38,10 @@ def _complaint(faults: dict[str, str]) -> dg.SensorDefinition:
         description=" ".join(faults.values()),
     )
     def regions_that_do_not_load() -> None:
-        from fire_ops.products.alerts import announce_directly
+        from fire_ops.products.alerts import announce_unreadable
 
         for name, fault in faults.items():
-            announce_directly(name, f"{name}: no night will run", fault)
+            announce_unreadable(name, fault)
         raise FireOpsError(f"{' '.join(faults.values())} Then reload the definitions.")
 
     return regions_that_do_not_load

@@ -1,15 +1,14 @@
 """The nightly and backfill jobs, the schedule, and the sensor that follows a night with its revisions."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import dagster as dg
 
-from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.orchestration.graph import Graph
-from fire_ops.orchestration.step import BACKGROUND, FIRST_DAY_TAG, ISSUE_DAY_TAG, LAST_DAY_TAG
+from fire_ops.orchestration.step import BACKGROUND, FIRST_DAY_TAG, ISSUE_DAY_TAG, LAST_DAY_TAG, TONIGHT_TAG
 
 if TYPE_CHECKING:
     from fire_ops.products.pipeline import Pipeline
@@ -38,7 +37,7 @@ def nightly_run(graph: Graph, issue_day: date) -> tuple[list[str], dict[str, str
 
     try:
         daily = daily_products(graph, Pipeline(graph.region, issue_day))
-    except (FireOpsError, OutageError):
+    except Exception:
         daily = list(graph.champions)  # the run meets the same fault, where an operator sees it
     products = [
         name
@@ -71,8 +70,7 @@ def definitions(graph: Graph) -> dg.Definitions:
         description="The first backfill: bring a range of days up to the features and labels, which need no model.",
         run_tags=BACKGROUND,
     )
-    start = datetime.combine(region.dates.first_day, region.nightly_time, region.timezone)
-    start = start.astimezone(ZoneInfo(region.whole_hour_zone))
+    start = region.night_of(region.dates.first_day).astimezone(ZoneInfo(region.whole_hour_zone))
 
     @dg.schedule(
         name=f"{name}_every_night",
@@ -87,9 +85,8 @@ def definitions(graph: Graph) -> dg.Definitions:
         if today > (region.dates.last_day or today):
             return dg.SkipReason(f"The region's days ended on {region.dates.last_day}.")
         products, tags = nightly_run(graph, today)
-        return dg.RunRequest(
-            str(today), tags=tags, asset_selection=[graph.keys[product] for product in products]
-        )
+        selection = [graph.keys[product] for product in products]
+        return dg.RunRequest(str(today), tags=tags | {TONIGHT_TAG: "true"}, asset_selection=selection)
 
     @dg.run_status_sensor(
         name=f"{name}_revisions",

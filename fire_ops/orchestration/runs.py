@@ -4,9 +4,7 @@ import gc
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from datetime import date
-from itertools import chain
 from typing import Any
 
 import dagster as dg
@@ -14,14 +12,14 @@ import dagster as dg
 from fire_ops import home
 from fire_ops.config import Region
 from fire_ops.days import by_year, describe
-from fire_ops.errors import FireOpsError, OutageError
+from fire_ops.errors import FireOpsError, going_on
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.event_log import kept_open
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.nightly import daily_products, nightly_run, range_tags
 from fire_ops.orchestration.orphans import claimed, fail_orphans
-from fire_ops.orchestration.step import FORCE_TAG, PLANNED_TAG
-from fire_ops.products import alerts, plan
+from fire_ops.orchestration.step import FORCE_TAG, PLANNED_TAG, TONIGHT_TAG
+from fire_ops.products import plan
 from fire_ops.products.pipeline import Pipeline
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -70,39 +68,36 @@ class Runner:
             product
         ]
 
-    def nightly(self, day: date | None) -> str:
-        """Return the bulletin's path. A day that is asked for must be on file, while today takes the newest."""
-        issue_day = day or self.region.today()
+    def nightly(self, issue_day: date, tonight: bool) -> str:
+        """Run tonight's night, or replay one whose weather is on file, and return the bulletin's path."""
         plan.days_of(self.region, issue_day, issue_day)
         products, tags = nightly_run(self.graph, issue_day)
-        if day and not self.region.weather.is_live:
+        if tonight:
+            tags |= {TONIGHT_TAG: "true"}
+        elif not self.region.weather.is_live:
             self._run("backfill", ["region_grid"], "Grid")
-            weather, days = Pipeline(self.region, day).weather, plan.nightly_days(self.region, day)
-            newest = max(weather.origins(days), default=day) if self.region.forecast else day
+            weather, days = (
+                Pipeline(self.region, issue_day).weather,
+                plan.nightly_days(self.region, issue_day),
+            )
+            newest = max(weather.origins(days), default=issue_day) if self.region.forecast else issue_day
             weather.recipes([each for each in days if each <= newest])
-        try:
-            path = self._run("nightly", products, f"Nightly {issue_day}", tags)["bulletin"]["path"]
-        except Exception as error:  # under cron there is no daemon, and so no failure sensor
-            with suppress(FireOpsError):
-                cause = (
-                    str(error) if isinstance(error, FireOpsError | OutageError) else "See the run in Dagster."
-                )
-                alerts.announce_failure(self.region, issue_day, cause)
-            raise
+        issued = self._run("nightly", products, f"Nightly {issue_day}", tags)["bulletin"]
         pipeline = Pipeline(self.region)
-        for message in chain(*pipeline.notices.of(issue_day).values()):
+        for message in dict.fromkeys(
+            [*issued["warnings"], *pipeline.notices.of(issue_day).get("bulletin", [])]
+        ):
             self.say(f"Warning: {message}")
         if "fire_risk" not in products:
             self.say(
                 "Warning: There is no champion, so this is fire weather alone: backfill, then train --promote."
             )
-        elif revised := plan.revised_days(pipeline, issue_day):
-            daily = [*daily_products(self.graph, pipeline), *self.graph.layers("features")]
-            try:
-                self._run("backfill", daily, f"Revised {describe(revised)}", range_tags(revised))
-            except FireOpsError as error:  # tonight's bulletin stands
-                self.say(f"Warning: {error}")
-        return path
+        else:
+            with going_on(lambda cause: self.say(f"Warning: {cause}")):  # tonight's bulletin stands
+                if revised := plan.revised_days(pipeline, issue_day):
+                    daily = [*daily_products(self.graph, pipeline), *self.graph.layers("features")]
+                    self._run("backfill", daily, f"Revised {describe(revised)}", range_tags(revised))
+        return issued["path"]
 
     def _run(
         self,
@@ -140,8 +135,8 @@ class Runner:
         ]
         self.say(f"{title}: {', '.join(made) or 'up to date'} ({time.monotonic() - started:.0f} s)")
         for check in result.get_asset_check_evaluations() if job == "backfill" else []:
-            # The age of the newest day is for nights to judge.
-            if not check.passed and check.check_name != "newest_day_is_recent":
+            # The age of the newest day is for nights to judge, and a source need not cover every year.
+            if not check.passed and check.check_name not in ("newest_day_is_recent", "days_are_intact"):
                 self.say(f"Warning: {check.description}")
         return metadata
 

@@ -1,16 +1,15 @@
 """One asset's turn in a run: its products, its tags, and what becomes of its faults."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date
+from contextlib import AbstractContextManager, nullcontext
+from datetime import date, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import dagster as dg
 
 from fire_ops.config import Region
-from fire_ops.days import between, describe
-from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, is_disk_full
+from fire_ops.days import DAY, between, describe
+from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, going_on, is_disk_full
 from fire_ops.orchestration.orphans import claim_until_exit
 
 if TYPE_CHECKING:
@@ -20,12 +19,29 @@ if TYPE_CHECKING:
 FORCE_TAG = "fire_ops/force"
 ISSUE_DAY_TAG = "fire_ops/issue_day"
 """Marks a nightly run, and names its day."""
+TONIGHT_TAG = "fire_ops/tonight"
+"""Marks a night that was asked for on its own day."""
 FIRST_DAY_TAG, LAST_DAY_TAG = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
 PLANNED_TAG = "fire_ops/look_back_is_current"
 BACKGROUND = {"fire_ops/background": "true"}
 """Tags the jobs that must leave room in the run queue for a night."""
 OUTAGE_WAITS_S = (10, 30, 60, 120)
 _CHECK = "nothing_went_wrong"
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
+
+
+def is_tonight(region: Region, run: dg.DagsterRun, instance: dg.DagsterInstance) -> bool:
+    """Tell a real night from a replay. It stays real if it waits or runs past midnight, until the next is due."""
+    issue_day = date.fromisoformat(run.tags[ISSUE_DAY_TAG])
+    if issue_day == region.today():
+        return True
+    record = instance.get_run_record_by_id(run.run_id)
+    if not (started_s := record and (record.start_time or record.end_time)):
+        return False
+    started = datetime.fromtimestamp(started_s, region.timezone)
+    return started.date() == issue_day or (
+        TONIGHT_TAG in run.tags and started < region.night_of(issue_day + DAY)
+    )
 
 
 class Step:
@@ -36,7 +52,6 @@ class Step:
     ) -> None:
         self.context, self.region, self.product = context, region, product
         tags = context.run.tags
-        self.forced = tags.get(FORCE_TAG, "false").lower() != "false"
         self.is_nightly = ISSUE_DAY_TAG in tags
         self.issue_day = date.fromisoformat(tags[ISSUE_DAY_TAG]) if self.is_nightly else region.last_day
         self.notices: list[str] = []
@@ -72,6 +87,20 @@ class Step:
                 self.context.log.warning(notice)
         self.pipeline.notices.set(self.issue_day, self.product, self.notices)
 
+    @property
+    def forced(self) -> bool:
+        """Whether current days are to be made again."""
+        if (word := self.context.run.tags.get(FORCE_TAG, "").strip().lower()) not in (*_YES, *_NO):
+            raise FireOpsError(f"The tag {FORCE_TAG} is {word!r}: make it true or false.")
+        return word in _YES
+
+    @cached_property
+    def is_replay(self) -> bool:
+        """Whether the day of issue is past, so that nothing made for it may pass for what was issued."""
+        if self.is_nightly:
+            return not is_tonight(self.region, self.context.run, self.context.instance)
+        return self.issue_day != self.region.today()
+
     @cached_property
     def days(self) -> list[date]:
         """The run's daily partitions."""
@@ -85,16 +114,13 @@ class Step:
 
         return Pipeline(self.region, self.issue_day if self.is_nightly else None)
 
-    @contextmanager
-    def degrading(self) -> Iterator[None]:
-        """In a nightly run, turn a fault into a notice on the bulletin, and go on with what can be done."""
-        try:
-            yield
-        except FireOpsError as error:
-            if not self.is_nightly:
-                raise
-            self.context.log.warning(str(error))
-            self.notices.append(str(error))
+    def degrading(self) -> AbstractContextManager[None]:
+        """In a nightly run, turn any fault into a notice on the bulletin, and go on with what can be done."""
+        return going_on(self._note) if self.is_nightly else nullcontext()
+
+    def _note(self, cause: str) -> None:
+        self.context.log.warning(cause)
+        self.notices.append(cause)
 
     def update(self, daily: "Daily") -> list[date]:
         """Fetch and publish the run's days, and return those that were made."""

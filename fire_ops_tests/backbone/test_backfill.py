@@ -5,6 +5,7 @@ import shutil
 from datetime import date
 from pathlib import Path
 
+import dagster as dg
 import geopandas as gpd
 import numpy as np
 import pytest
@@ -13,9 +14,10 @@ import xarray as xr
 
 from fire_ops import home
 from fire_ops.days import DAY, between
+from fire_ops.orchestration.runs import Runner
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
-from fire_ops_tests.homes import TODAY, edit_region, fire_ops
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
 
 DAILY = ("weather", "detections", "fire_events", "feature_grid", "fire_risk", "line_risk")
 WEEK = between(TODAY - 6 * DAY, TODAY)
@@ -181,7 +183,8 @@ def test_a_champion_for_other_normals_does_not_hold_up_the_features(island):
 
 
 def test_the_outlook_reaches_a_week_ahead_and_is_never_rewritten(island):
-    fire_ops("nightly", "--date", TODAY)
+    with on_morning():
+        fire_ops("nightly")
     outlook = Outlook(island, TODAY)
     assert outlook.issued(outlook.line_risk) == between(TODAY, TODAY + 7 * DAY)
     provenance = json.loads(Path(outlook.store.path("fire_risk", TODAY + DAY, "json")).read_text())[
@@ -196,12 +199,36 @@ def test_the_outlook_reaches_a_week_ahead_and_is_never_rewritten(island):
     assert issued.items() <= written(island).items()
 
 
+def test_a_check_with_nothing_to_check_does_not_pass(island):
+    edit_region(f"last_day = {TODAY}\n\n[static]", "last_day = 2024-12-31\n\n[static]")
+    shutil.rmtree(f"{Pipeline(island).store.root}/detections/2025")
+    fire_ops("backfill", TODAY, TODAY)
+    instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
+
+    def last(asset, name):
+        return instance.get_latest_asset_check_evaluation_record(
+            dg.AssetCheckKey(dg.AssetKey(["demo", asset]), name)
+        )
+
+    assert last("feature_grid", "fwi_agrees_with_cems").status.name == "PLANNED"  # which shows as skipped
+    assert last("firms_detections", "days_are_intact").status.name != "SUCCEEDED"
+    assert last("fire_risk", "days_are_intact").status.name == "SUCCEEDED"
+
+
+@pytest.mark.parametrize(("word", "forced"), [("no", False), ("False", False), ("0", False), ("Yes", True)])
+def test_the_force_tag_means_what_it_says(island, word, forced):
+    runner = Runner(island, print)
+    made = runner._run("backfill", ["region_grid"], "", {"fire_ops/force": word})
+    assert made["region_grid"]["recomputed"] == forced
+
+
 def test_a_perfect_forecast_gives_the_days_own_risk(island):
     issue_day = WEEK[0]
     shutil.copy(home.home() / "demo/weather_2025.nc", home.home() / f"demo/forecasts/{issue_day}.nc")
     fire_ops("nightly", "--date", issue_day)
     foreseen, actual = (
-        pipeline.fire_risk.read(TODAY) for pipeline in (Outlook(island, issue_day), Pipeline(island))
+        pipeline.fire_risk.read(TODAY)
+        for pipeline in (Outlook(island, issue_day, replay=True), Pipeline(island))
     )
     np.testing.assert_array_equal(foreseen["probability"], actual["probability"])
 

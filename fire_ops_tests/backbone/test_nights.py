@@ -1,27 +1,25 @@
 """Nights on which something has gone wrong."""
 
 import shutil
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
-import time_machine
 import xarray as xr
 
 from fire_ops import home
 from fire_ops.days import DAY
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.pipeline import Pipeline
-from fire_ops_tests.homes import TODAY, edit_region, fire_ops
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
 
 
 @pytest.fixture
 def inputs(island):
     """The island's input files, on the morning of its last day."""
-    with time_machine.travel(datetime(TODAY.year, TODAY.month, TODAY.day, 7, tzinfo=UTC), tick=True):
+    with on_morning():
         yield home.home() / "demo"
 
 

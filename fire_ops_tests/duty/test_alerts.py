@@ -1,5 +1,5 @@
-import json
 import logging
+import shutil
 from datetime import timedelta
 from pathlib import Path
 from unittest.mock import Mock
@@ -8,9 +8,10 @@ import dagster as dg
 import pandas as pd
 import pytest
 import shapely
+import time_machine
 
 from fire_ops.classes import HIGH, LOW, UNKNOWN
-from fire_ops.config import Region, load_region
+from fire_ops.config import load_region, region_path
 from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.orchestration.definitions import definitions
@@ -21,42 +22,11 @@ from fire_ops.products.pipeline import Pipeline
 from fire_ops.products.situation import gather
 from fire_ops.reports.situation import overdue_at
 from fire_ops.store import Store
-from fire_ops_tests.duty.cases import NAMES
-from fire_ops_tests.homes import TODAY, edit_region, fire_ops
-from fire_ops_tests.standins.server import Reply, Server
+from fire_ops_tests.duty.cases import NAMES, SECRET
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
+from fire_ops_tests.standins.server import Reply
 
-SECRET = "s3cret-token"
-
-
-class Inbox(Server):
-    def __init__(self):
-        super().__init__()
-        self.messages, self.address = [], f"{self.url.replace('http', 'json')}/{SECRET}"
-
-    def answer(self, method, path, headers, body):
-        if method == "POST":
-            self.messages.append(json.loads(body))
-        return Reply("ok")
-
-    def take(self, words=""):
-        """Return the texts whose titles have the words, and forget all."""
-        texts = [message["message"] for message in self.messages if words in message["title"]]
-        self.messages.clear()
-        return texts
-
-
-@pytest.fixture
-def inbox(issued, monkeypatch):
-    server = Inbox()
-    monkeypatch.setenv(alerts.ALERT_URLS, server.address)
-    monkeypatch.setenv(alerts.HEARTBEAT_URL, f"{server.url}/beat")
-    yield server
-    server.close()
-
-
-@pytest.fixture
-def tonight(monkeypatch):
-    monkeypatch.setattr(Region, "today", lambda _: TODAY)
+pytestmark = pytest.mark.usefixtures("issued")
 
 
 @pytest.fixture
@@ -68,7 +38,7 @@ def announce(situation):
     alerts.announce(Pipeline(situation.region), situation)
 
 
-def test_only_a_real_night_alerts_and_only_once(inbox, issued, tonight):
+def test_only_a_real_night_alerts_and_only_once(inbox, issued):
     def materialize_bulletin(tags):
         job = (runner := Runner(issued, print)).definitions.resolve_job_def("demo_nightly")
         job.execute_in_process(
@@ -179,7 +149,7 @@ def test_no_fire_is_crowded_out(inbox, situation, fire):
     others = [moved(fire, 5 * number, fire=number, distance_m=2000 + 100 * number) for number in range(1, 9)]
     first, second, third = fire_alerts(inbox, situation, *[pd.concat(circuits + others)] * 3)
     assert (first.count("0.6 km from"), first.count(" km from")) == (1, 8)
-    assert "And 1 more" in first
+    assert "And 1 more, on Line sea" in first
     assert (second.count("2.8 km from"), second.count(" km from"), third) == (1, 1, "")
 
 
@@ -251,7 +221,7 @@ def test_a_region_that_does_not_load_is_told_of(inbox, tmp_path, monkeypatch):
     assert "is not TOML" in inbox.take("no night will run")[0]
 
 
-def test_a_failed_night_alerts_once_and_does_not_beat(inbox, tonight, monkeypatch):
+def test_a_failed_night_alerts_once_and_does_not_beat(inbox, monkeypatch):
     edit_region('files = "lines.geojson"', 'files = "gone.geojson"')
     fire_ops("nightly", ok=False)
     assert "gone.geojson" in inbox.take("failed")[0]
@@ -273,5 +243,69 @@ def test_bulletins_that_stop_alert_once(inbox, issued):
     assert due.isoformat() == f"{TODAY + DAY}T08:00:00-01:00"
     assert alerts.announce_if_overdue(Pipeline(issued), due - timedelta(minutes=1)) == 0
     sensor = Runner(issued, print).definitions.resolve_sensor_def("demo_bulletin_overdue")
-    assert [sensor().skip_message for _ in range(2)] == ["Alerts sent: 1", "Alerts sent: 0"]
-    assert "Thu 14 Aug 2025" in inbox.take("overdue")[0]
+    for days_later in (2, 3):
+        with on_morning(TODAY + days_later * DAY):
+            assert [sensor().skip_message for _ in range(2)] == ["Alerts sent: 1", "Alerts sent: 0"]
+        assert "Thu 14 Aug 2025" in inbox.take("overdue")[0]
+
+
+def test_an_alert_outlasts_the_receivers_outage_and_the_fire(inbox, situation, fire):
+    situation.near_lines = fire.assign(distance_m=100)
+    inbox.fail(SECRET, Reply("no", 500))
+    with pytest.raises(FireOpsError, match="They are kept"):
+        announce(situation)
+    inbox.mend()
+    situation.near_lines, situation.issue_day = fire[:0], TODAY + DAY
+    with on_morning(TODAY + DAY):
+        assert alerts.announce_if_overdue(
+            Pipeline(situation.region), overdue_at(situation.region, TODAY - DAY)
+        )
+        (text,) = inbox.take("fire near")
+        announce(situation)
+    assert text.startswith("Delayed: this could not be delivered on Thu 14 Aug 2025.")
+    assert "at the line" in text
+    assert not inbox.take("fire near")
+
+
+def test_a_fault_is_news_when_it_changes_and_a_grave_one_each_night(inbox, situation):
+    def night(unknown_share):
+        situation.today.cells["danger_class"][: round(unknown_share * situation.grid.size)] = UNKNOWN
+        announce(situation)
+        return "".join(inbox.take("incomplete"))
+
+    situation.line_warnings = ["lines.csv: row 7 was left out."]
+    assert "row 7" in night(0)
+    assert "9%" in night(0.09)
+    assert not night(0.09)
+    assert "59%" in night(0.59)
+    situation.issue_day += DAY
+    assert "59%" in (text := night(0.59))
+    assert "row 7" not in text
+
+
+def test_a_fire_is_told_even_if_the_page_cannot_be_written(inbox, issued):
+    shutil.rmtree(folder := Path(Pipeline(issued).store.root, "bulletin"))
+    folder.touch()
+    fire_ops("nightly", ok=False)
+    titles = " ".join(message["title"] for message in inbox.messages)
+    assert "fire near a line" in titles
+    assert "run failed" in titles
+
+
+def test_a_home_that_cannot_be_written_is_told_of(inbox, monkeypatch, tmp_path):
+    (tmp_path / "file").touch()  # no right keeps root from writing, but a file in a folder's place does
+    monkeypatch.setenv("FIRE_OPS_HOME", str(tmp_path / "file" / "home"))
+    fire_ops("nightly", ok=False)
+    assert "Cannot make" in inbox.take("run failed")[0]
+    region_path().write_text("name = ")
+    fire_ops("nightly", ok=False)
+    assert "is not TOML" in inbox.take("no night will run")[0]
+
+
+def test_a_night_that_crosses_midnight_still_alerts(inbox, issued):
+    runner = Runner(issued, print)
+    with time_machine.travel(issued.night_of(TODAY + DAY) - timedelta(hours=4)):
+        page = Path(runner.nightly(TODAY, tonight=True))
+    assert inbox.take("fire near a line")
+    assert "GET /beat" in inbox.calls
+    assert page.name == f"{TODAY}.html"

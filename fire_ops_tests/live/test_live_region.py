@@ -87,7 +87,7 @@ def check_three_nights(services):
             "forecast"
         ]
         assert outlook.issued(outlook.line_risk) == between(day, day + 7 * DAY)
-        assert len(pipeline.sources.latest_fires(day)) >= 1  # the steelworks
+        assert "Active fires are unknown" not in output
     assert "cems_fwi" in pipeline.feature_grid.fields(date(2026, 1, 25))
     assert "cems_fwi" not in pipeline.feature_grid.fields(date(2026, 1, 26))
     assert not [name for name in pipeline.fire_risk.model.facts.features if name.startswith("cems")]
@@ -122,7 +122,7 @@ def test_nights_outages_and_revisions(small):
     assert len(outlook.issued(outlook.line_risk)) == 8
     assert "FIRMS keeps failing" in output
     assert "FIRMS keeps failing" in page
-    assert Pipeline(region).sources.latest_fires(day) is None
+    assert "Active fires are unknown" in page
     assert Pipeline(region).fire_events.records([day - 2 * DAY]) == {}
 
     # By the 20th, January's ERA5 is final and CEMS is back.
