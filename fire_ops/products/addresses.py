@@ -8,8 +8,7 @@ import requests
 
 from fire_ops.credentials import without_credentials
 from fire_ops.errors import FireOpsError
-from fire_ops.products.alerts import ALERT_URLS, HEARTBEAT_URL
-from fire_ops.products.alerts import _setting as setting
+from fire_ops.products.alerts import ALERT_URLS, HEARTBEAT_URL, setting
 from fire_ops.products.pipeline import Pipeline
 from fire_ops.sources import tiles
 from fire_ops.sources.web import Service

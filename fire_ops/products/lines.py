@@ -18,6 +18,7 @@ from fire_ops import formats
 from fire_ops.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
 from fire_ops.config.duty import LineFiles, Thresholds
 from fire_ops.errors import FireOpsError
+from fire_ops.features.grid import Grid
 from fire_ops.lines.risk import PEAKS, WindRule, span_risk
 from fire_ops.lines.spans import Overlay, cut_into_spans
 from fire_ops.products.base import Contents, Daily, Layer, Recipe, file_inputs
@@ -51,13 +52,13 @@ def wind_rule(limits: Thresholds) -> WindRule:
     return WindRule(danger_class, limits.moderate_wind_ms, limits.high_wind_ms, limits.high_wind_percentile)
 
 
-def _read_with_warnings(settings: LineFiles) -> tuple[gpd.GeoDataFrame, list[str]]:
+def _read_with_warnings(settings: LineFiles, grid: Grid) -> tuple[gpd.GeoDataFrame, list[str]]:
     """The readers log what they doubt or leave out, but a duty officer reads no log."""
     log, heard, paths = logging.getLogger("fire_ops.sources"), BufferingHandler(sys.maxsize), settings.paths()
     heard.setLevel(logging.WARNING)
     log.addHandler(heard)
     try:
-        lines = read_network(paths, settings)
+        lines = read_network(paths, settings, grid.bounds_lon_lat)
     finally:
         log.removeHandler(heard)
     warnings = [record.getMessage() for record in heard.buffer]
@@ -68,7 +69,7 @@ def _read_with_warnings(settings: LineFiles) -> tuple[gpd.GeoDataFrame, list[str
 
 class LineSpans(Layer):
     name = "line_spans"
-    method = 3
+    method = 4
 
     @property
     def settings(self) -> LineFiles:
@@ -81,7 +82,7 @@ class LineSpans(Layer):
 
     def make(self, provenance: Provenance) -> Contents:
         settings, grid = self.settings, self.pipeline.grid
-        lines, warnings = _read_with_warnings(settings)
+        lines, warnings = _read_with_warnings(settings, grid)
         require_near(lines.geometry, grid, settings)
         spans = cut_into_spans(lines, settings.max_span_m)
         overlay = Overlay.of(spans, grid, settings.corridor_width_m)
