@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from fire_ops import home
 from fire_ops.config.base import Files
-from fire_ops.days import DAY, between, by_year, describe
+from fire_ops.days import DAY, between, by_year, describe, stretches
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from fire_ops.products.pipeline import Pipeline
 
 LONGEST_DELAY = 10 * DAY
+LONGEST_HOLE = 27 * DAY
+"""Less than a month's file."""
 REVISION_HORIZON = 730 * DAY
 """Final ERA5 takes three months, science-quality FIRMS five, and its yearly files over a year."""
 
@@ -186,14 +188,28 @@ class Fetched(Daily):
         self.source.fetch(days)
 
     def lost(self, days: Sequence[date]) -> set[date]:
-        """Return the published days whose downloads are gone, as after a restore. They stand until fetched again."""
-        if not (archive := self.pipeline.sources.archive(self.table)):
-            return set()
+        """Return the published days that the source no longer holds. They stand until it has them again.
+
+        Downloads are gone after a restore, and local files roll on, or are cut or deleted.
+        """
+        archive = self.pipeline.sources.archive(self.table)
         return {
             day
-            for day, record in self.records(archive.absent(days)).items()
+            for day, record in self.records(archive.absent(days) if archive else self._dropped(days)).items()
             if record.recipe.startswith(self._scope) and record.provenance["status"] != "forecast"
         }
+
+    def _dropped(self, days: Sequence[date]) -> set[date]:
+        """Return the days that local files do not reach. A short hole in them is damage, and not among these."""
+        if not (absent := set(days) - self._observed(days).keys()):
+            return set()
+        around = between(min(absent) - LONGEST_HOLE, max(absent) + LONGEST_HOLE)
+        gaps = stretches(set(around) - self._observed(around).keys())
+        return absent.intersection(day for gap in gaps if len(gap) > LONGEST_HOLE.days for day in gap)
+
+    def _observed(self, days: Sequence[date]) -> dict[date, Origin]:
+        """Return the days that the source itself holds, without anything that stands in for it."""
+        return self.source.origins(days)
 
     def known(self, days: Sequence[date]) -> list[date]:
         return sorted({*self.origins(days), *self.lost(days)})
@@ -238,11 +254,10 @@ class Fetched(Daily):
         return list(days)
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        origins = sorted(self.origins(days).items())
-        return {
-            day: self.recipe(origin.revision, source=origin.source, status=origin.status)
-            for day, origin in origins
-        }
+        return {day: self._recipe_of(origin) for day, origin in sorted(self.origins(days).items())}
+
+    def _recipe_of(self, origin: Origin) -> Recipe:
+        return self.recipe(origin.revision, source=origin.source, status=origin.status)
 
 
 def _backfill(days: Sequence[date]) -> str:

@@ -6,6 +6,7 @@ A day that its source does not cover is not published, so it can never be read a
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from itertools import chain, groupby
 
 import geopandas as gpd
 import numpy as np
@@ -14,11 +15,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fire_ops import formats
-from fire_ops.days import DAY, between
+from fire_ops.days import DAY, between, stretches
 from fire_ops.legends import COVERS
 from fire_ops.occurrence.events import credible, events_on
 from fire_ops.products.base import REVISION_HORIZON, Contents, Daily, Fetched, Recipe, file_inputs
+from fire_ops.sources.deliveries import passes_of
 from fire_ops.sources.fire_files import LocalFires
+from fire_ops.sources.origin import Origin
 from fire_ops.sources.rasters import cover_at
 
 
@@ -47,6 +50,8 @@ class Detections(Points, Fetched):
 
     def arrears(self, issue_day: date) -> list[date]:
         """Lost days come back too, since it takes a year of detections to tell industrial heat from fires."""
+        if not self.region.fires.is_live:
+            return []
         lost = self.lost(between(issue_day - REVISION_HORIZON, issue_day))
         return sorted({*super().arrears(issue_day), *lost})
 
@@ -56,8 +61,17 @@ class Detections(Points, Fetched):
     def groundwork(self, days: Sequence[date]) -> list[date]:
         return self.pipeline.fire_events.look_back(days)
 
+    def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        origins = self.source.origins(days)
+        if isinstance(files := self.source, LocalFires) and (revised := self._revised(origins)):
+            return origins | files.origins_of(self._with_dropped(files, revised, revised), revised)
+        return origins
+
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        return self._files(self.source.read(list(recipes)), recipes)
+        days = list(recipes)
+        if isinstance(files := self.source, LocalFires):
+            return self._files(self._with_dropped(files, days, self._revised(files.origins(days))), recipes)
+        return self._files(self.source.read(days), recipes)
 
     def published_from(self, files: LocalFires, days: Iterable[date]) -> pd.DataFrame | None:
         """Return the fires that files of this kind once gave for some days, or None if there are none."""
@@ -68,6 +82,45 @@ class Detections(Points, Fetched):
         }
         sound = sorted(records.keys() - self.store.damaged(self.name, records))
         return fires if sound and len(fires := self.read(sound)) else None
+
+    def _revised(self, origins: dict[date, Origin]) -> list[date]:
+        """Return the published days that these origins would change."""
+        return [
+            day
+            for day, record in self.records(origins).items()
+            if record.recipe != self._fingerprint(self._recipe_of(origins[day]))
+        ]
+
+    def _with_dropped(self, files: LocalFires, days: Sequence[date], revised: Sequence[date]) -> pd.DataFrame:
+        fires, published = files.read(days), self.published_from(files, revised)
+        return fires if published is None else files.with_dropped(fires, published)
+
+    def _dropped(self, days: Sequence[date]) -> set[date]:
+        files, stated = self.source, self.region.fires
+        assert isinstance(files, LocalFires)
+        period = between(
+            stated.first_day or self.region.dates.first_day, stated.last_day or self.region.last_day
+        )
+        gaps = stretches(set(period) - files.covered)
+        records = self.records(set(days).intersection(chain(*gaps)))
+        published = {day for day, record in records.items() if record.provenance["source"] == files.name}
+        standing = published & files.abandoned
+        for gap in gaps:
+            if published.intersection(gap) - standing and self._was_delivered(
+                files, gap, gap[0] == period[0]
+            ):
+                standing |= published.intersection(gap)
+        return standing
+
+    def _was_delivered(self, files: LocalFires, gap: Sequence[date], is_first: bool) -> bool:
+        """Tell a loss from an outage: the label's fires were published in it, or the files rolled past quiet days."""
+        is_quiet = True
+        for _, month in groupby(reversed(gap), lambda day: day.month):
+            if (fires := self.published_from(files, month)) is not None:
+                if passes_of(fires)["satellite"].isin(files.satellites).any():
+                    return True
+                is_quiet = False
+        return is_first and is_quiet
 
 
 class FireEvents(Points):

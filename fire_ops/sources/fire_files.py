@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +16,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.sources.active_fires import best_detections, local_day
 from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.deliveries import AGENCY, Delivery, inside, passes_of, read_delivery
-from fire_ops.sources.file_spans import FileSpans
+from fire_ops.sources.file_spans import FileSpans, name_of
 from fire_ops.sources.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.silences import suspect_days
@@ -72,6 +72,14 @@ class LocalFires:
     def read(self, days: Sequence[date]) -> pd.DataFrame:
         return self._fires[self._fires["date"].isin(pd.DatetimeIndex(days))]
 
+    def with_dropped(self, fires: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
+        """Return some days' fires, with those of their published ones that the files have dropped."""
+        if (dropped := self.dropped(fires, published)).empty:
+            return fires
+        # A fire that the files still hold keeps its published type: they may have dropped its history too.
+        both = pd.concat([dropped, fires]).drop_duplicates(fires.columns.difference(["type"]))
+        return _in_order(best_detections(both) if "satellite" in both else both)
+
     def dropped(self, fires: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
         """Return the published fires that the files have merely stopped covering, as when they roll or are cut.
 
@@ -115,7 +123,16 @@ class LocalFires:
                 settings.files[0].name,
                 describe(silent),
             )
-        return set(period) - silent
+        return set(period) - silent - self.abandoned
+
+    @cached_property
+    def abandoned(self) -> set[date]:
+        """The days that a file once spanned, and that none with the label's satellites spans any more."""
+        names = {name_of(each.path) for each in self.deliveries_of(self.satellites)}
+        held = [span for name, span in self.spans.now.items() if name in names]
+        # A file's days are UTC, so a local day can begin before them or end after them.
+        spanned = {*chain(*(between(*span) for span in held)), *self.delivered(self.satellites)}
+        return {day for span in self.spans.dropped() for day in between(*span)} - spanned
 
     def unbelievable(self, period: Sequence[date], delivered: Sequence[date]) -> set[date]:
         """Return the days of a period that lie in too long a silence."""
@@ -158,7 +175,8 @@ class LocalFires:
     @cached_property
     def spans(self) -> FileSpans:
         paths = [*(each.path for each in self.deliveries), *filter(Path.exists, self.faults)]
-        return FileSpans(self.folder / "fire_files.json", paths, self.deliveries)
+        patterns = checksum(" ".join(map(name_of, self.settings.files)).encode())  # others begin anew
+        return FileSpans(self.folder / f"fire_files_{patterns}.json", paths, self.deliveries)
 
     @cached_property
     def _files(self) -> tuple[list[Delivery], dict[Path, Exception]]:

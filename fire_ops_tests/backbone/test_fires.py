@@ -127,3 +127,10 @@ def test_galicias_quiet_spells_are_no_outages(real_data, tmp_path):
     galicia = LocalFires(settings, (-9.4, 41.7, -6.6, 43.9), ["Terra", "Aqua"], 1, tmp_path)
     days = between(date(2016, 1, 5), date(2021, 12, 25))
     assert list(galicia.origins(days)) == days
+
+
+def test_days_that_a_file_rolled_past_unread_are_unknown(tmp_path):
+    days = between(date(2021, 8, 1), date(2021, 8, 10))
+    local_fires(tmp_path, [(days[0], "0300", "Aqua", "6.1", 0)], first_day=days[0]).fetch(days)
+    rolled = local_fires(tmp_path, [(days[-1], "0300", "Aqua", "6.1", 0)], first_day=days[0])
+    assert list(rolled.origins(days)) == days[-1:]
