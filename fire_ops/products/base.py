@@ -21,6 +21,7 @@ from fire_ops import home
 from fire_ops.config.base import Files
 from fire_ops.days import DAY, between, by_year, describe, stretches
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.kml import linked_files
 from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
 
@@ -290,7 +291,7 @@ def parts_of(path: Path) -> list[Path]:
         ):  # the reader explains a bad one
             return [part for part in map(Path, mosaic.files) if part.exists()]
     sidecars = (path.with_suffix(suffix) for suffix in (".dbf", ".prj", ".cpg", ".tfw", ".hdr"))
-    return [path, *filter(Path.exists, sidecars)]
+    return [path, *filter(Path.exists, sidecars), *linked_files(path)]
 
 
 @cache

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
 import xarray as xr
 
 from fire_ops import home
@@ -66,12 +65,6 @@ class Sources:
             return source.active(at, today)
         published = self.pipeline.detections.published_from(source, between(today - LATELY, today))
         return active_in_files(source, at, today, published, is_replay=day < self.region.today())
-
-    def latest_fires(self, issue_day: date) -> pd.DataFrame | None:
-        """Return the detections since the start of the day before, or None if they are unknown."""
-        end = datetime.combine(issue_day, datetime.max.time(), self.region.timezone)
-        active = self.active_fires(min(datetime.now(UTC), end))
-        return None if active.fault else active.fires
 
     def require_steady_satellites(self, days: Sequence[date]) -> None:
         if self.region.fires.source != "records":

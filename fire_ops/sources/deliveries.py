@@ -37,9 +37,9 @@ def read_delivery(
 
     def read(format: FireFiles) -> pd.DataFrame:
         if settings.source == "records":
-            records = read_fire_records(path, format, utc_offset_hours)
+            records = read_fire_records(path, format, utc_offset_hours, timed=True)
             return records.filter(["date", "longitude", "latitude", "local_time"])
-        rows = read_detections(path, format)
+        rows = read_detections(path, format, strict=strict)
         return rows.assign(date=(rows["time_utc"] + pd.Timedelta(hours=utc_offset_hours)).dt.normalize())
 
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.firms import SATELLITES
-from fire_ops.sources.roles import plain
+from fire_ops.sources.numerals import plain
 from fire_ops.sources.web import Service
 
 FILE = "missing_data.json"

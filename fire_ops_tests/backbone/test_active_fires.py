@@ -136,6 +136,26 @@ def test_nothing_is_seen_before_yesterday_or_after_the_issue(tmp_path_factory, h
     assert known_until is None or known_until <= at
 
 
+@pytest.mark.parametrize(("is_replay", "latitudes"), [(False, [40.0, 40.1, 40.3]), (True, [40.0, 40.1])])
+def test_an_agencys_later_fires_are_not_seen(tmp_path, is_replay, latitudes):
+    times = [(TODAY - DAY, ""), (TODAY, "04:10"), (TODAY, "23:19"), (TODAY, "")]
+    rows = [
+        {"date": day, "time": time, "longitude": -4, "latitude": 40 + number / 10}
+        for number, (day, time) in enumerate(times)
+    ]
+    write(tmp_path / "records.csv", rows)
+    assert (
+        list(active(opened(tmp_path, source="records"), is_replay=is_replay).fires["latitude"]) == latitudes
+    )
+
+
+def test_the_sound_rows_of_a_cut_file_still_count(tmp_path):
+    write(path := tmp_path / "modis.csv", [detection(TODAY - DAY), *far_off(SUMMER[-1:])])
+    SPOILERS["cut in a row"](path)
+    fires, _, fault = active(opened(tmp_path))
+    assert (len(fires), fault) == (1, "Fires may be missing: modis.csv cannot be read.")
+
+
 def test_spains_replays_have_no_fault(real_data, tmp_path):
     files = FireFiles(source="firms_files", files=real_data / "spain/firms/modis_*_Spain.csv")
     spain = LocalFires(files, (-9.6, 35.7, 4.6, 44.1), ["Terra", "Aqua"], 1, tmp_path)
