@@ -176,7 +176,10 @@ def _fields(placemark: Element) -> dict[str, str]:
     data = [(field.get("name", ""), _text(field, "value")) for field in placemark.iter("Data")]
     data += [(field.get("name", ""), field.text or "") for field in placemark.iter("SimpleData")]
     # ArcGIS writes a feature's attributes only as a table in its description.
-    data = data or [tuple(map(html.unescape, row)) for row in _HTML_ROW.findall(fields["description"])]
+    data = data or [
+        (html.unescape(name), html.unescape(value))
+        for name, value in _HTML_ROW.findall(fields["description"])
+    ]
     for name, value in data:
         if value.strip() not in ("", "<Null>"):
             fields["Name" if name.casefold() == "name" else name.strip()] = value.strip()

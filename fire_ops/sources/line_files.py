@@ -1,7 +1,6 @@
 """The lines of one file: those that are drawn, and those that its towers give."""
 
 import logging
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from fire_ops.sources.roles import COORDINATES, MissingColumnsError, Roles
 from fire_ops.sources.swapped_axes import Bounds, swap_back
 from fire_ops.sources.table_files import contents
 from fire_ops.sources.tables import read_tables
-from fire_ops.sources.tower_folders import name_by_sheet, names_by_folder
+from fire_ops.sources.tower_folders import names_by_folder, names_by_sheet
 from fire_ops.sources.tower_order import METRES_PER_DEGREE
 from fire_ops.sources.towers import (
     GEOD,
@@ -81,11 +80,8 @@ def read_line_parts(path: Path, format: TableFormat, bounds_lon_lat: Bounds | No
 def _read_tower_tables(path: Path, format: TableFormat, bounds_lon_lat: Bounds | None) -> list[pd.DataFrame]:
     roles = Roles(format, ["tower", *COORDINATES], TOWER_DETAILS, TOWER_ALIASES)
     tables = read_tables(path, roles, every_sheet=True)
-    sheets = Counter(table.path for table in tables)
-    return [
-        read_towers(table, name_by_sheet(table.sheet, table.path, sheets[table.path] == 1), bounds_lon_lat)
-        for table in tables
-    ]
+    names = names_by_sheet([(table.path, table.sheet) for table in tables])
+    return [read_towers(table, name, bounds_lon_lat) for table, name in zip(tables, names, strict=True)]
 
 
 def _read_layers(
@@ -161,7 +157,8 @@ def _towers(layer: Layer, features: gpd.GeoDataFrame, format: TableFormat) -> pd
         lon_lat = features.geometry.to_crs(WGS84).bounds[["minx", "miny"]].fillna(0).to_numpy()
         labels = _table(layer, features, roles).text("tower")
         features = features.assign(folder=names_by_folder(features[FOLDERS], labels, lon_lat))
-    return read_towers(_table(layer, features, roles), name_by_sheet(layer.name, layer.source.name, True))
+    (name,) = names_by_sheet([(layer.source.name, layer.name)])
+    return read_towers(_table(layer, features, roles), name)
 
 
 def _has_short_spans(lines: gpd.GeoDataFrame) -> np.ndarray:

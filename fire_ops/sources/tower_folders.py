@@ -1,6 +1,8 @@
 """Which line a tower belongs to, where only its place in the file tells: its KML folder, or its sheet."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ from fire_ops.sources.tower_order import JUMP_RATIO, length_m, parse_label, to_p
 
 _LINE = re.compile(r"(?<![直支路])线|回|kv|\b(line|l[ií]nea|linha|ligne|circuit)\b|leitung", re.IGNORECASE)
 _NAMELESS = re.compile(
-    r"(sheet|hoja|planilha|feuil|tabelle|foglio|工作表|data|datos|数据|"
+    r"(sheet|hoja|planilha|feuil|tabelle|foglio|工作表|data|datos|数据|coordinates|coordenadas|"
     r"(杆|铁|电|耐张|直线|转角|终端|悬垂)?[杆塔](位|号)?(坐标|明细|台账)?表?|坐标点?|点位?|标签|"
     r"((tension|suspension|angle|strain|dead.?end) )?(towers?|pylons?|poles?|structures?)|"
     r"(way)?points|placemarks|apoyos|apoios|torres|pylônes|masten) ?\d*",
@@ -20,12 +22,20 @@ _NAMELESS = re.compile(
 )
 
 
-def name_by_sheet(sheet: str | None, path: Path, is_only_sheet: bool) -> str:
-    """The sheet's name, or the file's where the sheet is called only `Sheet1` or `Towers`."""
-    file = Path(path.name.removesuffix(".gz")).stem
-    if sheet and not _is_nameless(sheet):
-        return sheet.strip()
-    return file if is_only_sheet or not sheet else f"{file} {sheet}"
+def names_by_sheet(sheets: Sequence[tuple[Path, str | None]]) -> list[str]:
+    """Each sheet's name, or its file's where it is called only `Sheet1` or `Towers`, or where it has none."""
+    siblings = Counter(path for path, _ in sheets)
+    namesakes = Counter(path.name for path in siblings)
+    names = []
+    for path, sheet in sheets:
+        file = Path(path.name.removesuffix(".gz")).stem
+        if namesakes[path.name] > 1:  # an archive with a folder for each line
+            file = path.parent.name if _is_nameless(file) else f"{path.parent.name} {file}"
+        if sheet and not _is_nameless(sheet):
+            names.append(sheet.strip())
+        else:
+            names.append(file if siblings[path] == 1 else f"{file} {sheet}")
+    return names
 
 
 def names_by_folder(folders: pd.Series, towers: pd.Series, lon_lat: np.ndarray) -> pd.Series:

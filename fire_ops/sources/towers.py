@@ -14,6 +14,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.sources.coordinates import WGS84, SwappedAxesError
 from fire_ops.sources.roles import COORDINATES
 from fire_ops.sources.swapped_axes import Bounds, report_swap
+from fire_ops.sources.table_files import label
 from fire_ops.sources.tables import Table
 from fire_ops.sources.tower_order import parse_label, reversals, route_order, to_plane
 from fire_ops.sources.voltages import read_voltages_kv
@@ -56,6 +57,8 @@ def read_towers(table: Table, default_name: str, bounds_lon_lat: Bounds | None =
     columns = {"key": keys, "name": names, "tower": labels, "voltage_kv": read_voltages_kv(table)}
     columns["sequence"] = pd.to_numeric(table.text("sequence"), errors="coerce")
     towers = table.accept(columns | positions).assign(is_named=is_named)
+    if towers.empty:
+        log.warning("%s: lists no towers", label(table.path, table.sheet))
     return towers.sort_values("sequence", kind="stable") if towers["sequence"].notna().all() else towers
 
 

@@ -82,6 +82,8 @@ class Layer:
             return self._read_gdal(format.encoding)
         if not with_text:
             return self._read_gdal("ISO-8859-1")  # takes any bytes
+        if not self.fields:
+            log.warning("%s: has no names or other attributes; is its .dbf missing?", self.source.name)
         # This is what pyogrio assumes of a shapefile that names no encoding, and it garbles any other.
         features = self._read_gdal("utf-8" if self.info["encoding"] == "ISO-8859-1" else None)
         texts = features.select_dtypes("string")

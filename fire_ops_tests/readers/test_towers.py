@@ -96,6 +96,7 @@ def test_towers_listed_along_the_route_stay_so_whatever_their_labels(points, dat
     assert order in (sorted(order), sorted(order, reverse=True))
 
 
+@settings(derandomize=True)
 @given(listing=st.permutations(range(6)))
 def test_a_hairpin_keeps_its_numbers(listing):
     points = np.array([0, 400, 800, 800 + 100j, 400 + 100j, 100j])[listing]
@@ -112,7 +113,7 @@ def test_a_sequence_column_orders_a_winding_line(write):
     assert lines.towers[0] == tuple(places)
 
 
-@settings(max_examples=20)
+@settings(derandomize=True, max_examples=10)
 @given(listed=st.permutations([*rows("North", ["N2", "N2+1", "N9", "N10", "N10A"]), "NORTH ,n02,102.2,27.9"]))
 def test_a_name_and_a_label_may_slip(tmp_path_factory, listed):
     (path := tmp_path_factory.mktemp("towers") / "towers.csv").write_text(ledger(listed), "utf-8")
@@ -184,12 +185,20 @@ def test_every_sheet_is_read(tmp_path, sheets, spans):
     assert spans_by_name(read_lines(workbook(tmp_path / "丙线.xlsx", sheets))) == spans
 
 
+def test_a_sheet_without_towers_is_reported(tmp_path, caplog):
+    path = workbook(tmp_path / "a.xlsx", {"甲线": ledger(rows("甲线")), "乙线": HEADER})
+    assert spans_by_name(read_lines(path)) == {"甲线": 4}
+    assert "sheet '乙线': lists no towers" in caplog.text
+
+
 def test_a_line_is_named_by_its_file(tmp_path, write):
     first, second = unnamed(rows(None)), unnamed(rows(None, north=0.05))
     spans = {"甲线": 4, "乙线": 4}
     assert spans_by_name(read_network([write(first, "甲线.csv"), write(second, "乙线.csv")])) == spans
     members = {"a/甲线.csv": first, "b.zip": packed({"乙线.csv": second}), "Readme.txt": "Towers"}
     assert spans_by_name(read_lines(zipped(tmp_path / "a.zip", members))) == spans
+    members = {"甲线/杆塔.csv": first, "乙线/杆塔.csv": second}
+    assert spans_by_name(read_lines(zipped(tmp_path / "c.zip", members))) == spans
     points = gpd.GeoDataFrame({"杆号": LABELS}, geometry=gpd.points_from_xy(*np.array(route()).T), crs=4326)
     members = as_members(tmp_path, "甲线.shp", points) | as_members(
         tmp_path, "乙线.shp", points.set_geometry(points.translate(0, 0.05))

@@ -213,10 +213,13 @@ def test_a_shapefile_in_an_unstated_encoding(tmp_path, field, encoding, code_pag
     assert read_shapes(path).tolist() == [LineString(route())]
 
 
-def test_a_shapefile_that_states_no_encoding_is_utf_8(tmp_path):
+def test_a_shapefile_that_states_no_encoding_is_utf_8_and_its_missing_parts_are_named(tmp_path, caplog):
     drawn("山河一线").to_file(path := tmp_path / "a.shp")
     path.with_suffix(".cpg").unlink()
     assert spans_by_name(read_lines(path)) == {"山河一线": 4}
+    path.with_suffix(".dbf").unlink()
+    assert len(read_lines(path)) == 1
+    assert "is its .dbf missing?" in caplog.text
     path.with_suffix(".shx").unlink()
     with pytest.raises(FireOpsError, match=r"its .shx is missing"):
         read_lines(path)
