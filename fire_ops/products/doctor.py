@@ -9,7 +9,7 @@ from fire_ops.config import Region
 from fire_ops.config.services import Downloads
 from fire_ops.config.sources import FirmsService
 from fire_ops.days import DAY, between, describe
-from fire_ops.errors import FireOpsError, OutageError
+from fire_ops.errors import FireOpsError, cause_of
 from fire_ops.products import addresses
 from fire_ops.products.alerts import ALERT_URLS, HEARTBEAT_URL
 from fire_ops.products.features import first_settled_day
@@ -49,8 +49,8 @@ class Doctor:
             try:
                 finding = test()
                 yield Diagnosis(subject, NOTE if isinstance(finding, Note) else OK, finding)
-            except (FireOpsError, OutageError) as error:
-                yield Diagnosis(subject, FAIL, str(error))
+            except Exception as error:  # an unforeseen fault in one subject must not hide the others
+                yield Diagnosis(subject, FAIL, cause_of(error))
                 if subject == "grid":  # everything else lies on it
                     return
 
