@@ -4,7 +4,7 @@ BIN := .venv/bin
 FIRE_OPS_PROGRAMS ?= $(CURDIR)/.venv/programs
 export FIRE_OPS_PROGRAMS
 
-.PHONY: setup programs demo stack test test-real test-stack lint bench lock
+.PHONY: setup programs demo stack test test-real test-stack test-studies lint bench lock
 
 setup: .venv/installed
 
@@ -30,14 +30,21 @@ stack: setup programs
 demo: setup
 	$(BIN)/fire-ops demo
 
-test: setup
-	$(BIN)/pytest -rs --numprocesses 2 --dist loadfile
+# Tests share the cores, so a thread that waits must not spin.
+PYTEST := OMP_WAIT_POLICY=passive $(BIN)/pytest --durations 15
 
+test: setup
+	$(PYTEST) -rs --numprocesses 2 --dist loadfile
+
+# The limit is for a test that hangs. The first test on Spain also builds it.
 test-real: setup
-	$(BIN)/pytest -rsP -m long
+	$(PYTEST) -rsP -m long --timeout 2400
 
 test-stack: setup programs
-	$(BIN)/pytest -rs -m stack --timeout 1800
+	$(PYTEST) -rs -m stack --timeout 2400
+
+test-studies: setup
+	$(PYTEST) -rs -m study --timeout 2400
 
 lint: setup
 	$(BIN)/ruff check .
