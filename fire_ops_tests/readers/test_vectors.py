@@ -135,7 +135,7 @@ def test_every_like_layer_of_a_zip_is_read_at_any_depth(tmp_path):
                 as_members(tmp_path, "b.shp", drawn("B", 0.05, KV=500, owner="x").to_crs(32648))
             )
         }
-        | as_members(tmp_path, "north/c.gdb", drawn("C", 0.1, voltage=110), driver="OpenFileGDB")
+        | as_members(tmp_path, "north/c.gdb", drawn("C", 0.1, voltage="110"), driver="OpenFileGDB")
         | as_members(tmp_path, "copy/a.geojson", drawn("A", voltage=220))
         | {"metadata.json": '{"licence": "open"}'}
     )
