@@ -36,11 +36,14 @@ _SPELLED = {
     "west": "w",
 }
 # Chinese web maps shift every position by hundreds of metres, and Baidu's shifts it again.
+# Their names are also those of places and lines, so they count only alone or before a word such as 坐标.
 _SHIFTED_DATUMS = {
-    "BD-09": r"百度|baidu|bd[-_ ]?09(?:ll)?|(?<![a-z])bd(?=_?l[aon])|(?<=_)bd$",
-    "GCJ-02": r"火星|国测局|高德|腾讯|gcj(?:02)?|gaode|tencent|(?<![a-z])amap",
+    "BD-09": r"百度(?![^地坐经纬\W_])|baidu|bd[-_ ]?09(?:ll)?|(?<![a-z])bd(?=_?l[aon])|(?<=_)bd$",
+    "GCJ-02": r"(?:火星|高德|腾讯)(?![^地坐经纬\W_])|国测局|gcj(?:02)?|gaode|tencent|(?<![a-z])amap",
 }
 DATUM_WORDS = "|".join(_SHIFTED_DATUMS.values())
+TRUE_DATUMS = "wgs|cgcs|2000国家|4326|4490"
+DATUM_HEADERS = {"ovcoordtype", "coordtype", "coordsys", "datum", "crs", "坐标系", "坐标类型", "坐标系统"}
 _KRASOVSKY = Geod(ellps="krass")
 
 
@@ -82,6 +85,8 @@ def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
 def stated_notation(header: str) -> str | None:
     """`DD.MMSS` or `DD.MM`, if a header says that numbers hold minutes and seconds, or only minutes."""
     words = ascii_forms(header).lower()
+    if re.search(r"十进制|小数|decimal|mm\.?yy", words):  # a choice of forms, or the form of a date
+        return None
     if re.search(
         r"度[.,、 ]*分[.,、 ]*秒|d[. ]?mm[. ]?ss|\bd\.?ms\b|_dms|deg[a-z]*\W+min[a-z]*\W*sec", words
     ):
@@ -118,7 +123,7 @@ def shifted_datum(text: str) -> str | None:
 def stated_datum(headers: str, crs: str | None, title: str, path: Path) -> str | None:
     """The shifted datum that a table's coordinate headers name, or else the `crs` option, or else its title."""
     for text in headers, crs or "", "" if crs else title:
-        datum, true = shifted_datum(text), re.search(r"wgs|cgcs|2000国家", text.lower())
+        datum, true = shifted_datum(text), re.search(TRUE_DATUMS, text.lower())
         if datum and true and not crs:
             raise FireOpsError(
                 f"{path} names both {datum} and another datum for its coordinates: "

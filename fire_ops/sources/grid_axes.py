@@ -29,7 +29,7 @@ def orient(x: pd.Series, y: pd.Series, crs: CRS, path: Path) -> tuple[pd.Series,
     projection = crs.coordinate_operation
     if not crs.is_projected or projection is None or projection.method_name != "Transverse Mercator":
         return x, y
-    origin_m = {term.name: term.value * term.unit_conversion_factor for term in projection.params}
+    origin_m = {term.name: float(term.value) * term.unit_conversion_factor for term in projection.params}
     x_m, y_m = (axis.median() * crs.axis_info[0].unit_conversion_factor for axis in (x, y))
     meridian_m = origin_m["False easting"]
     if abs(x_m - meridian_m) > BEYOND_ZONE_M and abs(y_m - meridian_m) < ZONE_HALF_WIDTH_M:

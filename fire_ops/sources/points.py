@@ -9,7 +9,8 @@ import shapely
 
 from fire_ops.sources.coordinates import WGS84
 from fire_ops.sources.roles import COORDINATES, MissingColumnsError, Roles
-from fire_ops.sources.table_files import cell_text, contents, tidy
+from fire_ops.sources.sheets import tidy
+from fire_ops.sources.table_files import cell_text, contents
 from fire_ops.sources.tables import Table, read_tables
 from fire_ops.sources.vector_files import read_features
 from fire_ops.table_format import TableFormat

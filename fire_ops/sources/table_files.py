@@ -1,4 +1,4 @@
-"""CSV files, workbooks and JSON lists as text cells, indexed by the row numbers that a spreadsheet shows."""
+"""CSV files, workbooks and JSON lists as sheets of text cells, also inside archives."""
 
 import csv
 import io
@@ -6,12 +6,11 @@ import json
 import re
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
@@ -19,8 +18,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from fire_ops.errors import FireOpsError
 from fire_ops.sources import limits
 from fire_ops.sources.containers import Member, unpacked
-from fire_ops.sources.headers import Header, Rows, find_header
+from fire_ops.sources.headers import Rows, find_header
 from fire_ops.sources.roles import MissingColumnsError, Roles
+from fire_ops.sources.sheets import Sheet
 from fire_ops.sources.text import decode
 from fire_ops.sources.vector_files import VECTOR_SUFFIXES
 
@@ -30,43 +30,6 @@ HEADER_SEARCH_ROWS = 50
 HEADER_SEARCH_CHARACTERS = 100_000
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GEOMETRY_KEY = re.compile(rb'"(features|geometry|geometries|coordinates)"\s*:')
-
-
-class Sheet(NamedTuple):
-    """One table of a file. Only its first rows have been parsed."""
-
-    path: Path
-    name: str | None
-    """Its name in a workbook."""
-    top: Rows
-    header: Header
-    load: Callable[[], pd.DataFrame]
-
-    @property
-    def title(self) -> str:
-        """The text above the header."""
-        return " ".join(cell for row in self.top[: self.header.rows.start] for cell in row if cell)
-
-    @property
-    def label(self) -> str:
-        return label(self.path, self.name)
-
-    def is_named(self, layer: str | None) -> bool:
-        return layer is not None and layer in (self.name, self.path.stem, self.path.name)
-
-    def cells(self) -> pd.DataFrame:
-        """The rows below the header, without those that are empty or that repeat it."""
-        cells = self.load().iloc[self.header.rows.stop :].apply(tidy)
-        cells.index += 1
-        is_data = (cells != "").any(axis=1)
-        for row in self.top[self.header.rows.start : self.header.rows.stop]:
-            is_data &= (cells.iloc[:, : len(row)] != row).any(axis=1)
-        return cells[is_data]
-
-
-def label(path: Path, sheet: str | None) -> str:
-    """What a message calls a table."""
-    return f"{path}, sheet {sheet!r}" if sheet else str(path)
 
 
 def contents(path: Path) -> set[str]:
@@ -93,11 +56,6 @@ def read_sheets(path: Path, roles: Roles) -> list[Sheet]:
     if not sheets:
         raise MissingColumnsError(f"{path} is empty: export it again")
     return sheets
-
-
-def tidy(texts: pd.Series) -> pd.Series:
-    """Trim cells and compose their accents, so that text which looks the same is the same."""
-    return texts.str.strip().str.normalize("NFC")
 
 
 def cell_text(value: object) -> str:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ from fire_ops.errors import FireOpsError
 from fire_ops.sources import dates, numerals
 from fire_ops.sources.clocks import parse_clock, stated_offset
 from fire_ops.sources.coordinates import (
+    DATUM_HEADERS,
+    TRUE_DATUMS,
     WGS84,
     parse_crs,
     parse_degrees,
@@ -28,8 +29,9 @@ from fire_ops.sources.grid_axes import orient
 from fire_ops.sources.local_times import local_times
 from fire_ops.sources.parts import LEVELS, join_parts
 from fire_ops.sources.roles import COORDINATES, Roles
-from fire_ops.sources.table_files import Sheet, label, read_sheets
-from fire_ops.table_format import TableFormat, option
+from fire_ops.sources.sheets import Sheet, choose_sheets, label
+from fire_ops.sources.table_files import read_sheets
+from fire_ops.table_format import option
 
 log = logging.getLogger(__name__)
 
@@ -37,75 +39,22 @@ MAX_REJECTED_SHARE = 0.05
 TOLERATED_ROWS = 2  # a row of units and a row of totals should not sink a short file
 DETAILED_ROWS = 20
 NO_VALUE = ["", "-", "--", "na", "n/a", "#n/a", "nan", "null", "<null>", "/", "—", "——"]
-DATUM_HEADERS = {
-    "坐标系",
-    "坐标系统",
-    "坐标类型",
-    "坐标系类型",
-    "crs",
-    "coordtype",
-    "coordsys",
-    "coordinatesystem",
-}
-
-
-def read_table(
-    path: Path,
-    format: TableFormat,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
-    aliases: Mapping[str, Sequence[str]] | None = None,
-) -> "Table":
-    """Read the one table in a file that has a column for each required role.
-
-    A role is played by the column that the format maps to it, or else by one with the role's own name, a
-    usual header or one of the aliases. For example:
-
-        table = read_table(path, format, required=["station", "date"], optional=["rain_mm"])
-        days = table.accept({"date": table.date(), "rain_mm": table.number("rain_mm", low=0)})
-    """
-    tables = read_tables(Path(path), Roles(format, required, optional, aliases))
-    if len(tables) > 1:
-        raise _needs_a_choice(path, [table.sheet or table.path.stem for table in tables])
-    return tables[0]
 
 
 def read_tables(path: Path, roles: Roles, *, every_sheet: bool = False) -> list["Table"]:
-    """Every table in a file or an archive that has the required roles.
+    """Every table in a file or an archive that has a column for each required role.
 
-    Several such sheets in a workbook need the user's choice, unless `every_sheet` is set.
+    Several such sheets in a workbook need the user's choice, unless `every_sheet` is set. For example:
+
+        for table in read_tables(path, Roles(format, required=["date"], optional=["rain_mm"])):
+            days = table.accept({"date": table.date(), "rain_mm": table.number("rain_mm", low=0)})
     """
-    sheets = read_sheets(path, roles)
-    if layer := roles.format.layer:
-        named = [sheet for sheet in sheets if sheet.is_named(layer)]
-        if not named and (len(sheets) > 1 or sheets[0].name):
-            raise _needs_a_choice(path, [sheet.name or sheet.path.stem for sheet in sheets])
-        sheets = named or sheets
-    fitting = [sheet for sheet in sheets if roles.satisfied_by(sheet.header.names)]
-    if not fitting:  # the likeliest sheet then refuses with what it lacks
-        return [_table(max(sheets, key=lambda sheet: sheet.header.rating), roles)]
-    for sheet in sheets:
-        found = roles.candidates(sheet.header.names).keys() & set(roles.required)
-        if sheet.name and not every_sheet:
-            if len(names := [other.name for other in fitting if other.path == sheet.path]) > 1:
-                raise _needs_a_choice(sheet.path, names)
-        elif len(roles.required) > len(found) > len(roles.required) / 2:
-            # This is no page of notes, but a part of the data that would be lost.
-            raise FireOpsError(
-                f"{roles.describe_missing(sheet.header.names, sheet.label)}, or remove that table"
-            )
-        if len(sheets) > 1 or sheet.name:
-            log.info("%s: %s", sheet.label, "read" if len(found) == len(roles.required) else "left out")
-    return [_table(sheet, roles) for sheet in fitting]
-
-
-def _needs_a_choice(path: Path, names: Sequence[str | None]) -> FireOpsError:
-    return FireOpsError(f"{path} has the tables {list(names)}: choose one with {option('layer', 'NAME')}")
+    sheets = choose_sheets(read_sheets(path, roles), path, roles, every_sheet)
+    return [_table(sheet, roles) for sheet in sheets]
 
 
 def _table(sheet: Sheet, roles: Roles) -> "Table":
     header = sheet.header.names
-    roles.locate(header, sheet.label)  # before the rows, which may not be a table at all
     cells = sheet.cells()
     table = Table(
         sheet.path, header, cells.iloc[:, : len(header)], roles, sheet=sheet.name, title=sheet.title
@@ -189,9 +138,12 @@ class Table:
         texts = self._written(role).dropna().unique().tolist()
         order = self.format.date_order or dates.find_date_order(texts, self.path)
         moments = self.parse(role, lambda text: dates.parse_moment(text, order), "a date")
-        clocks = _map_distinct(self._written("time"), parse_clock)
         header_offset = stated_offset(f"{self.columns.get(role)}, {self.columns.get('time')}")
-        return local_times(moments, clocks, header_offset, utc_offset_hours)
+        clocks = self._written("time")
+        pairs, _ = (self._written(role).fillna("") + "|" + clocks.fillna("")).factorize()
+        first = np.unique(pairs, return_index=True)[1]
+        distinct = moments.iloc[first], _map_distinct(clocks.iloc[first], parse_clock)
+        return local_times(*distinct, header_offset, utc_offset_hours).iloc[pairs].set_axis(moments.index)
 
     def coordinates(self) -> dict[str, pd.Series]:
         """WGS84 `longitude` and `latitude`, from the roles of those names."""
@@ -207,6 +159,7 @@ class Table:
         if crs.is_geographic:
             datums = self._datums()
             for datum in datums.dropna().unique():
+                log.info("%s: converted positions from %s to WGS84", self.path, datum)
                 lon_lat[datums == datum] = unshift(lon_lat[datums == datum], datum)
         longitude, latitude = (pd.Series(axis, x.index, float).where(known, 0) for axis in lon_lat.T)
         return self._on_earth(longitude, latitude)
@@ -238,11 +191,10 @@ class Table:
 
     def swap_axes(self) -> None:
         """Exchange the columns of longitude and latitude."""
-        for by_role in self.columns, self._positions, self._parts, self._texts:
-            swapped = {
-                other: by_role.pop(role) for role, other in permutations(COORDINATES) if role in by_role
-            }
-            by_role.update(swapped)
+        by_role: dict[str, Any]
+        for by_role in self.columns, self._positions, self._parts:
+            by_role["longitude"], by_role["latitude"] = by_role["latitude"], by_role["longitude"]
+        self._texts.clear()
 
     def accept(self, columns: Mapping[str, Any], *, strict: bool = False) -> pd.DataFrame:
         """The parsed columns without the rejected rows, which are logged. Too many refuse the file."""
@@ -288,7 +240,10 @@ class Table:
         side, letters = ("west", "E or W") if role == "longitude" else ("south", "N or S")
         header, parts = self.columns[role], self._parts[role]
         unsigned = side in self.format.unsigned or states_hemisphere(header, side)
-        notation = None if "minutes" in parts else stated_notation(header) or stated_notation(self.title)
+        notation = stated_notation(header) or stated_notation(self.title)
+        # Among angles that show their parts, a plain number is decimal degrees.
+        if notation and ("minutes" in parts or self._written(role).str.contains("[°º度]").mean() > 0.5):
+            notation = None
 
         def parse(text: str) -> float:
             return parse_degrees(spell_out(text, notation) if notation else text, role, unsigned)
@@ -307,19 +262,16 @@ class Table:
         return values.mask(unknown)
 
     def _require_no_loose_minutes(self, *axes: pd.Series) -> None:
-        """Whole degrees, each beside a column of numbers below 60, are not the whole position."""
-        beside = [self._positions[role] + 1 for role in COORDINATES]
-        if (
-            max(beside) >= len(self._header)
-            or set(beside) & self._used
-            or any((axis % 1).any() for axis in axes)
-        ):
-            return
-        if all(self._column(i).str.fullmatch(r"[0-5]?\d([.,]\d+)?\D?").mean() > 0.5 for i in beside):
+        """Whole degrees are not the whole position if the other axis has minutes, or both seem to."""
+        whole = [role for role, axis in zip(COORDINATES, axes, strict=True) if not (axis % 1).any()]
+        minutes = {role: self._parts[role].get("minutes") for role in COORDINATES}
+        joined = [role for role, i in minutes.items() if i is not None and self._column(i).notna().any()]
+        beside = {self._positions[role] + 1 for role in whole} & set(range(len(self._header))) - self._used
+        loose = [i for i in beside if self._column(i).str.fullmatch(r"[0-5]?\d([.,]\d+)?\D?").mean() > 0.5]
+        if len(loose) == len(COORDINATES) or (joined and set(whole) - set(joined)):
             raise FireOpsError(
-                f"{self.path}: the coordinates are whole degrees, and {self._header[beside[0]]!r} and "
-                f"{self._header[beside[1]]!r} seem to hold their minutes: name the columns lon_deg, lon_min, "
-                "lon_sec, and likewise for lat"
+                f"{self.path}: {self.columns[whole[0]]!r} holds whole degrees, and its minutes seem to be in "
+                "another column: name the columns lon_deg, lon_min, lon_sec, and likewise for lat"
             )
 
     def _datums(self) -> pd.Series:
@@ -329,7 +281,8 @@ class Table:
         forms = [numerals.plain(name.split(LEVELS)[-1]) for name in self._header]
         if columns := [position for position, form in enumerate(forms) if form in DATUM_HEADERS]:
             texts = self._column(columns[0])
-            return _map_distinct(texts, shifted_datum).where(texts.notna(), datum)
+            named = _map_distinct(texts, shifted_datum)
+            return named.where(named.notna() | texts.str.lower().str.contains(TRUE_DATUMS), datum)
         return pd.Series([datum] * len(self._cells), self._cells.index, object)
 
     def _decimal_mark(self, role: str) -> str:

@@ -19,7 +19,14 @@ from pyogrio.errors import DataLayerError, DataSourceError, FeatureError
 from fire_ops.errors import FireOpsError
 from fire_ops.sources import limits
 from fire_ops.sources.containers import Member, unpacked
-from fire_ops.sources.coordinates import CRS_FIX, parse_crs, require_plausible, shifted_datum, unshift
+from fire_ops.sources.coordinates import (
+    CRS_FIX,
+    DATUM_HEADERS,
+    parse_crs,
+    require_plausible,
+    shifted_datum,
+    unshift,
+)
 from fire_ops.sources.kml import FOLDERS, KML_SUFFIXES, read_placemarks
 from fire_ops.sources.numerals import plain
 from fire_ops.sources.osm import OSM_SUFFIXES, POWER_LINES
@@ -31,7 +38,6 @@ log = logging.getLogger(__name__)
 
 GDAL_SUFFIXES = {".shp", ".gpkg", ".gdbtable", ".geojson", ".json", ".gml", ".fgb", ".tab", ".mif", ".gpx"}
 VECTOR_SUFFIXES = GDAL_SUFFIXES | OSM_SUFFIXES | KML_SUFFIXES
-DATUM_HEADERS = {"ovcoordtype", "coordtype", "coordsys", "datum", "crs", "坐标系", "坐标类型", "坐标系统"}
 # What GBK and UTF-8 become in a shapefile that claims to be Western. No Western word looks so.
 _GARBLED = re.compile("[\x80-\xff]{4}|[ÂÃ][\x80-\xbf]")
 

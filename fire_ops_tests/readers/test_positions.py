@@ -99,6 +99,7 @@ def test_what_the_headers_state(write, header, cells, place):
 def test_a_datum_in_the_title_in_a_column_or_as_an_option(write):
     table = f"date,lon,lat\n{DAY},102.2,27.9\n"
     assert places(write(f"坐标系：GCJ-02\n{table}")) == FROM_GCJ02
+    assert places(write(f"火星村火灾 (dd.mm.yyyy)\n{table}")) == [102.2, 27.9]
     assert places(write(table), crs="BD-09") == FROM_BD09
     rows = "".join(f"{DAY},102.2,27.9,{datum}\n" for datum in ("GCJ02", "WGS84", "bd09ll"))
     assert places(write(f"date,lon,lat,坐标系\n{rows}")) == [*FROM_GCJ02, 102.2, 27.9, *FROM_BD09]
@@ -131,7 +132,8 @@ def test_x_as_the_northing(write, header, cells, crs):
         ("X,Y", "-9999,-9999", "EPSG:4543", "'-9999' stands for an unknown place"),
         ("经度,纬度", "1021230,275012", None, r"minutes and seconds run together, add \(DDMMSS\)"),
         ("经度(度.分秒),纬度(度.分秒)", "102.7583,27.8367", None, "as DD.MMSS, which the file states"),
-        ("lon,a,b,lat,c,d", "102,45,30,27,50,12", None, "'a' and 'c' seem to hold their minutes"),
+        ("lon,a,b,lat,c,d", "102,45,30,27,50,12", None, "its minutes seem to be in another column"),
+        ("lon,a,b,lat_d,lat_m", "102,45,30,27,50", None, "'lon' holds whole degrees"),
         ("lon_d,lon_m,lat_d,lat_m", f"102,,27,50\n{DAY},102,45,27,50", None, "row 2: lon_d '102 \\?'"),
     ],
 )

@@ -9,7 +9,8 @@ from openpyxl import Workbook
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources import limits
-from fire_ops.sources.tables import read_table
+from fire_ops.sources.roles import Roles
+from fire_ops.sources.tables import read_tables
 from fire_ops.table_format import TableFormat
 
 CLEAN = "station,date,rain\n007,2021-08-14,1.5\nÁvila,2021-08-03,\n"
@@ -17,7 +18,7 @@ ROWS = [["007", date(2021, 8, 14), 1.5], ["Ávila", date(2021, 8, 3), None]]
 
 
 def read(path, **options):
-    table = read_table(path, TableFormat(**options), ["station", "date"], ["rain"])
+    (table,) = read_tables(path, Roles(TableFormat(**options), ["station", "date"], ["rain"]))
     days = table.accept(
         {"station": table.text("station"), "date": table.date(), "rain": table.number("rain", 0)}
     )
