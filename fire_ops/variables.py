@@ -6,6 +6,8 @@ It is an `xarray.Dataset` of float32 on `(time, latitude, longitude)`. Both axes
 
 from typing import NamedTuple
 
+AXES = ("time", "latitude", "longitude")
+
 
 class Variable(NamedTuple):
     """A daily variable, the values that it can take on Earth, and how CF files name it."""
@@ -43,6 +45,25 @@ WEATHER = {
     "noon_humidity_pct": Variable("%", 0, 105, "hurs_noon"),
     "noon_wind_ms": Variable("m s-1", 0, 90, "sfcWind_noon"),
     "noon_rain_mm": Variable("mm", -0.1, MOST_RAIN_MM, "pr_noon"),
+}
+
+IN_WORDS = {
+    "temperature_mean_c": "mean temperature",
+    "temperature_max_c": "highest temperature",
+    "temperature_min_c": "lowest temperature",
+    "humidity_mean_pct": "mean humidity",
+    "humidity_min_pct": "lowest humidity",
+    "pressure_pa": "air pressure",
+    "rain_mm": "rain",
+    "wind_mean_ms": "mean wind",
+    "wind_max_ms": "highest wind",
+    "wind_from_deg": "wind direction",
+    "gust_max_ms": "highest gust",
+    "net_solar_j_m2": "sunshine",
+    "noon_temperature_c": "noon temperature",
+    "noon_humidity_pct": "noon humidity",
+    "noon_wind_ms": "noon wind",
+    "noon_rain_mm": "rain up to noon",
 }
 
 # CEMS's own indices: kept for comparison, never served to the default model.

@@ -1,6 +1,23 @@
-"""Named tests of whether weather that is possible can also be believed."""
+"""Named tests of whether weather that is possible can also be believed.
 
+Each test compares a day's signs with those of the region's reference days, and looks at no later day.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from datetime import date
 from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from fire_ops.features.levels import anomalies, middle_and_spread, shifted_by
+from fire_ops.features.signs import HUMIDITIES, ORDERED, RAINS, TEMPERATURES, WET_MM, WINDS
+from fire_ops.variables import IN_WORDS, WEATHER
+
+LEAST_REFERENCE_DAYS = 14
+DAYS_THAT_SHOW_A_UNIT = 3
+KNOTS, KM_H = np.log(1.944), np.log(3.6)
 
 
 class Doubt(NamedTuple):
@@ -8,3 +25,225 @@ class Doubt(NamedTuple):
     """One sentence that names the variable and the likely cause."""
     unknown: bool
     """False if the day errs toward danger, and so keeps its class."""
+
+
+class Case(NamedTuple):
+    """The signs of consecutive days, and those of the reference days."""
+
+    signs: xr.Dataset
+    reference: xr.Dataset
+
+    def series(self, sign: str, names: tuple[str, ...]) -> Iterator[tuple[str, pd.Series, pd.Series]]:
+        """Yield those variables that there are, with a sign of theirs on the days and on the reference days."""
+        own, reference = self.signs[sign].to_pandas(), self.reference[sign].to_pandas()
+        return ((name, own[name], reference[name].dropna()) for name in names if name in own)
+
+
+Flags = Iterator[tuple[np.ndarray | pd.Series, Doubt]]
+"""The days that fail a test, as a mask, and what that means."""
+
+
+def judge(signs: xr.Dataset, reference: xr.Dataset, one_file: Collection[date] = ()) -> dict[date, Doubt]:
+    """Return the doubts about consecutive days, from their signs and those of the region's reference days.
+
+    The days of `one_file`, such as a forecast, share their units: if a few show a wrong one, all have it.
+    """
+    case, days, flags = Case(signs, reference), signs.indexes["time"].date, []
+    together = np.isin(days, list(one_file))
+    for test in TESTS:
+        for mask, doubt in test(case):
+            failed = np.asarray(mask)
+            spreads = test is wrong_units and failed[together].sum() >= DAYS_THAT_SHOW_A_UNIT
+            flags.append((failed | (together & spreads), doubt))
+    doubts: dict[date, Doubt] = {}
+    for failed, doubt in sorted(flags, key=lambda flag: not flag[1].unknown):
+        doubts = dict.fromkeys(days[failed], doubt) | doubts
+    return dict(sorted(doubts.items()))
+
+
+def blanks(case: Case) -> Flags:
+    """A variable that every map needs has no value left."""
+    required = tuple(name for name, variable in WEATHER.items() if variable.required)
+    for name, known, _ in case.series("known", required):
+        reason = (
+            f"The {IN_WORDS[name]} is impossible everywhere: it is probably a fill value, or in a wrong unit."
+        )
+        yield known == 0, Doubt(reason, unknown=True)
+
+
+CONTRADICTED_SHARE = 0.1
+
+
+def contradictions(case: Case) -> Flags:
+    """A minimum lies above its mean, or the like, in a tenth of the region."""
+    for (low, high, _), share in zip(ORDERED, case.signs["contradicted"].values.T, strict=True):
+        reason = (
+            f"The {IN_WORDS[low]} is above the {IN_WORDS[high]}: they may be swapped, or in different units."
+        )
+        yield share > CONTRADICTED_SHARE, Doubt(reason, unknown=high != "gust_max_ms")
+
+
+MAPPED = tuple(name for name in WEATHER if name != "net_solar_j_m2")
+"""Under a clear sky, sunshine is the same everywhere and every year."""
+RARITY = 6
+"""In standard deviations of the logarithm."""
+STALL_DAYS = 3
+
+
+def repeats(case: Case) -> Flags:
+    """A day is far more like an earlier one than real days ever are."""
+    cause = "the source has probably stalled, or sent old data again"
+    own, reference = (each["joint_novelty"].to_series() for each in (case.signs, case.reference))
+    yield own < _far_below(reference), Doubt(f"The weather repeats an earlier day's: {cause}.", unknown=True)
+    tables = (case.series(sign, MAPPED) for sign in ("novelty", "change", "still"))
+    for (name, novelty, usual_novelty), (_, change, usual_change), (_, still, usual_still) in zip(
+        *tables, strict=True
+    ):
+        repeated = (novelty < _far_below(usual_novelty)) | (change < _far_below(usual_change))
+        repeated |= still > _far_above(usual_still, 0.3)
+        if name not in (
+            *WINDS,
+            *RAINS,
+        ):  # these last, so one day that is carried over is as good as a forecast
+            repeated &= repeated.shift(fill_value=False)
+        spell, usual_spell = (each.rolling(STALL_DAYS).max() for each in (change, usual_change))
+        repeated |= spell < _far_below(usual_spell)
+        yield repeated, Doubt(f"The {IN_WORDS[name]} repeats an earlier day's: {cause}.", unknown=True)
+
+
+def _far_below(distances: pd.Series) -> float:
+    """Return a difference between days that real weather does not come near. A plain copy is always below it."""
+    copy = 1e-4
+    if len(real := distances[distances > copy].to_numpy()) < LEAST_REFERENCE_DAYS:
+        return copy
+    middle, spread = middle_and_spread(np.log(real))
+    return max(float(np.exp(middle - max(RARITY * spread, 1.5))), copy)
+
+
+def _far_above(shares: pd.Series, margin: float) -> float:
+    """Rounded values tie by chance, as often as the reference days show."""
+    return min(margin + 3 * shares.quantile(0.75), 0.95)
+
+
+def fills(case: Case) -> Flags:
+    """One value covers a part of the region."""
+    for name, own, reference in case.series("flat", MAPPED):
+        if name not in ("humidity_mean_pct", "wind_from_deg"):
+            reason = f"The {IN_WORDS[name]} has one value over part of the region: a gap was probably filled."
+            yield own > _far_above(reference, 0.05), Doubt(reason, unknown=True)
+
+
+def misplaced_maps(case: Case) -> Flags:
+    """A map that always follows the terrain does not, or would if it were turned."""
+    turned = case.signs["turned"].to_pandas()
+    for name, own, reference in case.series("terrain", (*TEMPERATURES, "pressure_pa", *WINDS, *HUMIDITIES)):
+        fits_turned = (turned[name] > 0.7) & (1 - own > 3 * (1 - turned[name])) & (turned[name] - own > 0.05)
+        is_lost = (own < 0.15) & (reference.quantile(0.05) > 0.8)
+        reason = f"The map of the {IN_WORDS[name]} does not fit the terrain: its axes are probably flipped or swapped."
+        yield (fits_turned & (reference.quantile(0.25) > 0.7)) | is_lost, Doubt(reason, unknown=True)
+
+
+class Units(NamedTuple):
+    names: tuple[str, ...]
+    least_spread: float
+    shifts: list[tuple[float, float]]
+    """What wrong units add to the level, each with the cost of jumping to it."""
+    danger: int
+    """The sign of the shifts that err toward danger."""
+    example: str
+
+
+UNITS = [
+    Units(WINDS, 0.15, [(-KM_H, 11), (-KNOTS, 12), (KNOTS, 25), (KM_H, 20)], 1, "km/h or knots for m/s"),
+    Units(TEMPERATURES, 2.5, [(-20, 16), (25, 20)], 1, "°F for °C"),
+    Units(HUMIDITIES, 0.25, [(-np.log(100), 25), (np.log(100), 25)], -1, "fractions for per cent"),
+    Units(("net_solar_j_m2",), 0.4, [(-7, 25)], 1, "watts for joules"),
+]
+RATIO_SHIFTS = [(sign * size, 16) for sign in (-1, 1) for size in (KNOTS, KM_H)]
+
+
+def wrong_units(case: Case) -> Flags:
+    """A variable has jumped by as much as a wrong unit would make it, from its normal or from its like."""
+    too_high = {}
+    for units in UNITS:
+        for name, own, reference in case.series("level", units.names):
+            if len(reference) >= LEAST_REFERENCE_DAYS:
+                shift = shifted_by(*anomalies(own, reference, units.least_spread), units.shifts)
+                too_high[name] = shift > 0
+                for sign in (-1, 1):
+                    yield sign * shift > 0, wrong_unit(name, sign, "for the season")
+    (peak, own_peak, usual_peak), *others = case.series("level", WINDS)
+    for name, own, reference in others:
+        if {name, peak} <= too_high.keys():
+            shift = shifted_by(*anomalies(own - own_peak, reference - usual_peak, 0.1), RATIO_SHIFTS)
+            reason = f"The {IN_WORDS[name]} does not match the {IN_WORDS[peak]}: one may be in a wrong unit."
+            explained = np.where(shift > 0, too_high[name], too_high[peak])
+            yield (shift != 0) & ~explained, Doubt(reason, unknown=True)
+
+
+def wrong_unit(name: str, sign: int, compared: str) -> Doubt:
+    """Word the doubt about a variable that is too low (-1) or too high (1)."""
+    units = next(units for units in UNITS if name in units.names)
+    return Doubt(
+        f"The {IN_WORDS[name]} is far too {'high' if sign > 0 else 'low'} {compared}: "
+        f"its unit is probably wrong, such as {units.example}.",
+        unknown=sign != units.danger,
+    )
+
+
+LARGEST_BIAS = {-1: np.log(1.6), 1: np.log(1.75)}
+"""Of a forecast's wind, downward and upward. It is less than the factor of knots."""
+DAYS_COMPARED = 3
+
+
+def wind_against_record(forecast: xr.DataArray, earlier: xr.DataArray, record: xr.DataArray) -> Doubt | None:
+    """Find a wrong unit in a forecast's highest wind that is too small to stand out from the weather's own swings.
+
+    The `earlier` forecast links it to the `record` of the days before, by covering the last of those and its own first.
+    """
+    new, old, past = (
+        np.log(each.to_dataframe("wind")["wind"].groupby("time").mean().clip(0.1)).dropna()
+        for each in (forecast, earlier, record)
+    )
+    jump, offset = (new - old).dropna().iloc[:DAYS_COMPARED].mean(), (old - past).mean()
+    sign = 1 if (bias := jump + offset) > 0 else -1
+    # If both forecasts differ from the record, it may be the record's last days that are wrong.
+    is_to_blame = abs(jump) > abs(offset) or (new.mean() - past.median()) / bias > 0.25
+    if abs(bias) > LARGEST_BIAS[sign] and is_to_blame:
+        return wrong_unit("wind_max_ms", sign, "beside the days and the forecast before")
+    return None
+
+
+RAIN_FACTOR, DROUGHT_DAYS = 3, 30
+
+
+def wrong_rain(case: Case) -> Flags:
+    """Far more rain falls than ever did in air as dry, or next to none for a month of the wet season."""
+    ((_, humidity, usual_humidity),) = case.series("level", ("humidity_min_pct",))
+    for name, own, reference in case.series("level", RAINS):
+        if len(reference) < 365:
+            continue
+        usual = pd.DataFrame({"humidity": usual_humidity, "rain": reference}).dropna().sort_values("humidity")
+        heaviest_mm = np.interp(humidity + 0.3, usual["humidity"], usual["rain"].cummax())
+        reason = f"The {IN_WORDS[name]} is far heavier than ever in air so dry: its unit is probably wrong."
+        yield own > RAIN_FACTOR * heaviest_mm + 5 * WET_MM, Doubt(reason, unknown=True)
+        months = reference.rolling(DROUGHT_DAYS).mean().dropna()
+        by_month = months.groupby(months.index.month).min().reindex(range(1, 13)).to_numpy()
+        least_mm = np.min([np.roll(by_month, step) for step in (-1, 0, 1)], 0)[own.index.month - 1]
+        reason = f"The {IN_WORDS[name]} has been next to nothing for a month of the wet season: its unit may be wrong."
+        yield (
+            (own.rolling(DROUGHT_DAYS).mean() < least_mm / 50) & (least_mm > 0.3),
+            Doubt(reason, unknown=False),
+        )
+
+
+TESTS: list[Callable[[Case], Flags]] = [
+    blanks,
+    misplaced_maps,
+    fills,
+    repeats,
+    wrong_units,
+    contradictions,
+    wrong_rain,
+]
+"""The first that a day fails gives the reason."""

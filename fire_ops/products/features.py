@@ -14,8 +14,10 @@ from fire_ops.config.region import Dates
 from fire_ops.days import DAY, between, by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import CellFeatures
+from fire_ops.features.signs import same_grid
 from fire_ops.occurrence.sampling import with_features
 from fire_ops.products.base import Contents, Layer, Recipe
+from fire_ops.products.doubts import as_provenance
 from fire_ops.products.weather import AXES, Fields, files_by_day, on_grid_of
 from fire_ops.store import Provenance, Record, fingerprint
 
@@ -45,14 +47,16 @@ class WeatherNormals(Layer):
 
     def inputs(self) -> Any:
         records = self.pipeline.weather.require(self.weather_days())
-        return self.region.dates.reference_years, [record.digest for record in records.values()]
+        false = self.pipeline.weather.verdicts.in_reference()
+        return self.region.dates.reference_years, [r.digest for day, r in records.items() if day not in false]
 
     def make(self, provenance: Provenance) -> Contents:
         from fire_ops.features.daily import normals  # xclim takes seconds to import
 
-        dates = self.region.dates
+        dates, weather = self.region.dates, self.pipeline.weather
+        false = weather.verdicts.in_reference()
         years = by_year(between(*dates.reference_period))
-        dataset = normals((self.pipeline.weather.read(look_back(dates, days)), days) for days in years)
+        dataset = normals((weather.read(look_back(dates, days), false), days) for days in years)
         return {"nc": formats.to_netcdf(dataset, provenance)}
 
     @cached_property
@@ -73,13 +77,15 @@ class FeatureGrid(Fields):
         cems = {day: record.digest for day, record in self._cems(days).items()}
         for year in by_year(days):
             history, wanted = normals, set(year)
-            for day, weather in self.pipeline.weather.require(look_back(dates, year)).items():
-                history = fingerprint(history, weather.digest)
+            records = self.pipeline.weather.require(look_back(dates, year))
+            doubts = self.pipeline.weather.verdicts.seen_from(year[0].year)
+            for day, weather in records.items():
+                doubt = doubts.get(day)
+                history = fingerprint(history, None if doubt and doubt.unknown else weather.digest)
                 if day in wanted:
+                    about = weather.provenance | as_provenance(doubt)
                     spin_up = day < first_settled_day(dates)
-                    recipes[day] = self.recipe(
-                        (history, cems.get(day)), **weather.provenance, spin_up=int(spin_up)
-                    )
+                    recipes[day] = self.recipe((history, cems.get(day)), **about, spin_up=int(spin_up))
         return recipes
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
@@ -132,8 +138,7 @@ class FeatureGrid(Fields):
         return self.pipeline.cems_fire_indices.records(days) if self.region.cems else {}
 
     def _require_grid_of_normals(self, axes: dict[str, np.ndarray], day: date) -> None:
-        normals = self.pipeline.weather_normals.dataset
-        if not all(np.array_equal(axes[axis], normals.variables[axis].values) for axis in AXES[1:]):
+        if not same_grid(axes, self.pipeline.weather_normals.dataset.variables):
             raise FireOpsError(
                 f"The weather of {day} and of the reference years lie on different grids: give all days one "
                 f"grid, and run `fire-ops backfill {day} {day}`."

@@ -3,22 +3,29 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import cached_property
 from itertools import count, pairwise
 
 import numpy as np
+import xarray as xr
 
 from fire_ops.config import Region
+from fire_ops.config.sources import ForecastFiles
 from fire_ops.days import DAY, between, describe, stretches
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Regridder
-from fire_ops.products.base import Daily
+from fire_ops.features.plausibility import Doubt, wind_against_record
+from fire_ops.products.base import Daily, Recipe
+from fire_ops.products.doubts import as_provenance, every_day, without_disbelieved
 from fire_ops.products.features import look_back
 from fire_ops.products.pipeline import Pipeline, store_url
-from fire_ops.products.weather import Weather
-from fire_ops.sources.origin import Origin
+from fire_ops.products.weather import Weather, on_grid_of
+from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import Store
+from fire_ops.variables import AXES
 
 LONGEST_HOLE = 10 * DAY
+WIND, RECORD_DAYS, OLDEST_LINK = "wind_max_ms", 60, 3 * DAY
 
 
 def unbroken(days: Iterable[date]) -> list[date]:
@@ -63,6 +70,8 @@ class IssueStore(Store):
 
 
 class ForecastWeather(Weather):
+    pipeline: "Outlook"
+
     def fetch(self, days: Sequence[date]) -> None:
         if forecast := self.pipeline.sources.forecast:
             forecast.fetch(days)
@@ -70,6 +79,53 @@ class ForecastWeather(Weather):
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         forecast = self.pipeline.sources.forecast
         return forecast.origins(days) if forecast else {}
+
+    def days_of_one_file(self) -> list[date]:
+        sources = {
+            day: record.provenance["source"] for day, record in self.records(self.pipeline.days).items()
+        }
+        return [day for day, source in sources.items() if source == sources[min(sources)]]
+
+    def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        """A doubt that rests on an earlier forecast is stored with the days, since that forecast is not."""
+        recipes = super().recipes(days)
+        for day, recipe in recipes.items():
+            if self._doubt and recipe.provenance["source"] == self._doubt[0]:
+                recipes[day] = Recipe(recipe.inputs, recipe.provenance | as_provenance(self._doubt[1]))
+        return recipes
+
+    @cached_property
+    def _doubt(self) -> tuple[str, Doubt] | None:
+        """The newest forecast's name, and the doubt about its wind. Only files can state a wrong unit."""
+        issue_day, forecast = self.pipeline.issue_day, self.pipeline.sources.forecast
+        if not forecast or not isinstance(self.region.forecast, ForecastFiles):
+            return None
+        record = Pipeline(self.region).weather
+        before = between(issue_day - RECORD_DAYS * DAY, issue_day - DAY)
+        believed = sorted(record.records(before).keys() - record.doubts(before).keys())
+        if not believed or issue_day - believed[-1] > OLDEST_LINK:
+            return None
+        earlier = Pipeline(self.region, believed[-1]).sources.forecast
+        assert earlier
+        ahead, link = (
+            _from_one_file(forecast, self.pipeline.days),
+            _from_one_file(earlier, between(believed[-1], self.pipeline.days[-1])),
+        )
+        if believed[-1] not in link or not set(ahead) & set(link):
+            return None
+        *_, past = record.as_given(believed)
+        new, old = (
+            on_grid_of(past, each[[WIND]])[WIND] for each in (forecast.read(ahead), earlier.read(link))
+        )
+        land = past[WIND][-1].notnull().drop_vars("time")
+        doubt = wind_against_record(new.where(land), old.where(land), past[WIND])
+        return (forecast.origins(ahead)[ahead[0]].source, doubt) if doubt else None
+
+
+def _from_one_file(forecast: Source[xr.Dataset], days: Sequence[date]) -> list[date]:
+    """Return those of the days that come from the same forecast as the first."""
+    origins = forecast.origins(days)
+    return [day for day, origin in origins.items() if origin.source == origins[min(origins)].source]
 
 
 class Outlook(Pipeline):
@@ -94,11 +150,11 @@ class Outlook(Pipeline):
         return sorted(product.records(self.days))
 
     def superseded(self, products: Sequence[str]) -> bool:
-        """Tell whether today's outlook would now come out otherwise, as after a correction or a rollback.
+        """Tell whether the outlook would now come out otherwise, as after a correction or a rollback.
 
-        A past day's stands, since a new one would be made with hindsight.
+        A replay's stands, since a new one would be made with hindsight.
         """
-        if self.replay or self.issue_day != self.region.today():
+        if self.replay:
             return False
         for product in (getattr(self, name) for name in products):
             with suppress(FireOpsError):  # what cannot be made now is no better
@@ -134,8 +190,12 @@ class Outlook(Pipeline):
                 f"No weather is published up to {self.issue_day}: check the nightly run's log."
             )
         history = unbroken(published)
-        days, every_day = ahead or history[-1:], np.array(between(history[0], history[-1]), "datetime64[s]")
-        fwi = fire_weather(weather.read(history).reindex(time=every_day), days)["fwi"]
+        days, doubts = ahead or history[-1:], weather.verdicts.seen_from(history[-1].year)
+        # After a change of boundary, older days lie on another grid until they are backfilled.
+        *older, newest = weather.as_given(history)
+        axes = {axis: newest[axis] for axis in AXES[1:]}
+        given = xr.concat([*(run.reindex(axes, "nearest") for run in older), newest], "time", data_vars="all")
+        fwi = fire_weather(every_day(without_disbelieved(given, doubts)), days)["fwi"]
         regrid = Regridder(self.grid, fwi.notnull().any("time"))
         return {day: regrid({"fwi": field})["fwi"] for day, field in zip(days, fwi.values, strict=True)}
 

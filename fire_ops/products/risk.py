@@ -57,9 +57,14 @@ class FireRisk(Daily):
 
     def _files(self, day: date, provenance: Provenance) -> Contents:
         grid, model = self.pipeline.grid, self.model
-        probability = model.on_day(day, self.pipeline.feature_grid.at_cells(day, names=model.facts.features))
-        if np.isnan(probability).all():
-            raise FireOpsError(f"No cell has all its features on {day}: check that day's weather.")
+        if provenance.get("disbelieved"):
+            probability = np.full(grid.size, np.nan, np.float32)
+        else:
+            probability = model.on_day(
+                day, self.pipeline.feature_grid.at_cells(day, names=model.facts.features)
+            )
+            if np.isnan(probability).all():
+                raise FireOpsError(f"No cell has all its features on {day}: check that day's weather.")
         description, classes = f"Daily chance of {model.facts.label}", model.classify(probability)
         return {
             "probability.tif": formats.to_geotiff(grid, probability, description, provenance),

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import groupby
 
 import numpy as np
 import xarray as xr
 
 from fire_ops import formats, home
 from fire_ops.config.sources import WeatherFiles
-from fire_ops.days import DAY, between, describe
+from fire_ops.days import DAY, between, by_year, describe
 from fire_ops.errors import FireOpsError
-from fire_ops.features.plausibility import Doubt
+from fire_ops.features.signs import same_grid
 from fire_ops.products.base import Contents, Daily, Fetched, Recipe, stamp
+from fire_ops.products.doubts import Doubts, Verdicts, without_disbelieved
 from fire_ops.products.origins import remembered
 from fire_ops.sources.origin import Origin
-from fire_ops.variables import VARIABLES
+from fire_ops.variables import AXES, VARIABLES
 
-AXES = ("time", "latitude", "longitude")
 LONGEST_GAP = 30 * DAY
 
 
@@ -35,22 +36,30 @@ class Fields(Daily):
 
     def read(self, days: Sequence[date]) -> xr.Dataset:
         """Stack published days of fields on the weather's grid. A variable is NaN on the days that lack it."""
-        stacks: dict[str, np.ndarray] = {}
-        axes: dict[str, np.ndarray] = {}
-        for index, (day, arrays) in enumerate(self.fields_of(days)):
-            own_axes = {name: arrays.pop(name) for name in AXES}
-            axes = axes or own_axes
-            if not all(np.array_equal(own_axes[name], axes[name]) for name in AXES[1:]):
-                raise FireOpsError(
-                    f"The weather of {days[0]} and of {day} lie on different grids: give all days one grid, and "
-                    f"run `fire-ops backfill {days[0]} {days[-1]}`."
-                )
-            for name, values in arrays.items():
-                if name not in stacks:
-                    stacks[name] = np.full((len(days), *values.shape[1:]), np.nan, np.float32)
-                stacks[name][index] = values[0]
-        times = np.array(days, dtype="datetime64[s]")
-        return xr.Dataset({name: (AXES, values) for name, values in stacks.items()}, {**axes, "time": times})
+        fields, *others = self.as_given(days)
+        if others:
+            raise FireOpsError(
+                f"The weather of {days[0]} and of {others[0].indexes['time'].date[0]} lie on different grids: "
+                f"give all days one grid, and run `fire-ops backfill {days[0]} {days[-1]}`."
+            )
+        return fields
+
+    def as_given(self, days: Sequence[date]) -> Iterator[xr.Dataset]:
+        """Stack each run of published days that share a grid, whether they can be believed or not."""
+        by_grid = groupby(self.fields_of(days), lambda pair: [pair[1][axis].tobytes() for axis in AXES[1:]])
+        first = 0
+        for _, run in by_grid:
+            stacks: dict[str, np.ndarray] = {}
+            for index, (_, arrays) in enumerate(run):
+                for name in (name for name in arrays if name not in AXES):
+                    if name not in stacks:
+                        stacks[name] = np.full(
+                            (len(days) - first, *arrays[name].shape[1:]), np.nan, np.float32
+                        )
+                    stacks[name][index] = arrays[name][0]
+            times = np.array(days[first : (first := first + index + 1)], dtype="datetime64[s]")
+            axes = {"time": times, **{axis: arrays[axis] for axis in AXES[1:]}}
+            yield xr.Dataset({name: (AXES, values[: len(times)]) for name, values in stacks.items()}, axes)
 
 
 class Weather(Fields, Fetched):
@@ -58,9 +67,26 @@ class Weather(Fields, Fetched):
 
     name = table = "weather"
 
-    def doubts(self, days: Sequence[date]) -> dict[date, Doubt]:
+    @property
+    def verdicts(self) -> Verdicts:
+        return Verdicts(self)
+
+    def doubts(self, days: Sequence[date]) -> Doubts:
         """Return those of the published days whose weather is in doubt, and why."""
-        return {}
+        found: Doubts = {}
+        for year in by_year(days):
+            doubts = self.verdicts.seen_from(year[0].year)
+            found |= {day: doubts[day] for day in year if day in doubts}
+        return found
+
+    def read(self, days: Sequence[date], doubts: Doubts | None = None) -> xr.Dataset:
+        """Stack published days, with holes for those that cannot be believed, or that `doubts` says so of."""
+        doubts = self.verdicts.seen_from(max(days).year) if doubts is None else doubts
+        return without_disbelieved(super().read(days), doubts)
+
+    def days_of_one_file(self) -> list[date]:
+        """Return the days that are published together, and so are judged together."""
+        return []
 
     def bridge(self, days: Sequence[date]) -> None:
         if forecast := self.pipeline.sources.forecast:
@@ -100,7 +126,8 @@ class Weather(Fields, Fetched):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         recipes = super().recipes(days)
-        if missing := set(days) - recipes.keys():
+        missing = set(days) - recipes.keys()
+        if missing and (missing := missing - self.lost(sorted(missing))):
             raise FireOpsError(
                 f"There is no complete weather for {describe(missing)}: {self.region.weather.remedy}."
             )
@@ -131,9 +158,9 @@ class CemsIndices(Fields, Fetched):
 
 
 def on_grid_of(other: xr.Dataset, fields: xr.Dataset) -> xr.Dataset:
-    axes = {axis: other[axis].values for axis in AXES[1:]}
-    if all(np.array_equal(fields[axis], values) for axis, values in axes.items()):
+    if same_grid(other, fields):
         return fields
+    axes = {axis: other[axis].values for axis in AXES[1:]}
     regridded = {
         name: field.interp(axes, "nearest" if name == "wind_from_deg" else "linear")
         for name, field in fields.items()
@@ -142,13 +169,19 @@ def on_grid_of(other: xr.Dataset, fields: xr.Dataset) -> xr.Dataset:
 
 
 def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-    """Write each day of fields on the weather's grid, with the variables that the day has."""
+    """Write each day of fields on the weather's grid, with the variables that the day has.
+
+    A day that has lost a required variable still names those, and all that is derived from them.
+    """
     axes = {
         name: xr.Variable(name, fields[name].values, {"standard_name": name, "units": units})
         for name, units in (("latitude", "degrees_north"), ("longitude", "degrees_east"))
     }
     arrays = {name: fields[name].transpose(*AXES).values for name in sorted(map(str, fields))}
     absent = {name: np.isnan(values).all(axis=(1, 2)) for name, values in arrays.items()}
+    required = [name for name in arrays if name in VARIABLES and VARIABLES[name].required]
+    is_blank = np.any([absent[name] for name in required], axis=0)
+    absent |= {name: absent[name] & ~is_blank for name in arrays if name in required or name not in VARIABLES}
     last_kind, content = None, b""
     for index, day in enumerate(fields.indexes["time"].date):
         own = {name: values[index : index + 1] for name, values in arrays.items() if not absent[name][index]}

@@ -23,10 +23,15 @@ class WindClimate(Layer):
         return between(*self.region.dates.reference_period)
 
     def inputs(self) -> Any:
-        return [record.digest for record in self.pipeline.weather.require(self.days).values()]
+        records, false = (
+            self.pipeline.weather.require(self.days),
+            self.pipeline.weather.verdicts.in_reference(),
+        )
+        return [record.digest for day, record in records.items() if day not in false]
 
     def make(self, provenance: Provenance) -> Contents:
-        years = [self.pipeline.weather.read(days)["wind_max_ms"] for days in by_year(self.days)]
+        false = self.pipeline.weather.verdicts.in_reference()
+        years = [self.pipeline.weather.read(days, false)["wind_max_ms"] for days in by_year(self.days)]
         quantiles = wind_quantiles(np.concatenate(years))
         dataset = xr.Dataset(
             {"wind_max_ms": (("percentile", *AXES[1:]), quantiles, {"units": "m s-1"})},

@@ -1,6 +1,7 @@
 """Daily gridded weather from local NetCDF files, found by CF names or by a mapping in the region file."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
@@ -13,7 +14,7 @@ import xarray as xr
 from scipy.io import netcdf_file
 
 from fire_ops.config.sources import WeatherFiles
-from fire_ops.days import by_year
+from fire_ops.days import between, by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.origin import Origin
@@ -44,6 +45,8 @@ class DailyFiles:
     ) -> None:
         self.settings, self.bounds, self.utc_offset_h = settings, bounds_lon_lat, utc_offset_h
         self._origins: dict[int, dict[date, Origin]] = {}
+        self._offered = defaultdict[str, set[date]](set)
+        """The days for which the files have values of each variable, even impossible ones."""
 
     def fetch(self, days: Sequence[date]) -> None:
         """Local files need no fetching."""
@@ -57,6 +60,12 @@ class DailyFiles:
     def read(self, days: Sequence[date]) -> xr.Dataset:
         years = [self._year(group[0].year).sel(time=pd.DatetimeIndex(group)) for group in by_year(days)]
         return xr.concat(years, "time", join="exact")
+
+    def revisions(self) -> set[str]:
+        """Return those of all days on file. They do not depend on the days' dates."""
+        years = set().union(*self._years_in.values())
+        days = [day for year in years for day in between(date(year, 1, 1), date(year, 12, 31))]
+        return {origin.revision for origin in self.origins(days).values()}
 
     def years_of(self, path: Path) -> Iterator[xr.Dataset]:
         """Yield what one file holds, whether or not its days are complete."""
@@ -87,7 +96,7 @@ class DailyFiles:
             fields = {
                 name: values[index] for name, values in arrays.items() if not np.isnan(values[index]).all()
             }
-            if all(name in fields for name, variable in VARIABLES.items() if variable.required):
+            if all(day in self._offered[name] for name, variable in VARIABLES.items() if variable.required):
                 content = b"".join(name.encode() + values.tobytes() for name, values in fields.items())
                 origins[day] = Origin("local files", "final", checksum(axes + content))
         return origins
@@ -122,9 +131,9 @@ class DailyFiles:
                 if found and found in window:
                     field = window[found]
                     units = (named and named.units) or field.attrs.get("units")
-                    values = canonical_values(
-                        _on_axes(field, path), units, name, f"{path}: {found}", window.indexes["time"]
-                    )
+                    given, days = _on_axes(field, path), window.indexes["time"]
+                    self._offered[name].update(days[~np.isnan(given).all(axis=(1, 2))].date)
+                    values = canonical_values(given, units, name, f"{path}: {found}", days)
                     variables[name] = (tuple(AXES), values, {"units": variable.units})
             return xr.Dataset(variables, {axis: window[axis].values for axis in AXES})
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -11,11 +11,14 @@ import xarray as xr
 from fire_ops.config.sources import ForecastFiles
 from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.coverage import Bounds
+from fire_ops.sources.coverage import Bounds, midnight_utc
 from fire_ops.sources.daily_netcdf import DailyFiles
 from fire_ops.sources.origin import Origin
 
 LONGEST_LEAD = 15 * DAY
+MOST_REMEMBERED = 1000
+
+_known_revisions: dict[str, set[str]] = {}
 
 
 class LocalForecasts:
@@ -33,7 +36,7 @@ class LocalForecasts:
         newest = max(self._newest(days).values(), default=self.issue_day)
         if self._faults:
             raise FireOpsError(" ".join(map(str, self._faults.values())))
-        if self.issue_day in days and newest < self.issue_day - DAY:
+        if self.issue_day in days and newest < self.issue_day - DAY * self._comes_late(newest):
             raise FireOpsError(f"The newest forecast was issued on {newest}: add today's.")
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
@@ -58,10 +61,46 @@ class LocalForecasts:
 
     def _has(self, issued: date, day: date) -> bool:
         try:
-            return issued not in self._faults and bool(self._issues[issued].origins([day]))
+            if issued in self._faults or not self._issues[issued].origins([day]):
+                return False
+            self._refuse_copy(issued)
         except FireOpsError as fault:
             self._faults[issued] = fault
-            return False
+        return issued not in self._faults
+
+    def _refuse_copy(self, issued: date) -> None:
+        own = self._revisions(issued)
+        for earlier in (each for each in reversed(self._issues) if issued - LONGEST_LEAD <= each < issued):
+            if own and own <= self._revisions(earlier):
+                raise FireOpsError(
+                    f"{self._issues[issued].settings.files[0]} only repeats the forecast of {earlier}: "
+                    "check what writes it."
+                )
+
+    def _revisions(self, issued: date) -> set[str]:
+        """Every step of a night asks for these, so they are kept for as long as the files stay."""
+        files = self._issues[issued]
+        key = repr((files.settings, self.bounds, [path.stat().st_ctime_ns for path in files.settings.files]))
+        if key not in _known_revisions:
+            if len(_known_revisions) > MOST_REMEMBERED:
+                _known_revisions.clear()
+            try:
+                _known_revisions[key] = files.revisions()
+            except FireOpsError:  # it is told of if a day needs that file
+                return set()
+        return _known_revisions[key]
+
+    def _comes_late(self, issued: date) -> bool:
+        """Tell whether files come one a day, each after its own day's morning, so that a night has yesterday's."""
+        written = [
+            datetime.fromtimestamp(files.settings.files[0].stat().st_mtime, UTC)
+            for day, files in self._issues.items()
+            if issued - DAY <= day <= issued
+        ]
+        noon = midnight_utc(issued, self.utc_offset_h).tz_localize(UTC) + DAY / 2
+        return (
+            bool(written) and written[0] > noon and all(written[0] - each > DAY / 2 for each in written[1:])
+        )
 
     @cached_property
     def _issues(self) -> dict[date, DailyFiles]:

@@ -8,6 +8,7 @@ import xarray as xr
 
 from fire_ops.days import describe
 from fire_ops.errors import FireOpsError
+from fire_ops.sources.units import converted
 from fire_ops.variables import VARIABLES
 
 DAILY_TOTALS = ("rain_mm", "noon_rain_mm", "net_solar_j_m2")
@@ -26,8 +27,8 @@ def canonical_values(
         raise FireOpsError(f"{where} has no units. {fix}")
     if variable.units not in (units, "1"):
         try:
-            values = _in_canonical_units(values, str(units), name)
-        except Exception:  # Pint's parser raises anything from TokenError to AssertionError
+            values = converted(values, str(units), variable.units, "day" if name in DAILY_TOTALS else None)
+        except ValueError:
             raise FireOpsError(f"{where} has the units {units!r}, which {name} cannot have. {fix}") from None
     impossible, known = (values < variable.lowest) | (values > variable.highest), np.isfinite(values)
     if name.endswith("_pct") and not (values > 1.5).any():  # fractions that claim to be per cent
@@ -39,13 +40,11 @@ def canonical_values(
 
 
 def without_contradictions(weather: xr.Dataset, where: str) -> xr.Dataset:
-    """Make holes of maxima below their means or minima, and of a day with no wind anywhere."""
+    """Make holes of maxima below their means or minima."""
     for low, high in (("temperature_min_c", "temperature_max_c"), ("wind_mean_ms", "wind_max_ms")):
         wrong = weather[low] > weather[high] + INTERPOLATION_SLACK
-        if high == "wind_max_ms":
-            wrong |= weather[high].max(["latitude", "longitude"]) == 0
         if wrong.any():
-            fault, known = f"{where}: {low} is above {high}, or both are 0", weather[high].notnull()
+            fault, known = f"{where}: {low} is above {high}", weather[high].notnull()
             _tolerate(
                 wrong.values, known.values, weather.indexes["time"], fault, "Check their names and units."
             )
@@ -59,14 +58,3 @@ def _tolerate(wrong: np.ndarray, known: np.ndarray, days: pd.DatetimeIndex, faul
     if len(bad_days) > MOST_BAD_DAYS or wrong.sum() > MOST_BAD_SHARE * known.sum():
         raise FireOpsError(f"{fault} on {describe(bad_days)}. {fix}")
     logging.getLogger(__name__).warning("%s on %s. Those values count as missing.", fault, describe(bad_days))
-
-
-def _in_canonical_units(values: np.ndarray, units: str, name: str) -> np.ndarray:
-    from cf_xarray.units import units as registry
-
-    quantity, target = registry.Quantity(values.astype(float), units), VARIABLES[name].units
-    if name in DAILY_TOTALS:  # also given as a mean rate, or as a mass of water
-        day, water = registry.Quantity(1, "day"), registry.Quantity(1000, "kg m-3")
-        readings = (quantity, quantity * day, quantity / water, quantity * day / water)
-        quantity = next(reading for reading in readings if reading.is_compatible_with(target))
-    return quantity.to(target).magnitude

@@ -143,12 +143,17 @@ def a_month():
     return clean().isel(time=[0] * 31).assign_coords(time=pd.date_range("2021-01-01", periods=31))
 
 
-@pytest.mark.parametrize(("name", "value"), [("pr", 999.9), ("sfcWindmax", 0), ("tasmax", -5)])
-def test_a_day_of_fill_values_is_a_missing_day(tmp_path, caplog, name, value):
+@pytest.mark.parametrize(
+    ("name", "value", "variable"), [("pr", 999.9, "rain_mm"), ("tasmax", -5, "temperature_max_c")]
+)
+def test_a_day_of_fill_values_is_a_hole(tmp_path, caplog, name, value, variable):
     weather = a_month()
     weather[name][9] = value
-    days = list(weather.indexes["time"].date)
-    assert list(source(tmp_path, weather).origins(days)) == days[:9] + days[10:]
+    days, files = list(weather.indexes["time"].date), source(tmp_path, weather)
+    assert list(files.origins(days)) == days
+    assert np.isnan(files.read(days)[variable].values).mean((1, 2)).tolist() == [
+        day == days[9] for day in days
+    ]
     assert "on 2021-01-10" in caplog.text
 
 

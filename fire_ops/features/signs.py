@@ -1,0 +1,180 @@
+"""The few numbers that tell whether a day's weather is real, for each variable. No later day enters them."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from fire_ops.variables import AXES, WEATHER
+
+WINDS = ("wind_max_ms", "wind_mean_ms", "gust_max_ms", "noon_wind_ms")
+TEMPERATURES = ("temperature_max_c", "temperature_min_c", "temperature_mean_c", "noon_temperature_c")
+HUMIDITIES = ("humidity_min_pct", "humidity_mean_pct", "noon_humidity_pct")
+RAINS = ("rain_mm", "noon_rain_mm")
+CORE = {"temperature_max_c": 0.1, "humidity_min_pct": 1.0, "wind_max_ms": 1.0}
+"""The weights that make 1 °C count like a tenth more humidity or wind."""
+ORDERED = [
+    ("humidity_min_pct", "humidity_mean_pct", 3),
+    ("humidity_min_pct", "noon_humidity_pct", 3),
+    ("temperature_min_c", "temperature_max_c", 1),
+    ("temperature_min_c", "temperature_mean_c", 1),
+    ("temperature_mean_c", "temperature_max_c", 1),
+    ("noon_temperature_c", "temperature_max_c", 1),
+    ("wind_mean_ms", "wind_max_ms", 1),
+    ("noon_wind_ms", "wind_max_ms", 1),
+    ("wind_max_ms", "gust_max_ms", 1),
+]
+"""A variable, one that it cannot exceed, and the slack for interpolation and rounding."""
+WET_MM = 1.0
+DRIEST_PCT, WETTEST_PCT = 20, 80
+"""Beyond these, sources clip humidity."""
+LEAST = dict.fromkeys(WINDS, 0.1) | dict.fromkeys(HUMIDITIES, 0.1) | {"net_solar_j_m2": 1e3}
+"""The variables that a wrong unit multiplies, and so are taken as logarithms, from these values up."""
+POINTS_COMPARED = 64
+LEAST_SHARE = 0.25
+"""Of the points, for two days to be compared."""
+LEAST_BENDS = 40
+
+
+def climate(years: Callable[[], Iterator[xr.Dataset]]) -> xr.Dataset:
+    """Return each variable's `usual` map and the signs of all days, from two passes through some years.
+
+    Years on another grid than the first are left out.
+    """
+    means, grid = defaultdict(list), xr.Dataset()
+    with _allowing_holes():
+        for year in years():
+            grid = grid if grid.coords else xr.Dataset(coords={axis: year[axis].values for axis in AXES[1:]})
+            for name in _names(year) if same_grid(grid, year) else ():
+                means[name].append(np.nanmean(_scaled(year, name), 0))
+        maps = [np.nanmedian(each, 0) for each in means.values()]
+    usual = xr.DataArray(maps, {"variable": list(means), **grid.coords}, ("variable", *AXES[1:]))
+    parts = [signs(year, usual) for year in years() if same_grid(grid, year)]
+    return xr.concat(parts, "time", join="outer").assign(usual=usual)
+
+
+def same_grid(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> bool:
+    return all(np.array_equal(one[axis], other[axis]) for axis in AXES[1:])
+
+
+def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
+    """Return these signs by day and variable. They are NaN where they do not apply.
+
+    `level`: the mean over the region, which holes do not shift.
+    `change`: the root-mean-square difference from the day before.
+    `novelty`: the same from the earlier day that is most alike.
+    `joint_novelty`, by day alone: the same for heat, humidity and wind together.
+    `still`: the share of points that have not changed since the day before.
+    `flat`: the share of squares of four points that hold one value.
+    `terrain`: how well the map follows the usual one, as a correlation.
+    `turned`: the same for the usual map flipped or transposed, whichever fits best.
+    `known`: the number of points with a value.
+    `contradicted`, by day and pair of `ORDERED`: the share of points at which the first exceeds the second.
+    """
+    rows, joint = {}, np.zeros((weather.sizes["time"],) * 2, np.float32)
+    with _allowing_holes():
+        for name in (name for name in _names(weather) if name in usual["variable"]):
+            values, own = _scaled(weather, name), usual.sel(variable=name).values
+            land, known = np.isfinite(own), np.isfinite(values).sum((1, 2))
+            telling = np.where(_is_telling(weather, name), values, np.nan)
+            anomalies = values[:, land] - own[land]
+            distances = _distances(anomalies)
+            if name in CORE:
+                joint += (CORE[name] * distances) ** 2
+            distances[np.isfinite(telling).sum((1, 2)) < LEAST_SHARE * known] = np.nan
+            terrain, *turned = _correlations(values, [own, *_turned(own)])
+            rows[name] = {
+                "known": known,
+                "level": np.nanmean(anomalies, 1) + np.nanmean(own),
+                "change": np.r_[np.nan, distances.diagonal(-1)],
+                "novelty": np.fmin.reduce(distances, 1),
+                "still": np.r_[0, (telling[1:] == telling[:-1]).sum((1, 2))] / known,
+                "flat": _flat_squares(telling) / known,
+                "terrain": terrain,
+                "turned": np.fmax.reduce(turned),
+            }
+        contradicted = np.column_stack([_share_above(weather, *pair) for pair in ORDERED])
+    tables = {
+        sign: (("time", "variable"), np.column_stack([row[sign] for row in rows.values()]).astype(float))
+        for sign in rows["wind_max_ms"]
+    }
+    nearest = np.sqrt(np.fmin.reduce(joint, 1), dtype=float)
+    return xr.Dataset(
+        {**tables, "joint_novelty": ("time", nearest), "contradicted": (("time", "pair"), contradicted)},
+        {"time": weather["time"].values, "variable": list(rows)},
+    )
+
+
+def _share_above(weather: xr.Dataset, low: str, high: str, slack: float) -> np.ndarray:
+    if low not in weather or high not in weather:
+        return np.zeros(weather.sizes["time"])
+    gap = _values(weather, high) - _values(weather, low)
+    return (gap < -slack).sum((1, 2)) / np.isfinite(gap).sum((1, 2))
+
+
+def _values(weather: xr.Dataset, name: str) -> np.ndarray:
+    return weather[name].transpose(*AXES).values
+
+
+def _names(weather: xr.Dataset) -> list[str]:
+    return [name for name in WEATHER if name in weather]
+
+
+def _scaled(weather: xr.Dataset, name: str) -> np.ndarray:
+    values = _values(weather, name)
+    return np.log(np.maximum(values, LEAST[name])) if name in LEAST else values
+
+
+def _is_telling(weather: xr.Dataset, name: str) -> np.ndarray:
+    """Mark the values that real weather would not give twice: all but no rain, and air at its wettest or driest."""
+    values = _values(weather, name)
+    if name in RAINS:
+        return values >= WET_MM
+    if name in HUMIDITIES:
+        lowest, wet = _values(weather, "humidity_min_pct"), _is_telling(weather, "rain_mm")
+        return (values == 0) | ((lowest >= DRIEST_PCT) & ~(wet & (lowest >= WETTEST_PCT)))
+    return np.isfinite(values)
+
+
+def _distances(anomalies: np.ndarray) -> np.ndarray:
+    """Return the root-mean-square difference of each day from each earlier one, at a sample of the points."""
+    sample = anomalies[:, :: max(anomalies.shape[1] // POINTS_COMPARED, 1)].astype(float)
+    known, sample = np.isfinite(sample).astype(np.float32), np.nan_to_num(sample)
+    # The sum of (a - b)² over the points that both days have, for all pairs of days in one product.
+    squares = np.hstack([sample**2, known, -2 * sample]) @ np.hstack([known, sample**2, sample]).T
+    shared = known @ known.T
+    shared[~np.tri(len(sample), k=-1, dtype=bool) | (shared < LEAST_SHARE * sample.shape[1])] = np.nan
+    return np.sqrt(squares.astype(np.float32).clip(0) / shared)
+
+
+def _flat_squares(values: np.ndarray) -> np.ndarray:
+    alike = values[:, :, 1:] == values[:, :, :-1]
+    return (alike[:, 1:] & alike[:, :-1] & (values[:, 1:, 1:] == values[:, :-1, 1:])).sum((1, 2))
+
+
+def _turned(usual: np.ndarray) -> list[np.ndarray]:
+    swapped = [usual.T.reshape(usual.shape), usual.reshape(usual.shape[::-1]).T]
+    return [usual[::-1], usual[:, ::-1], usual[::-1, ::-1], *swapped]
+
+
+def _correlations(values: np.ndarray, maps: list[np.ndarray]) -> np.ndarray:
+    """Correlate each day with each map in their bends, which terrain has and the passing weather hardly."""
+    days, others = _bends(values), _bends(np.array(maps))
+    has_day, has_other = (np.isfinite(each).astype(np.float32) for each in (days, others))
+    days, others = np.nan_to_num(days), np.nan_to_num(others)
+    correlations = others @ days.T / np.sqrt((has_other @ (days**2).T) * (others**2 @ has_day.T))
+    return np.where(has_other @ has_day.T >= LEAST_BENDS, correlations, np.nan)
+
+
+def _bends(values: np.ndarray) -> np.ndarray:
+    return np.hstack([np.diff(values, 2, axis).reshape(len(values), -1) for axis in (1, 2)])
+
+
+@contextmanager
+def _allowing_holes() -> Iterator[None]:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        yield

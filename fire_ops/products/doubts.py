@@ -1,0 +1,131 @@
+"""Judge the published weather, and remember the verdicts by the digests of all that they rest on."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from fire_ops import formats, home
+from fire_ops.days import between, by_year
+from fire_ops.features.plausibility import LEAST_REFERENCE_DAYS, Doubt, judge
+from fire_ops.features.signs import climate, same_grid, signs
+from fire_ops.sources.web import load_notes, replacing, save_notes
+from fire_ops.store import Provenance, Record, fingerprint
+
+if TYPE_CHECKING:
+    from fire_ops.products.weather import Weather
+
+METHOD = 1
+"""Raise this when a sign or a test changes, so that remembered verdicts are dropped."""
+VERDICTS_KEPT = 8
+"""For each year: its published days, and the outlooks that build on them."""
+HARMLESS_SHARE = 0.005
+"""So few false days do not move the normals, and leaving them out would outdate every map."""
+
+Doubts = dict[date, Doubt]
+
+
+def as_provenance(doubt: Doubt | None) -> Provenance:
+    return {"doubt": doubt.reason, "disbelieved": int(doubt.unknown)} if doubt else {}
+
+
+def without_disbelieved(weather: xr.Dataset, doubts: Doubts) -> xr.Dataset:
+    """Make holes of the days that cannot be believed."""
+    false = np.isin(weather.indexes["time"].date, [day for day, doubt in doubts.items() if doubt.unknown])
+    return weather.where(xr.DataArray(~false, dims="time")) if false.any() else weather
+
+
+class Verdicts:
+    def __init__(self, weather: "Weather") -> None:
+        self.weather, self.pipeline = weather, weather.pipeline
+
+    def seen_from(self, year: int) -> Doubts:
+        """Return the doubts about a year's days and their look-back, which is all that they are compared with."""
+        one_file = self.weather.days_of_one_file()
+        records = self.weather.records(
+            sorted({*self.pipeline.feature_grid.look_back([date(year, 12, 31)]), *one_file})
+        )
+        normals = self.pipeline.store.records(self.pipeline.weather_normals.name, [None]).get(None)
+        inputs = normals and normals.recipe, one_file, _digests(records)
+        judged = self._remembered(year, inputs, lambda: self._judge(records, one_file, bool(normals)))
+        for day, record in records.items():
+            if "doubt" in (about := record.provenance) and not (day in judged and judged[day].unknown):
+                judged[day] = Doubt(str(about["doubt"]), bool(about["disbelieved"]))
+        return judged
+
+    def in_reference(self) -> Doubts:
+        """Return the days that the normals and the wind climate must leave out."""
+        records = self._reference_records()
+
+        def among_themselves() -> Doubts:
+            reference = self._climate(records)
+            return judge(reference, reference)
+
+        doubts = self._remembered("reference", _digests(records), among_themselves)
+        false = {day: doubt for day, doubt in doubts.items() if doubt.unknown and day in records}
+        return false if len(false) > HARMLESS_SHARE * len(records) else {}
+
+    def _judge(self, records: Mapping[date, Record], one_file: Sequence[date], has_normals: bool) -> Doubts:
+        reference_records = self._reference_records() if has_normals else {}
+        normal, doubts = self._climate(reference_records) if reference_records else None, {}
+        for weather in self.weather.as_given(list(records)):
+            if normal is not None and same_grid(normal, weather):
+                reference = normal
+            else:  # the days stand in for the normals, the observed ones if there are enough
+                observed = [
+                    records[day].provenance["status"] != "forecast" for day in weather.indexes["time"].date
+                ]
+                own = weather.isel(time=observed) if sum(observed) >= LEAST_REFERENCE_DAYS else weather
+                reference = climate(lambda own=own: iter([own]))
+            doubts |= judge(signs(every_day(weather), reference["usual"]), reference, one_file)
+        return {day: doubt for day, doubt in doubts.items() if day in records}
+
+    def _reference_records(self) -> dict[date, Record]:
+        return self.weather.records(self.pipeline.weather_normals.weather_days())
+
+    def _climate(self, records: Mapping[date, Record]) -> xr.Dataset:
+        key, path = _key(_digests(records)), self._folder / "climate.nc"
+        with suppress(OSError, ValueError, TypeError, KeyError, IndexError):  # absent, or damaged
+            if (kept := formats.from_netcdf(path.read_bytes())).attrs["key"] == key:
+                return kept
+
+        def years() -> Iterator[xr.Dataset]:
+            return (run for days in by_year(records) for run in self.weather.as_given(days))
+
+        made = climate(years)
+        with replacing(path) as draft:
+            made.assign_attrs(key=key).to_netcdf(draft, engine="scipy")
+        return made
+
+    def _remembered(self, name: int | str, inputs: Any, make: Callable[[], Doubts]) -> Doubts:
+        key, path, notes = _key(inputs), self._folder / f"{name}.json", {}
+        with suppress(KeyError, ValueError):  # for other inputs, or damaged
+            notes = load_notes(path)
+            return {date.fromisoformat(day): Doubt(*doubt) for day, doubt in notes[key].items()}
+        doubts = make()
+        notes[key] = {str(day): doubt for day, doubt in doubts.items()}
+        save_notes(path, dict(list(notes.items())[-VERDICTS_KEPT:]))
+        return doubts
+
+    @property
+    def _folder(self) -> Path:
+        return home.folder("cache", self.pipeline.region.name, "doubts")
+
+
+def every_day(weather: xr.Dataset) -> xr.Dataset:
+    """Add the days that are missing between the first and the last, as holes."""
+    days = weather.indexes["time"].date
+    return weather.reindex(time=np.array(between(days[0], days[-1]), "datetime64[s]"), copy=False)
+
+
+def _digests(records: Mapping[date, Record]) -> list[str]:
+    return [record.digest for record in records.values()]
+
+
+def _key(inputs: Any) -> str:
+    return fingerprint(version("fire-ops"), METHOD, inputs)
