@@ -24,14 +24,14 @@ def anomalies(series: pd.Series, reference: pd.Series, least_spread: float) -> t
     if (reference := reference.dropna()).empty:
         return np.full(len(series), np.nan), np.ones(len(series))
     weeks = np.arange(4, 372, 7)[:, None]
-    apart = abs((weeks - reference.index.dayofyear.to_numpy() + 183) % 366 - 183)
+    apart = abs((weeks - reference.index.day_of_year.to_numpy() + 183) % 366 - 183)
     count = max(int(SEASON_SHARE * len(reference)), LEAST_SEASON_DAYS)
     season = reference.to_numpy()[np.argsort(apart.astype(np.int16), kind="stable")[:, :count]]
     middle = np.median(season, 1)
     # A season of a few years is too short to tell its own spread.
     _, whole_year = middle_and_spread((season - middle[:, None]).ravel())
     spread = np.maximum(middle_and_spread(season)[1], max(whole_year, least_spread))
-    week = (series.index.dayofyear.to_numpy() - 1) // 7
+    week = (series.index.day_of_year.to_numpy() - 1) // 7
     return series.to_numpy() - middle[week], spread[week] * (1 + 10 / len(reference))
 
 

@@ -33,6 +33,10 @@ class Case(NamedTuple):
     signs: xr.Dataset
     reference: xr.Dataset
 
+    @property
+    def points(self) -> int:
+        return max(int(np.isfinite(self.reference["usual"].values[0]).sum()), 1)
+
     def series(self, sign: str, names: tuple[str, ...]) -> Iterator[tuple[str, pd.Series, pd.Series]]:
         """Yield those variables that there are, with a sign of theirs on the days and on the reference days."""
         own, reference = self.signs[sign].to_pandas(), self.reference[sign].to_pandas()
@@ -87,6 +91,10 @@ MAPPED = tuple(name for name in WEATHER if name != "net_solar_j_m2")
 """Under a clear sky, sunshine is the same everywhere and every year."""
 RARITY = 6
 """In standard deviations of the logarithm."""
+LEAST_TIMES_CLOSER = 4.5
+COPY = 1e-4
+LARGEST_SPREAD_OF_VARIED_MAPS = 0.6
+"""Maps that only rise and fall as a whole, as in a tiny region, meet an earlier one by chance."""
 STALL_DAYS = 3
 
 
@@ -99,30 +107,37 @@ def repeats(case: Case) -> Flags:
     for (name, novelty, usual_novelty), (_, change, usual_change), (_, still, usual_still) in zip(
         *tables, strict=True
     ):
-        repeated = (novelty < _far_below(usual_novelty)) | (change < _far_below(usual_change))
-        repeated |= still > _far_above(usual_still, 0.3)
-        if name not in (
-            *WINDS,
-            *RAINS,
-        ):  # these last, so one day that is carried over is as good as a forecast
+        if not WEATHER[name].required and usual_change.median() < COPY:
+            continue  # such as a pressure that only follows the height
+        repeated = (change < _far_below(usual_change)) | (
+            still > _far_above(usual_still, 0.25 + case.points**-0.5)
+        )
+        if is_varied := _log_middle_and_spread(usual_novelty)[1] < LARGEST_SPREAD_OF_VARIED_MAPS:
+            repeated |= novelty < _far_below(usual_novelty)
+        if not (is_varied and name in (*WINDS, *RAINS)):
+            # Heat and humidity last, so one day that is carried over is as good as a forecast.
             repeated &= repeated.shift(fill_value=False)
         spell, usual_spell = (each.rolling(STALL_DAYS).max() for each in (change, usual_change))
-        repeated |= spell < _far_below(usual_spell)
+        repeated |= is_varied & (spell < _far_below(usual_spell))
         yield repeated, Doubt(f"The {IN_WORDS[name]} repeats an earlier day's: {cause}.", unknown=True)
+
+
+def _log_middle_and_spread(distances: pd.Series) -> tuple[float, float]:
+    if len(real := distances[distances > COPY].to_numpy()) < LEAST_REFERENCE_DAYS:
+        return -np.inf, np.inf
+    middle, spread = middle_and_spread(np.log(real))
+    return float(middle), float(spread) * (1 + 10 / len(real))  # few days understate it
 
 
 def _far_below(distances: pd.Series) -> float:
     """Return a difference between days that real weather does not come near. A plain copy is always below it."""
-    copy = 1e-4
-    if len(real := distances[distances > copy].to_numpy()) < LEAST_REFERENCE_DAYS:
-        return copy
-    middle, spread = middle_and_spread(np.log(real))
-    return max(float(np.exp(middle - max(RARITY * spread, 1.5))), copy)
+    middle, spread = _log_middle_and_spread(distances)
+    return max(np.exp(middle - max(RARITY * spread, np.log(LEAST_TIMES_CLOSER))), COPY)
 
 
 def _far_above(shares: pd.Series, margin: float) -> float:
-    """Rounded values tie by chance, as often as the reference days show."""
-    return min(margin + 3 * shares.quantile(0.75), 0.95)
+    """Rounded values tie by chance, as often as the reference days show, and more on a small grid."""
+    return margin + 3 * max(shares.quantile(0.9), 0)
 
 
 def fills(case: Case) -> Flags:
@@ -130,17 +145,17 @@ def fills(case: Case) -> Flags:
     for name, own, reference in case.series("flat", MAPPED):
         if name not in ("humidity_mean_pct", "wind_from_deg"):
             reason = f"The {IN_WORDS[name]} has one value over part of the region: a gap was probably filled."
-            yield own > _far_above(reference, 0.05), Doubt(reason, unknown=True)
+            yield own > _far_above(reference, 0.05 + 3.5 / case.points), Doubt(reason, unknown=True)
 
 
 def misplaced_maps(case: Case) -> Flags:
     """A map that always follows the terrain does not, or would if it were turned."""
     turned = case.signs["turned"].to_pandas()
-    for name, own, reference in case.series("terrain", (*TEMPERATURES, "pressure_pa", *WINDS, *HUMIDITIES)):
-        fits_turned = (turned[name] > 0.7) & (1 - own > 3 * (1 - turned[name])) & (turned[name] - own > 0.05)
+    for name, own, reference in case.series("terrain", (*TEMPERATURES, "pressure_pa", *WINDS)):
+        fits_turned = (turned[name] > 0.85) & (own < 0.6)
         is_lost = (own < 0.15) & (reference.quantile(0.05) > 0.8)
         reason = f"The map of the {IN_WORDS[name]} does not fit the terrain: its axes are probably flipped or swapped."
-        yield (fits_turned & (reference.quantile(0.25) > 0.7)) | is_lost, Doubt(reason, unknown=True)
+        yield (fits_turned & (reference.quantile(0.25) > 0.9)) | is_lost, Doubt(reason, unknown=True)
 
 
 class Units(NamedTuple):
@@ -154,12 +169,12 @@ class Units(NamedTuple):
 
 
 UNITS = [
-    Units(WINDS, 0.15, [(-KM_H, 11), (-KNOTS, 12), (KNOTS, 25), (KM_H, 20)], 1, "km/h or knots for m/s"),
+    Units(WINDS, 0.15, [(-KM_H, 7), (-KNOTS, 9), (KNOTS, 16), (KM_H, 11)], 1, "km/h or knots for m/s"),
     Units(TEMPERATURES, 2.5, [(-20, 16), (25, 20)], 1, "°F for °C"),
     Units(HUMIDITIES, 0.25, [(-np.log(100), 25), (np.log(100), 25)], -1, "fractions for per cent"),
     Units(("net_solar_j_m2",), 0.4, [(-7, 25)], 1, "watts for joules"),
 ]
-RATIO_SHIFTS = [(sign * size, 16) for sign in (-1, 1) for size in (KNOTS, KM_H)]
+RATIO_SHIFTS = [(sign * size, 22) for sign in (-1, 1) for size in (KNOTS, KM_H)]
 
 
 def wrong_units(case: Case) -> Flags:
@@ -214,7 +229,7 @@ def wind_against_record(forecast: xr.DataArray, earlier: xr.DataArray, record: x
     return None
 
 
-RAIN_FACTOR, DROUGHT_DAYS = 3, 30
+RAIN_FACTOR, RAIN_MEMORY_DAYS, DROUGHT_DAYS = 3, 7, 30
 
 
 def wrong_rain(case: Case) -> Flags:
@@ -226,7 +241,9 @@ def wrong_rain(case: Case) -> Flags:
         usual = pd.DataFrame({"humidity": usual_humidity, "rain": reference}).dropna().sort_values("humidity")
         heaviest_mm = np.interp(humidity + 0.3, usual["humidity"], usual["rain"].cummax())
         reason = f"The {IN_WORDS[name]} is far heavier than ever in air so dry: its unit is probably wrong."
-        yield own > RAIN_FACTOR * heaviest_mm + 5 * WET_MM, Doubt(reason, unknown=True)
+        excess = own / (heaviest_mm + 2 * WET_MM)
+        worst_lately = excess.rolling(RAIN_MEMORY_DAYS, min_periods=1).max()
+        yield (worst_lately > RAIN_FACTOR) & (excess > 1 / RAIN_FACTOR), Doubt(reason, unknown=True)
         months = reference.rolling(DROUGHT_DAYS).mean().dropna()
         by_month = months.groupby(months.index.month).min().reindex(range(1, 13)).to_numpy()
         least_mm = np.min([np.roll(by_month, step) for step in (-1, 0, 1)], 0)[own.index.month - 1]

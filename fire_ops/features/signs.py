@@ -68,8 +68,8 @@ def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
     `change`: the root-mean-square difference from the day before.
     `novelty`: the same from the earlier day that is most alike.
     `joint_novelty`, by day alone: the same for heat, humidity and wind together.
-    `still`: the share of points that have not changed since the day before.
-    `flat`: the share of squares of four points that hold one value.
+    `still`: the share of points that have not changed since the day before, beyond chance.
+    `flat`: the share of squares of four points that hold one value, beyond chance.
     `terrain`: how well the map follows the usual one, as a correlation.
     `turned`: the same for the usual map flipped or transposed, whichever fits best.
     `known`: the number of points with a value.
@@ -92,7 +92,7 @@ def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
                 "level": np.nanmean(anomalies, 1) + np.nanmean(own),
                 "change": np.r_[np.nan, distances.diagonal(-1)],
                 "novelty": np.fmin.reduce(distances, 1),
-                "still": np.r_[0, (telling[1:] == telling[:-1]).sum((1, 2))] / known,
+                "still": _still_points(telling) / known,
                 "flat": _flat_squares(telling) / known,
                 "terrain": terrain,
                 "turned": np.fmax.reduce(turned),
@@ -151,9 +151,19 @@ def _distances(anomalies: np.ndarray) -> np.ndarray:
     return np.sqrt(squares.astype(np.float32).clip(0) / shared)
 
 
+def _still_points(values: np.ndarray) -> np.ndarray:
+    """Rounding makes a point tie with its neighbour at least as often as with its past, so those ties are taken off."""
+    return np.r_[0, (values[1:] == values[:-1]).sum((1, 2))] - (values[:, 1:] == values[:, :-1]).sum((1, 2))
+
+
 def _flat_squares(values: np.ndarray) -> np.ndarray:
-    alike = values[:, :, 1:] == values[:, :, :-1]
-    return (alike[:, 1:] & alike[:, :-1] & (values[:, 1:, 1:] == values[:, :-1, 1:])).sum((1, 2))
+    """A fill is one value, while rounding leaves terraces of many. Those count against the commonest."""
+    corners, alike = values[:, 1:, 1:], values[:, :, 1:] == values[:, :, :-1]
+    flat, excess = alike[:, 1:] & alike[:, :-1] & (corners == values[:, :-1, 1:]), np.zeros(len(values))
+    for day in np.flatnonzero(flat.any((1, 2))):
+        _, counts = np.unique(corners[day][flat[day]], return_counts=True)
+        excess[day] = counts.max() - 4 * (counts.sum() - counts.max())
+    return excess.clip(0)
 
 
 def _turned(usual: np.ndarray) -> list[np.ndarray]:

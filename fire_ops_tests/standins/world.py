@@ -57,12 +57,22 @@ class World:
         warmth = np.cos(2 * np.pi * (days + longitude / 360 - 0.6))
         summer = np.cos(2 * np.pi * (days - 225) / 365.25)
         dryness = self.dryness(days)
-        t2m = 297 - 0.0065 * height_m + 8 * summer + 2 * self._spell(1, days) + (3 + 5 * dryness) * warmth
-        wind_ms = np.exp(0.9 + 0.45 * self._spell(2, days)) * (1 + 0.35 * warmth) * height_m / 1500
+        # No two days have the same map, as spells differ from place to place.
+        heat, gale, damp = (
+            self._spell(which, days)
+            + 0.1
+            * sum(
+                self._spell(which, days - 50 * n) * np.sin(n * longitude + (7 - n) * latitude)
+                for n in range(1, 7)
+            )
+            for which in (1, 2, 3)
+        )
+        t2m = 297 - 0.0065 * height_m + 8 * summer + 2 * heat + (3 + 5 * dryness) * warmth
+        wind_ms = np.exp(0.9 + 0.45 * gale) * (1 + 0.35 * warmth) * height_m / 1500
         heading = 1 + self._spell(3, days)
         fields = {
             "t2m": t2m,
-            "d2m": t2m - 1 - dryness * (12 + 8 * warmth),
+            "d2m": t2m - np.exp(0.3 * damp) - dryness * (12 + 8 * warmth),
             "u10": wind_ms * np.sin(heading),
             "v10": wind_ms * np.cos(heading),
             "fg10": 1.8 * wind_ms,
