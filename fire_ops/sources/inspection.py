@@ -14,7 +14,7 @@ from fire_ops.sources.coordinates import WGS84
 from fire_ops.sources.gridded_inspection import describe_raster, describe_weather, gridded_kind
 from fire_ops.sources.records import read_fire_records
 from fire_ops.sources.roles import COORDINATES, Roles
-from fire_ops.sources.table_files import is_table, read_sheets
+from fire_ops.sources.table_files import contents, is_table, read_sheets
 from fire_ops.sources.towers import GEOD, NAME_HEADERS
 from fire_ops.sources.vector_files import read_features
 from fire_ops.sources.vectors import holds_lines, read_lines, read_vector
@@ -70,22 +70,17 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
         "lines": Roles(format, ["tower"]),
         "fires": Roles(format, ["date"]),
     }
-    if tabular := is_table(path):
-        telling = [role for roles in kinds.values() for role in roles.required]
-        sheets = read_sheets(path, Roles(format, COORDINATES, telling, firms.MCD14ML_HEADERS))
-        header = max(
-            sheets, key=lambda sheet: (sheet.is_named(format.layer), sheet.header.rating)
-        ).header.names
-    else:
+    header = _table_header(path, format, [role for roles in kinds.values() for role in roles.required])
+    if not (tabular := bool(header) or is_table(path)):
         features = read_features(path, format, prefer="LineString")
         if holds_lines(features) and "date" not in format.columns:
             return "lines"
         types = features.geometry.explode().explode().geom_type.dropna()
         # A fire may come as its point together with its perimeter.
-        located = (types == "Point").any() and kinds["fires"].satisfied_by(list(features))
-        if types.str.contains("Polygon").any() and not located:
-            return "vector"
         header = list(features.columns)
+        located = Roles(format, ["date"] if (types == "Point").any() else ["date", *COORDINATES])
+        if types.str.contains("Polygon").any() and not located.satisfied_by(header):
+            return "vector"
     if {"line", "tower"} & format.columns.keys():
         return "lines"
     if "date" in format.columns:
@@ -96,6 +91,17 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
     # A table without names is more likely fires whose date column needs a mapping than a list of places.
     places = Roles(format, ["name"], aliases={"name": NAME_HEADERS})
     return "fires" if tabular and not places.satisfied_by(header) else "vector"
+
+
+def _table_header(path: Path, format: TableFormat, telling: list[str]) -> list[str]:
+    """The header of the likeliest table. Beside a vector file, only a table of places counts."""
+    if "table" not in (kinds := contents(path)):
+        return []
+    roles = Roles(format, COORDINATES, telling, firms.MCD14ML_HEADERS)
+    sheets = read_sheets(path, roles)
+    best = max(sheets, key=lambda sheet: (sheet.is_named(format.layer), sheet.header.rating), default=None)
+    header = best.header.names if best else []
+    return header if kinds == {"table"} or roles.satisfied_by(header) else []
 
 
 def _describe_fires(fires: pd.DataFrame, causes: Sequence[str], path: Path) -> tuple[str, pd.DataFrame]:

@@ -27,11 +27,12 @@ def local_times(
 
     # Databases export a plain date as midnight, in some zone or other.
     local_s = own_s - own_zone_s + region_s
-    if not np.nansum(own_s):
-        own_s = own_zone_s = np.full_like(own_s, np.nan)
-    elif _always_local_midnight(days[own_s >= 0], local_s[own_s >= 0]):
-        days = days + np.nan_to_num(np.round(local_s / DAY_S))
-        own_s = own_zone_s = np.full_like(own_s, np.nan)
+    timed, untimed = own_s >= 0, own_s == 0
+    if _always_local_midnight(days[timed], local_s[timed]):
+        days, untimed = days + np.nan_to_num(np.round(local_s / DAY_S)), timed
+    elif timed.sum() > untimed.sum() and untimed.sum() < max(DAYS_THAT_SHOW_A_HABIT, timed.sum() / 2):
+        untimed = np.zeros_like(timed)  # among real times, midnight is one too
+    own_s, own_zone_s = np.where(untimed, np.nan, [own_s, own_zone_s])
 
     # A date with its own time and zone is complete. Otherwise the time column tells the time.
     apart = ~np.isnan(apart_s) & ~((own_s > 0) & ~np.isnan(own_zone_s))

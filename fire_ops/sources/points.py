@@ -22,9 +22,8 @@ class FeatureTable(Table):
     """The attributes of a vector file, parsed like any other table."""
 
     def __init__(self, path: Path, features: gpd.GeoDataFrame, roles: Roles) -> None:
-        attributes = features.drop(columns="geometry")
-        cells = {name: tidy(column.map(cell_text).astype("str")) for name, column in attributes.items()}
-        super().__init__(path, list(attributes), pd.DataFrame(cells, index=features.index), roles)
+        cells = _attributes(features)
+        super().__init__(path, list(cells), cells, roles)
         self.geometry = features.geometry.to_crs(WGS84)
 
     def coordinates(self) -> dict[str, pd.Series]:
@@ -33,10 +32,25 @@ class FeatureTable(Table):
         mixed = shapes.geom_type == "GeometryCollection"
         shapes[mixed] = shapes[mixed].map(_points_of)
         outlines = shapes.geom_type.isin(["Polygon", "MultiPolygon"])
+        if outlines.any():
+            self.skip(self._surround_their_points(shapes, outlines))
         self.reject(outlines, "the geometry is not a point but an outline, which does not tell the spot")
         self.reject(shapes.count_coordinates() != 1, "the geometry is not a point")
         position = shapes.bounds
         return self._on_earth(position.minx, position.miny)
+
+    def _surround_their_points(self, shapes: gpd.GeoSeries, outlines: pd.Series) -> pd.Series:
+        """The outlines that another feature's point stands for: it lies inside, and has no other date."""
+        dated = gpd.GeoDataFrame({"date": self.text("date")}, geometry=shapes)
+        pairs = dated[outlines].sjoin(dated[shapes.count_coordinates() == 1])
+        same = pairs["date_left"].fillna(pairs["date_right"]) == pairs["date_right"]
+        return pd.Series(shapes.index.isin(pairs.index[same]), shapes.index)
+
+
+def _attributes(features: gpd.GeoDataFrame) -> pd.DataFrame:
+    columns = features.drop(columns="geometry").items()
+    cells = {name: tidy(column.map(cell_text).astype("str")) for name, column in columns}
+    return pd.DataFrame(cells, index=features.index)
 
 
 def _points_of(collection: shapely.Geometry) -> shapely.Geometry:
@@ -58,16 +72,21 @@ def read_point_tables(
     kinds = contents(path)
     tables: list[Table] = []
     refusals = []
+    in_columns = Roles(format, [*required, *COORDINATES], optional, aliases)
     if kinds != {"table"}:
         try:
-            roles = Roles(format, required, optional, aliases)
-            tables.append(FeatureTable(path, read_features(path, format, "Point"), roles))
+            features = read_features(path, format, "Point")
+            # Agencies publish perimeters with the point of origin among their attributes.
+            if features.geom_type.str.contains("Polygon").any() and in_columns.satisfied_by(list(features)):
+                cells = _attributes(features)
+                tables.append(Table(path, list(cells), cells, in_columns))
+            else:
+                tables.append(FeatureTable(path, features, Roles(format, required, optional, aliases)))
         except MissingColumnsError as refusal:
             refusals.append(refusal)
     if "table" in kinds and not (tables and format.layer):
         try:
-            roles = Roles(format, [*required, *COORDINATES], optional, aliases)
-            tables += read_tables(path, roles, every_sheet=every_sheet)
+            tables += read_tables(path, in_columns, every_sheet=every_sheet)
         except MissingColumnsError as refusal:  # such as the notes beside a shapefile
             refusals.append(refusal)
     if not tables:

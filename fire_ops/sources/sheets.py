@@ -9,7 +9,7 @@ import pandas as pd
 
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.headers import Header, Rows
-from fire_ops.sources.roles import Roles
+from fire_ops.sources.roles import MissingColumnsError, Roles
 from fire_ops.table_format import option
 
 log = logging.getLogger(__name__)
@@ -59,6 +59,8 @@ def tidy(texts: pd.Series) -> pd.Series:
 
 def choose_sheets(sheets: list[Sheet], path: Path, roles: Roles, every_sheet: bool) -> list[Sheet]:
     """The sheets that have the required roles, among those that the `layer` option names."""
+    if not sheets:
+        raise MissingColumnsError(f"{path} is empty: export it again")
     if layer := roles.format.layer:
         named = [sheet for sheet in sheets if sheet.is_named(layer)]
         if not named and (len(sheets) > 1 or sheets[0].name):

@@ -19,7 +19,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.sources import limits
 from fire_ops.sources.containers import Member, unpacked
 from fire_ops.sources.headers import Rows, find_header
-from fire_ops.sources.roles import MissingColumnsError, Roles
+from fire_ops.sources.roles import Roles
 from fire_ops.sources.sheets import Sheet
 from fire_ops.sources.text import decode
 from fire_ops.sources.vector_files import VECTOR_SUFFIXES
@@ -52,10 +52,7 @@ def read_sheets(path: Path, roles: Roles) -> list[Sheet]:
             member for member in members if path.suffix.lower() != ".zip" or _kind(member.file) == "table"
         ]
         limits.require_size(path, sum(member.file.stat().st_size for member in members), limits.MAX_TABLE_MB)
-        sheets = [sheet for member in members for sheet in _read_member(member, roles) if sheet.header.names]
-    if not sheets:
-        raise MissingColumnsError(f"{path} is empty: export it again")
-    return sheets
+        return [sheet for member in members for sheet in _read_member(member, roles) if sheet.header.names]
 
 
 def cell_text(value: object) -> str:

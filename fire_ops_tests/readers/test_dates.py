@@ -45,6 +45,11 @@ def test_midnight_among_other_times_is_a_time(write):
     assert days(fires) == ["2021-08-13", "2021-08-14"]
 
 
+def test_one_real_time_leaves_the_plain_dates_around_it_alone(write):
+    fires = read(write, "date", [*(f"2021-08-1{day}T00:00Z" for day in "456"), "2021-08-20T03:00Z"], -8)
+    assert days(fires) == ["2021-08-14", "2021-08-15", "2021-08-16", "2021-08-19"]
+
+
 @pytest.mark.parametrize(
     ("values", "expected"),
     [

@@ -109,6 +109,24 @@ def test_a_fire_with_its_perimeter_is_at_its_point(tmp_path):
         read_fire_records(path)
 
 
+@pytest.mark.parametrize("form", ["features", "attributes", "layers", "table"])
+def test_a_fire_whose_point_is_apart_from_its_perimeter(tmp_path, pack, form):
+    point = Point(102.2, 27.9)
+    both = gpd.GeoDataFrame(
+        {"date": ["2020-03-30"] * 2}, geometry=[Point(102.25, 28).buffer(0.2), point], crs=4326
+    )
+    path = tmp_path / "fires.geojson"
+    if form == "features":
+        both.to_file(path)
+    elif form == "attributes":
+        both[:1].assign(lon=point.x, lat=point.y).to_file(path)
+    else:
+        beside = {"points.geojson": both[1:].to_json()} if form == "layers" else {"fires.csv": FIRES}
+        path = pack({"perimeters.geojson": both[:1].to_json()} | beside)
+    assert read_fire_records(path)[["longitude", "latitude"]].to_numpy().tolist() == [[102.2, 27.9]]
+    assert describe(path, DEFAULT_FORMAT, None, 0)[0].startswith("Fire records: 1,")
+
+
 def test_a_row_of_data_is_not_taken_for_the_header(write):
     path = write("id,start_latitude,start_longitude,when,bucketing\n1,55.1,-118.2,2015-05-13,Y\n")
     with pytest.raises(FireOpsError, match="among 'id', 'start_latitude', 'start_longitude', 'when'"):
