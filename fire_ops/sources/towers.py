@@ -13,8 +13,8 @@ from pyproj import Geod
 from fire_ops.errors import FireOpsError
 from fire_ops.sources.coordinates import WGS84, SwappedAxesError
 from fire_ops.sources.roles import COORDINATES
+from fire_ops.sources.sheets import label
 from fire_ops.sources.swapped_axes import Bounds, report_swap
-from fire_ops.sources.table_files import label
 from fire_ops.sources.tables import Table
 from fire_ops.sources.tower_order import parse_label, reversals, route_order, to_plane
 from fire_ops.sources.voltages import read_voltages_kv
