@@ -20,7 +20,7 @@ from fire_ops.features.grid import Grid
 from fire_ops.products.base import Contents, Layer, file_inputs
 from fire_ops.sources import rasters
 from fire_ops.sources.records import require_inside
-from fire_ops.sources.vectors import read_vector
+from fire_ops.sources.vectors import read_shapes
 from fire_ops.store import Provenance
 
 MAX_SHARE_WITHOUT_DATA = 0.02
@@ -121,9 +121,7 @@ def require_near(shapes: gpd.GeoSeries, grid: Grid, files: TableFiles) -> None:
 
 
 def _read_shapes(files: TableFiles) -> gpd.GeoSeries:
-    return pd.concat(
-        [read_vector(path, files).geometry.to_crs(4326) for path in files.paths()], ignore_index=True
-    )
+    return pd.concat([read_shapes(path, files).to_crs(4326) for path in files.paths()], ignore_index=True)
 
 
 def _finer(grid: Grid, samples: int) -> rasters.Window:

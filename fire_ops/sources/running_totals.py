@@ -86,9 +86,13 @@ def _own_form(name: str, days: Signs) -> Form | None:
         )
     if "falls" in days:
         return "hourly"
-    if "climbs and rests" in days or "never falls" in days:
-        return "running"
-    return "hourly" if "steady" in days else None
+    is_total = "climbs and rests" in days or "never falls" in days
+    if is_total and "steady" in days:
+        raise FireOpsError(
+            f"In the ERA5 files, {name} never falls, and does not start afresh at 01 UTC on {_some(days['steady'])}: "
+            "give the amount of each hour, or totals since 00 UTC."
+        )
+    return "running" if is_total else "hourly" if "steady" in days else None
 
 
 def _some(days: list[str]) -> str:

@@ -28,8 +28,8 @@ def sentinels_in(blocks: Iterator[np.ndarray]) -> list[int]:
     for block in blocks:
         suspects = np.trunc(block[(block <= -999 + NEAR) | (block >= 9999 - NEAR)].astype(float))
         for sentinel in SENTINELS:
-            exact[sentinel] += np.count_nonzero(suspects == sentinel)
-            near[sentinel] += np.count_nonzero(abs(suspects - sentinel) <= NEAR)
+            exact[sentinel] += int(np.count_nonzero(suspects == sentinel))
+            near[sentinel] += int(np.count_nonzero(abs(suspects - sentinel) <= NEAR))
     return [sentinel for sentinel in SENTINELS if 2 * exact[sentinel] > near[sentinel]]
 
 

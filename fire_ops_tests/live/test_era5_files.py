@@ -195,6 +195,12 @@ def test_a_mix_of_both_products_is_refused(tmp_path):
         source(tmp_path, only_rain(land), only_rain(era5)).fetch([])
 
 
+def test_a_total_that_never_starts_afresh_is_refused(tmp_path):
+    fields = only_rain(weather())
+    with pytest.raises(FireOpsError, match="does not start afresh at 01 UTC on 2020-03-01"):
+        source(tmp_path, fields.assign(tp=fields.tp.copy(data=fields.tp.values.cumsum(0)))).fetch([])
+
+
 def test_a_day_is_revised_when_later_hours_show_its_form(tmp_path):
     parts = split(only_rain(weather(dict.fromkeys(range(44, 49), 2) | {60: 5})), 49)
     before = source(tmp_path, parts[0]).origins(DAYS)[DAYS[0]]
