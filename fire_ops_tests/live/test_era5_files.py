@@ -1,6 +1,7 @@
 """A user's ERA5 files in other units, layouts and divisions give the same days."""
 
 import json
+import re
 import zipfile
 from datetime import date
 
@@ -12,7 +13,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fire_ops.errors import FireOpsError
-from fire_ops.products.doctor import Doctor
 from fire_ops.sources.ecmwf_files import open_parts
 from fire_ops.sources.era5 import Era5Files
 from fire_ops_tests.backbone.test_rasters import small_region
@@ -117,10 +117,8 @@ def test_wrong_units_are_refused(tmp_path, name, units, factor, fault):
 def test_doctor_tells_of_a_wrong_unit(tmp_path, monkeypatch):
     fields = weather()
     fields.assign(tp=fields.tp.copy(data=1000 * fields.tp.values)).to_netcdf(tmp_path / "era5.nc")
-    diagnoses = Doctor(small_region(monkeypatch, tmp_path).region).examine()
-    found = next(diagnosis for diagnosis in diagnoses if diagnosis.subject == "weather")
-    assert not found.healthy
-    assert "tp is an impossible 1 m" in found.text
+    small_region(monkeypatch, tmp_path)
+    assert re.search("weather: .*tp is an impossible 1 m", fire_ops("doctor", ok=False))
 
 
 def test_a_year_of_metres_labelled_mm_is_refused(tmp_path):
