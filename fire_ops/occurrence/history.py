@@ -40,9 +40,12 @@ class FireHistory:
     A year's own fires never count, since they would only point at fires that already burn.
     """
 
-    def __init__(self, grid: Grid, fires: pd.DataFrame) -> None:
-        """Take rows of `date`, `cell`, `weight`, and `event`: whether it is a label or only a detection."""
-        self.grid, self.fires = grid, fires
+    def __init__(self, grid: Grid, fires: pd.DataFrame, by_day: bool = True) -> None:
+        """Take rows of `date`, `cell`, `weight`, and `event`: whether it is a label or only a detection.
+
+        Seasonal densities glide `by_day` from the middle of one month to that of the next, or else hold for a month.
+        """
+        self.grid, self.fires, self.by_day = grid, fires, by_day
         self._years = frozenset(fires["date"].dt.year)
         self._layers: dict[frozenset[int], dict[str, np.ndarray]] = {}
         self._means: dict[frozenset[int], dict[str, np.ndarray]] = {}
@@ -63,12 +66,16 @@ class FireHistory:
     ) -> dict[str, np.ndarray]:
         """Take a date for each cell, or one for all."""
         columns = {name: np.empty(len(cells), np.float32) for name in FEATURES}
-        years, months = (np.broadcast_to(part, len(cells)) for part in (dates.year, dates.month))
+        position = _months_since_january(dates) if self.by_day else dates.month.to_numpy() - 1
+        month, share = np.floor(position).astype(int), (position % 1).astype(np.float32)
         known = self._years.difference(without_years)
         for year in dates.year.unique():
-            rows = np.flatnonzero(years == year)
+            rows = slice(None) if len(dates) == 1 else np.flatnonzero(dates.year == year)
             for name, layer in self._layers_for(year, known).items():
-                columns[name][rows] = layer[months[rows] - 1, cells[rows]]
+                values = layer[month[rows], cells[rows]]
+                if self.by_day and DENSITIES[name].scale_months:
+                    values += share[rows] * (layer[(month[rows] + 1) % 12, cells[rows]] - values)
+                columns[name][rows] = values
         return columns
 
     def _layers_for(self, year: int, known: frozenset[int]) -> dict[str, np.ndarray]:
@@ -101,3 +108,8 @@ class FireHistory:
         relative = weights @ counts / weights[0].sum() / (counts.mean() or 1)
         layer = np.log(smooth(self.grid, relative, density.scale_m) + density.floor)
         return np.broadcast_to(layer.astype(np.float32), counts.shape)
+
+
+def _months_since_january(dates: pd.DatetimeIndex) -> np.ndarray:
+    """Count from the middle of January, so that its first days are negative."""
+    return (dates.month - 1.5 + (dates.day - 0.5) / dates.days_in_month).to_numpy()

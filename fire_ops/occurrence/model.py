@@ -64,6 +64,8 @@ class Provenance(BaseModel):
 class Facts(Provenance, Recipe):
     absent_features: list[str]
     """Optional features that the region lacked."""
+    history_by_day: bool = False
+    """Whether it learned from seasonal fire densities that change daily, and not on the 1st of each month."""
     calibration_offset: float
     class_percentiles: tuple[float, ...]
     class_breaks: tuple[float, ...]
@@ -84,7 +86,7 @@ class OccurrenceModel:
     def load(cls, folder: Path) -> Self:
         grid = Grid.from_dataset(xr.load_dataset(folder / "grid.nc", engine="scipy"))
         facts = Facts.model_validate_json((folder / "model.json").read_bytes())
-        history = FireHistory(grid, pd.read_parquet(folder / "fires.parquet"))
+        history = FireHistory(grid, pd.read_parquet(folder / "fires.parquet"), facts.history_by_day)
         if facts.learner == DEFAULT:
             return cls(facts, Scorer.load(folder), history)
         from fire_ops.occurrence.paper.scorer import PaperScorer  # a default night need not import Optuna

@@ -97,6 +97,7 @@ class Trainer:
             **dict(provenance),
             **dict(recipe),
             absent_features=[name for name in OPTIONAL if name not in self.features],
+            history_by_day=self.history.by_day,
             calibration_offset=offset,
             class_percentiles=tuple(class_percentiles),
             class_breaks=tuple(breaks.tolist()),

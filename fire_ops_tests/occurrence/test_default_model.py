@@ -1,3 +1,4 @@
+import json
 from datetime import date
 
 import numpy as np
@@ -154,6 +155,33 @@ def test_no_feature_uses_a_fire_of_its_own_year():
     for day, same in (("2018-08-01", True), ("2019-08-01", False)):
         ours, theirs = (history.columns(CELLS, pd.DatetimeIndex([day])) for history in (first, second))
         assert {np.array_equal(ours[name], theirs[name]) for name in ours} == {same}
+
+
+def test_fire_history_changes_no_more_on_the_first_of_a_month_than_on_other_days():
+    history, days = FireHistory.of(GRID, FIRES, FIRES, FUEL), pd.date_range("2021-01-01", "2022-01-15")
+    maps = np.array([list(history.columns(CELLS, days[[day]]).values()) for day in range(len(days))])
+    steps = np.abs(np.diff(maps, axis=0)).mean(axis=(1, 2))
+    firsts = np.flatnonzero(days[1:].day == 1)
+    np.testing.assert_allclose(steps[firsts], steps[firsts - 1], rtol=0.1)
+    assert steps.min() > 0
+
+    # Training asks for many days at once, and gets what a map does.
+    rows = history.columns(np.full(len(days), 7), days)
+    np.testing.assert_array_equal(np.transpose(list(rows.values())), maps[:, :, 7])
+
+
+def test_a_model_that_learned_from_monthly_history_is_served_it(trainer, tmp_path):
+    trainer.model(worlds.recipe_of(trainer), worlds.PROVENANCE, (99, 95, 80, 50)).save(tmp_path)
+
+    def changes_within_a_month():
+        model, columns = OccurrenceModel.load(tmp_path), worlds.features(worlds.DAYS[0], CELLS)
+        return not np.array_equal(*(model.on_day(date(2021, 3, day), columns) for day in (1, 31)))
+
+    assert changes_within_a_month()
+    facts = json.loads((tmp_path / "model.json").read_text())
+    del facts["history_by_day"]
+    (tmp_path / "model.json").write_text(json.dumps(facts))
+    assert not changes_within_a_month()
 
 
 def test_tuning_starts_from_the_first_guess_and_ignores_the_newest_year(trainer):
