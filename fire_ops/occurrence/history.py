@@ -8,6 +8,7 @@ import pandas as pd
 
 from fire_ops.features.grid import Grid
 from fire_ops.features.static import smooth
+from fire_ops.occurrence.blind_areas import NONE, blind_areas
 from fire_ops.occurrence.outbreaks import outbreaks
 
 FLOOR = 0.05
@@ -40,26 +41,47 @@ class FireHistory:
     A year's own fires never count, since they would only point at fires that already burn.
     """
 
-    def __init__(self, grid: Grid, fires: pd.DataFrame, by_day: bool = True) -> None:
+    def __init__(
+        self, grid: Grid, fires: pd.DataFrame, by_day: bool = True, blind: pd.DataFrame = NONE
+    ) -> None:
         """Take rows of `date`, `cell`, `weight`, and `event`: whether it is a label or only a detection.
 
         Seasonal densities glide `by_day` from the middle of one month to that of the next, or else hold for a month.
+        `blind` has each `year` and `cell` that the fires' source did not cover.
         """
-        self.grid, self.fires, self.by_day = grid, fires, by_day
+        self.grid, self.fires, self.by_day, self.blind = grid, fires, by_day, blind
         self._years = frozenset(fires["date"].dt.year)
         self._layers: dict[frozenset[int], dict[str, np.ndarray]] = {}
         self._means: dict[frozenset[int], dict[str, np.ndarray]] = {}
 
     @classmethod
-    def of(cls, grid: Grid, events: pd.DataFrame, detections: pd.DataFrame, fuel_share: np.ndarray) -> Self:
-        """An outbreak counts once, and a detection as far as its cell has fuel."""
+    def of(
+        cls,
+        grid: Grid,
+        events: pd.DataFrame,
+        detections: pd.DataFrame,
+        fuel_share: np.ndarray,
+        has_gaps: bool = False,
+    ) -> Self:
+        """An outbreak counts once, and a detection as far as its cell has fuel.
+
+        An agency's records may have gaps, areas that they leave out. Satellites see everywhere.
+        """
 
         def weighed(fires: pd.DataFrame, event: bool) -> pd.DataFrame:
             fires = fires[["date", "cell"]].drop_duplicates().sort_values(["date", "cell"])
             credit = 1 if event else np.nan_to_num(fuel_share)[fires["cell"]]
             return fires.assign(weight=outbreaks(grid, fires)[1] * credit, event=event)
 
-        return cls(grid, pd.concat([weighed(events, True), weighed(detections, False)], ignore_index=True))
+        fires = pd.concat([weighed(events, True), weighed(detections, False)], ignore_index=True)
+        return cls(
+            grid, fires, blind=blind_areas(grid, fires[~fires["event"]], fuel_share) if has_gaps else NONE
+        )
+
+    def covered(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of `date` and `cell` where a fire would have been recorded."""
+        places = pd.MultiIndex.from_arrays([rows["date"].dt.year, rows["cell"]])
+        return rows[~places.isin(pd.MultiIndex.from_frame(self.blind))]
 
     def columns(
         self, cells: np.ndarray, dates: pd.DatetimeIndex, without_years: Collection[int] = ()
@@ -94,19 +116,26 @@ class FireHistory:
     def _layers_of(self, years: frozenset[int]) -> dict[str, np.ndarray]:
         if years not in self._layers:
             fires = self.fires[self.fires["date"].dt.year.isin(years)]
-            self._layers[years] = {name: self._by_month(fires, kind) for name, kind in DENSITIES.items()}
+            missed = np.bincount(self.blind["cell"][self.blind["year"].isin(years)], minlength=self.grid.size)
+            seen = 1 - missed / max(len(years), 1)
+            self._layers[years] = {
+                name: self._by_month(fires, kind, seen) for name, kind in DENSITIES.items()
+            }
         return self._layers[years]
 
-    def _by_month(self, fires: pd.DataFrame, density: Density) -> np.ndarray:
+    def _by_month(self, fires: pd.DataFrame, density: Density, seen: np.ndarray) -> np.ndarray:
+        """`seen` is the share of the years in which each cell was covered. One that never was counts as typical."""
         fires = fires[fires["event"] == density.of_events]
         counts = np.zeros((12, self.grid.size))
         np.add.at(counts, (fires["date"].dt.month - 1, fires["cell"]), fires["weight"])
+        counts /= np.where(seen > 0, seen, np.nan)
         weights = np.ones((1, 12))
         if density.scale_months:
             months_apart = (np.arange(12)[:, None] - np.arange(12) + 6) % 12 - 6
             weights = np.exp(-0.5 * (months_apart / density.scale_months) ** 2)
-        relative = weights @ counts / weights[0].sum() / (counts.mean() or 1)
+        relative = weights @ counts / weights[0].sum() / (np.nanmean(counts) or 1)
         layer = np.log(smooth(self.grid, relative, density.scale_m) + density.floor)
+        layer[:, seen == 0] = layer[:, seen > 0].mean(axis=1, keepdims=True)
         return np.broadcast_to(layer.astype(np.float32), counts.shape)
 
 

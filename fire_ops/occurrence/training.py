@@ -41,8 +41,8 @@ class Trainer:
         """Take the rows of `sampling` and the paper's matched points, both with their features."""
         # CEMS can stop and forecasts lack it, so the model learns only from what it will be served.
         self.features = [name for name in usable_features(table) if name not in CEMS]
-        self.points, self.history = points.dropna(subset=self.features), history
-        table = table.dropna(subset=self.features).reset_index(drop=True)
+        self.points, self.history = history.covered(points.dropna(subset=self.features)), history
+        table = history.covered(table.dropna(subset=self.features)).reset_index(drop=True)
         require_fires(fires := table.loc[table["fire"], ["date", "cell"]])
         new_fire, fit_weight = np.zeros(len(table), bool), np.ones(len(table))
         # An outbreak counts once in learning where fires start. Calibration then counts every event.

@@ -1,5 +1,6 @@
 """The days and fires that a model may learn from."""
 
+import logging
 from collections.abc import Sequence
 from datetime import date
 
@@ -9,6 +10,7 @@ from fire_ops.config import Region
 from fire_ops.days import between, describe
 from fire_ops.errors import FireOpsError
 from fire_ops.occurrence.events import credible
+from fire_ops.occurrence.history import FireHistory
 from fire_ops.occurrence.paper.points import matched_points
 from fire_ops.products.pipeline import Pipeline
 
@@ -62,6 +64,23 @@ def detections(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
         seen = credible(seen, pipeline.region.labels.satellites, min_confidence_pct=0)
     cells = grid.cell_at(*grid.project(seen["longitude"].to_numpy(), seen["latitude"].to_numpy()))
     return pd.DataFrame({"date": seen["date"], "cell": cells})[cells >= 0]
+
+
+def fire_history(pipeline: Pipeline, days: Sequence[date], events: pd.DataFrame) -> FireHistory:
+    """Return where and when fires burned on some days, and tell of areas that an agency's records leave out."""
+    fuel_share, is_agency = (
+        pipeline.feature_grid.cell_features.static["fuel_share"],
+        pipeline.region.fires.source == "records",
+    )
+    history = FireHistory.of(
+        pipeline.grid, events, detections(pipeline, days), fuel_share, has_gaps=is_agency
+    )
+    if len(shares := history.blind.groupby("year").size() / pipeline.grid.size):
+        logging.getLogger(__name__).warning(
+            "The records seem to leave out parts of the region, which are not learned from: %s.",
+            ", ".join(f"{share:.0%} in {year}" for year, share in shares.items()),
+        )
+    return history
 
 
 def matched(pipeline: Pipeline, fires: pd.DataFrame, earlier: pd.DataFrame | None = None) -> pd.DataFrame:
