@@ -46,8 +46,8 @@ def blind_areas(grid: Grid, fires: pd.DataFrame, fuel_share: np.ndarray) -> pd.D
         for year in np.flatnonzero(centres.any(axis=(1, 2))):
             blind[year] |= ndimage.distance_transform_edt(~centres[year]) <= radius
         radius *= 1.25
-    year, cell = np.nonzero(blind[:, rows, columns])
-    return pd.DataFrame({"year": years[year], "cell": cell})
+    numbers, cells = np.nonzero(blind[:, rows, columns])
+    return pd.DataFrame({"year": years[numbers], "cell": cells})
 
 
 def _within(images: np.ndarray, radius: float) -> np.ndarray:

@@ -93,10 +93,11 @@ class FireHistory:
         known = self._years.difference(without_years)
         for year in dates.year.unique():
             rows = slice(None) if len(dates) == 1 else np.flatnonzero(dates.year == year)
+            when = 0 if len(dates) == 1 else rows  # a scalar month is much quicker to index with
             for name, layer in self._layers_for(year, known).items():
-                values = layer[month[rows], cells[rows]]
+                values = layer[month[when], cells[rows]]
                 if self.by_day and DENSITIES[name].scale_months:
-                    values += share[rows] * (layer[(month[rows] + 1) % 12, cells[rows]] - values)
+                    values += share[when] * (layer[(month[when] + 1) % 12, cells[rows]] - values)
                 columns[name][rows] = values
         return columns
 

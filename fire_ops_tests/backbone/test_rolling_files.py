@@ -66,6 +66,19 @@ def test_a_cut_or_deleted_file_rewrites_nothing_and_is_a_fault(modis, rows_cut):
     assert update() == []
 
 
+@pytest.mark.parametrize("lines_left", [0, 1, None])
+def test_published_fires_stay_active_without_any_file(modis, lines_left):
+    pipeline = Pipeline(region := load_region())
+    at = datetime.combine(TODAY, time(23), region.timezone)
+    before = pipeline.sources.active_fires(at).fires
+    for path in modis.parent.glob("modis_*.csv"):
+        lines = path.read_text().splitlines(keepends=True)
+        path.unlink() if lines_left is None else path.write_text("".join(lines[:lines_left]))
+    fires, _, fault = Pipeline(region).sources.active_fires(at)
+    assert sorted(fires["longitude"]) == sorted(before["longitude"]) != []
+    assert fault
+
+
 def test_better_data_replaces_a_day_and_new_fires_join_those_that_were_dropped(modis):
     fires = Pipeline(load_region()).detections.read(DAYS)
     days = fires["date"].dt.date
