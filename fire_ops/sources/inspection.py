@@ -16,7 +16,7 @@ from fire_ops.sources.records import read_fire_records
 from fire_ops.sources.roles import COORDINATES, Roles
 from fire_ops.sources.table_files import contents, is_table, read_sheets
 from fire_ops.sources.towers import GEOD, NAME_HEADERS
-from fire_ops.sources.vector_files import read_features
+from fire_ops.sources.vector_files import open_layers, read_features
 from fire_ops.sources.vectors import holds_lines, read_lines, read_vector
 from fire_ops.table_format import TableFormat, option
 
@@ -72,7 +72,9 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
     }
     header = _table_header(path, format, [role for roles in kinds.values() for role in roles.required])
     if not (tabular := bool(header) or is_table(path)):
-        features = read_features(path, format, prefer="LineString")
+        with open_layers(path) as layers:
+            drawn = any(layer.may_hold("LineString") for layer in layers)
+        features = read_features(path, format, prefer="LineString" if drawn else "Point")
         if holds_lines(features) and "date" not in format.columns:
             return "lines"
         types = features.geometry.explode().explode().geom_type.dropna()

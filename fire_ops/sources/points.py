@@ -1,6 +1,8 @@
 """Tables of places, whether their positions are in columns or in a vector file's geometry."""
 
+import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import geopandas as gpd
@@ -14,6 +16,8 @@ from fire_ops.sources.table_files import cell_text, contents
 from fire_ops.sources.tables import Table, read_tables
 from fire_ops.sources.vector_files import read_features
 from fire_ops.table_format import TableFormat
+
+log = logging.getLogger(__name__)
 
 SAME_PLACE_DECIMALS = 5  # about a metre
 
@@ -70,28 +74,24 @@ def read_point_tables(
     """Every table and vector layer of points in a file or an archive that has the required roles."""
     path = Path(path)
     kinds = contents(path)
-    tables: list[Table] = []
-    refusals = []
     in_columns = Roles(format, [*required, *COORDINATES], optional, aliases)
-    if kinds != {"table"}:
-        try:
-            features = read_features(path, format, "Point")
-            # Agencies publish perimeters with the point of origin among their attributes.
-            if features.geom_type.str.contains("Polygon").any() and in_columns.satisfied_by(list(features)):
-                cells = _attributes(features)
-                tables.append(Table(path, list(cells), cells, in_columns))
-            else:
-                tables.append(FeatureTable(path, features, Roles(format, required, optional, aliases)))
-        except MissingColumnsError as refusal:
-            refusals.append(refusal)
-    if "table" in kinds and not (tables and format.layer):
-        try:
-            tables += read_tables(path, in_columns, every_sheet=every_sheet)
-        except MissingColumnsError as refusal:  # such as the notes beside a shapefile
-            refusals.append(refusal)
-    if not tables:
-        raise refusals[0]
-    return tables
+    if kinds == {"table"}:
+        return read_tables(path, in_columns, every_sheet=every_sheet)
+    tables: list[Table] = []
+    if "table" in kinds and not format.layer:
+        with suppress(MissingColumnsError):  # such as the notes beside a shapefile
+            tables = read_tables(path, in_columns, every_sheet=every_sheet)
+    features = read_features(path, format, "Point")
+    in_geometry = Roles(format, required, optional, aliases)
+    outlines = features.geom_type.str.contains("Polygon")
+    if tables and (outlines.all() or not in_geometry.satisfied_by(list(features))):
+        log.warning("%s: read its tables, and left out the shapes beside them", path)
+        return tables
+    # Agencies publish perimeters with the point of origin among their attributes.
+    if outlines.any() and in_columns.satisfied_by(list(features)):
+        cells = _attributes(features)
+        return [Table(path, list(cells), cells, in_columns), *tables]
+    return [FeatureTable(path, features, in_geometry), *tables]
 
 
 def join_places(parts: Sequence[pd.DataFrame], key: Sequence[str]) -> pd.DataFrame:

@@ -135,13 +135,13 @@ class Table:
 
     def times(self, role: str = "date", utc_offset_hours: float = 0.0) -> pd.DataFrame:
         """`date` as above, and `local_time` for the rows that give a time of day."""
-        texts = self._written(role).dropna().unique().tolist()
-        order = self.format.date_order or dates.find_date_order(texts, self.path)
+        texts = self._written(role)
+        order = self.format.date_order or dates.find_date_order(texts.dropna().unique().tolist(), self.path)
         moments = self.parse(role, lambda text: dates.parse_moment(text, order), "a date")
         header_offset = stated_offset(f"{self.columns.get(role)}, {self.columns.get('time')}")
         clocks = self._written("time")
-        pairs, _ = (self._written(role).fillna("") + "|" + clocks.fillna("")).factorize()
-        first = np.unique(pairs, return_index=True)[1]
+        codes = texts.factorize()[0] * (len(clocks) + 1) + clocks.factorize()[0]
+        _, first, pairs = np.unique(codes, return_index=True, return_inverse=True)
         distinct = moments.iloc[first], _map_distinct(clocks.iloc[first], parse_clock)
         return local_times(*distinct, header_offset, utc_offset_hours).iloc[pairs].set_axis(moments.index)
 
@@ -154,8 +154,10 @@ class Table:
             self._require_no_loose_minutes(x[known], y[known])
         if known.any():
             x, y = orient(x.where(known), y.where(known), crs, self.path)
-        transform = Transformer.from_crs(crs, WGS84, always_xy=True).transform
-        lon_lat = np.column_stack(transform(x.tolist(), y.tolist()))
+        lon_lat = np.column_stack([x, y])
+        if self.format.crs:
+            transform = Transformer.from_crs(crs, WGS84, always_xy=True).transform
+            lon_lat = np.column_stack(transform(x.tolist(), y.tolist()))
         if crs.is_geographic:
             datums = self._datums()
             for datum in datums.dropna().unique():
@@ -191,8 +193,8 @@ class Table:
 
     def swap_axes(self) -> None:
         """Exchange the columns of longitude and latitude."""
-        by_role: dict[str, Any]
-        for by_role in self.columns, self._positions, self._parts:
+        mappings: list[dict[str, Any]] = [self.columns, self._positions, self._parts]
+        for by_role in mappings:
             by_role["longitude"], by_role["latitude"] = by_role["latitude"], by_role["longitude"]
         self._texts.clear()
 
