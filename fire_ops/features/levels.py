@@ -32,7 +32,9 @@ def anomalies(series: pd.Series, reference: pd.Series, least_spread: float) -> t
     _, whole_year = middle_and_spread((season - middle[:, None]).ravel())
     spread = np.maximum(middle_and_spread(season)[1], max(whole_year, least_spread))
     week = (series.index.day_of_year.to_numpy() - 1) // 7
-    return series.to_numpy() - middle[week], spread[week] * (1 + 10 / len(reference))
+    return series.to_numpy() - middle[week], spread[week] * (
+        1 + 20 / len(reference)
+    )  # few days understate it
 
 
 def shifted_by(anomaly: np.ndarray, spread: np.ndarray, shifts: Sequence[tuple[float, float]]) -> np.ndarray:

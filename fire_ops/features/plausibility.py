@@ -37,6 +37,10 @@ class Case(NamedTuple):
     def points(self) -> int:
         return max(int(np.isfinite(self.reference["usual"].values[0]).sum()), 1)
 
+    @property
+    def has_a_year(self) -> bool:
+        return self.reference.sizes["time"] >= 365
+
     def series(self, sign: str, names: tuple[str, ...]) -> Iterator[tuple[str, pd.Series, pd.Series]]:
         """Yield those variables that there are, with a sign of theirs on the days and on the reference days."""
         own, reference = self.signs[sign].to_pandas(), self.reference[sign].to_pandas()
@@ -151,7 +155,9 @@ def fills(case: Case) -> Flags:
 def misplaced_maps(case: Case) -> Flags:
     """A map that always follows the terrain does not, or would if it were turned."""
     turned = case.signs["turned"].to_pandas()
-    for name, own, reference in case.series("terrain", (*TEMPERATURES, "pressure_pa", *WINDS)):
+    # The usual map of a few weeks' wind is mostly those weeks' weather.
+    names = (*TEMPERATURES, "pressure_pa", *(WINDS if case.has_a_year else ()))
+    for name, own, reference in case.series("terrain", names):
         fits_turned = (turned[name] > 0.85) & (own < 0.6)
         is_lost = (own < 0.15) & (reference.quantile(0.05) > 0.8)
         reason = f"The map of the {IN_WORDS[name]} does not fit the terrain: its axes are probably flipped or swapped."
@@ -206,37 +212,14 @@ def wrong_unit(name: str, sign: int, compared: str) -> Doubt:
     )
 
 
-LARGEST_BIAS = {-1: np.log(1.6), 1: np.log(1.75)}
-"""Of a forecast's wind, downward and upward. It is less than the factor of knots."""
-DAYS_COMPARED = 3
-
-
-def wind_against_record(forecast: xr.DataArray, earlier: xr.DataArray, record: xr.DataArray) -> Doubt | None:
-    """Find a wrong unit in a forecast's highest wind that is too small to stand out from the weather's own swings.
-
-    The `earlier` forecast links it to the `record` of the days before, by covering the last of those and its own first.
-    """
-    new, old, past = (
-        np.log(each.to_dataframe("wind")["wind"].groupby("time").mean().clip(0.1)).dropna()
-        for each in (forecast, earlier, record)
-    )
-    jump, offset = (new - old).dropna().iloc[:DAYS_COMPARED].mean(), (old - past).mean()
-    sign = 1 if (bias := jump + offset) > 0 else -1
-    # If both forecasts differ from the record, it may be the record's last days that are wrong.
-    is_to_blame = abs(jump) > abs(offset) or (new.mean() - past.median()) / bias > 0.25
-    if abs(bias) > LARGEST_BIAS[sign] and is_to_blame:
-        return wrong_unit("wind_max_ms", sign, "beside the days and the forecast before")
-    return None
-
-
 RAIN_FACTOR, RAIN_MEMORY_DAYS, DROUGHT_DAYS = 3, 7, 30
 
 
 def wrong_rain(case: Case) -> Flags:
     """Far more rain falls than ever did in air as dry, or next to none for a month of the wet season."""
     ((_, humidity, usual_humidity),) = case.series("level", ("humidity_min_pct",))
-    for name, own, reference in case.series("level", RAINS):
-        if len(reference) < 365:
+    for name, own, reference in case.series("level", RAINS if case.has_a_year else ()):
+        if reference.empty:
             continue
         usual = pd.DataFrame({"humidity": usual_humidity, "rain": reference}).dropna().sort_values("humidity")
         heaviest_mm = np.interp(humidity + 0.3, usual["humidity"], usual["rain"].cummax())

@@ -80,7 +80,7 @@ def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
         for name in (name for name in _names(weather) if name in usual["variable"]):
             values, own = _scaled(weather, name), usual.sel(variable=name).values
             land, known = np.isfinite(own), np.isfinite(values).sum((1, 2))
-            telling = np.where(_is_telling(weather, name), values, np.nan)
+            telling = np.where(_is_telling(weather, name), _values(weather, name), np.nan)
             anomalies = values[:, land] - own[land]
             distances = _distances(anomalies)
             if name in CORE:
@@ -133,7 +133,7 @@ def _is_telling(weather: xr.Dataset, name: str) -> np.ndarray:
     """Mark the values that real weather would not give twice: all but no rain, and air at its wettest or driest."""
     values = _values(weather, name)
     if name in RAINS:
-        return values >= WET_MM
+        return values > WET_MM
     if name in HUMIDITIES:
         lowest, wet = _values(weather, "humidity_min_pct"), _is_telling(weather, "rain_mm")
         return (values == 0) | ((lowest >= DRIEST_PCT) & ~(wet & (lowest >= WETTEST_PCT)))
@@ -161,9 +161,20 @@ def _flat_squares(values: np.ndarray) -> np.ndarray:
     corners, alike = values[:, 1:, 1:], values[:, :, 1:] == values[:, :, :-1]
     flat, excess = alike[:, 1:] & alike[:, :-1] & (corners == values[:, :-1, 1:]), np.zeros(len(values))
     for day in np.flatnonzero(flat.any((1, 2))):
-        _, counts = np.unique(corners[day][flat[day]], return_counts=True)
-        excess[day] = counts.max() - 4 * (counts.sum() - counts.max())
-    return excess.clip(0)
+        heights, counts = np.unique(corners[day][flat[day]], return_counts=True)
+        surplus = counts.max() - 4 * (counts.sum() - counts.max())
+        if surplus > 0 and not _is_terrace(values[day], heights[counts.argmax()]):
+            excess[day] = surplus
+    return excess
+
+
+def _is_terrace(field: np.ndarray, height: float) -> bool:
+    """Tell whether the points of one value border on little but the next values, as after rounding."""
+    edges = np.hstack(
+        [abs(np.diff(field, axis=axis))[np.diff(field == height, axis=axis)] for axis in (0, 1)]
+    )
+    steps = np.diff(np.unique(field[np.isfinite(field)]))
+    return len(steps) > 1 and np.nanmean(edges) < 2 * steps.min()
 
 
 def _turned(usual: np.ndarray) -> list[np.ndarray]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import cached_property
 from itertools import count, pairwise
 
 import numpy as np
@@ -14,7 +13,8 @@ from fire_ops.config.sources import ForecastFiles
 from fire_ops.days import DAY, between, describe, stretches
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Regridder
-from fire_ops.features.plausibility import Doubt, wind_against_record
+from fire_ops.features.forecast_units import against_earlier
+from fire_ops.features.plausibility import Doubt
 from fire_ops.products.base import Daily, Recipe
 from fire_ops.products.doubts import as_provenance, every_day, without_disbelieved
 from fire_ops.products.features import look_back
@@ -25,7 +25,8 @@ from fire_ops.store import Store
 from fire_ops.variables import AXES
 
 LONGEST_HOLE = 10 * DAY
-WIND, RECORD_DAYS, OLDEST_LINK = "wind_max_ms", 60, 3 * DAY
+RECORD_DAYS, OLDEST_LINK = 60, 3 * DAY
+"""A forecast is compared with this many days before it, if the last sound one is this recent."""
 
 
 def unbroken(days: Iterable[date]) -> list[date]:
@@ -88,38 +89,29 @@ class ForecastWeather(Weather):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         """A doubt that rests on an earlier forecast is stored with the days, since that forecast is not."""
-        recipes = super().recipes(days)
-        for day, recipe in recipes.items():
-            if self._doubt and recipe.provenance["source"] == self._doubt[0]:
-                recipes[day] = Recipe(recipe.inputs, recipe.provenance | as_provenance(self._doubt[1]))
+        recipes, forecast = super().recipes(days), self.pipeline.sources.forecast
+        if forecast and isinstance(self.region.forecast, ForecastFiles):  # only files can state a wrong unit
+            newest = _from_one_file(forecast, self.pipeline.days)
+            doubt = as_provenance(self._against_earlier(forecast.read(newest)) if newest else None)
+            recipes |= {
+                day: Recipe(inputs, about | doubt)
+                for day, (inputs, about) in recipes.items()
+                if day in newest
+            }
         return recipes
 
-    @cached_property
-    def _doubt(self) -> tuple[str, Doubt] | None:
-        """The newest forecast's name, and the doubt about its wind. Only files can state a wrong unit."""
-        issue_day, forecast = self.pipeline.issue_day, self.pipeline.sources.forecast
-        if not forecast or not isinstance(self.region.forecast, ForecastFiles):
-            return None
-        record = Pipeline(self.region).weather
+    def _against_earlier(self, forecast: xr.Dataset) -> Doubt | None:
+        issue_day, record = self.pipeline.issue_day, Pipeline(self.region).weather
         before = between(issue_day - RECORD_DAYS * DAY, issue_day - DAY)
         believed = sorted(record.records(before).keys() - record.doubts(before).keys())
         if not believed or issue_day - believed[-1] > OLDEST_LINK:
             return None
         earlier = Pipeline(self.region, believed[-1]).sources.forecast
-        assert earlier
-        ahead, link = (
-            _from_one_file(forecast, self.pipeline.days),
-            _from_one_file(earlier, between(believed[-1], self.pipeline.days[-1])),
-        )
-        if believed[-1] not in link or not set(ahead) & set(link):
+        link = _from_one_file(earlier, between(believed[-1], self.pipeline.days[-1])) if earlier else []
+        if not earlier or not {believed[-1], issue_day} <= set(link):
             return None
         *_, past = record.as_given(believed)
-        new, old = (
-            on_grid_of(past, each[[WIND]])[WIND] for each in (forecast.read(ahead), earlier.read(link))
-        )
-        land = past[WIND][-1].notnull().drop_vars("time")
-        doubt = wind_against_record(new.where(land), old.where(land), past[WIND])
-        return (forecast.origins(ahead)[ahead[0]].source, doubt) if doubt else None
+        return against_earlier(on_grid_of(past, forecast), on_grid_of(past, earlier.read(link)), past)
 
 
 def _from_one_file(forecast: Source[xr.Dataset], days: Sequence[date]) -> list[date]:

@@ -72,6 +72,24 @@ SPOILINGS = {
 }
 
 
+def biased(wind, warming_c, humidity_pct, rain):
+    def spoil(weather, days):
+        changed(WINDS, lambda values: values * wind)(weather, days)
+        changed(TEMPERATURES, lambda values: values + warming_c)(weather, days)
+        changed(HUMIDITIES, lambda values: (values + humidity_pct).clip(2, 100))(weather, days)
+        changed(["rain_mm"], lambda values: values * rain)(weather, days)
+
+    return spoil
+
+
+BIASES = {
+    "calm, cool and damp": biased(0.8, -3, 10, 1.5),
+    "windy, warm and dry": biased(1.3, 3, -10, 0.5),
+    "rounded to whole numbers": changed(EVERY, np.round),
+}
+"""What a true forecast may differ by."""
+
+
 def detection(weather, climate, spoil, length=7):
     """Spoil a week of each month. Return the shares in doubt: of the weeks, their days, first days and other days."""
     spoilt, weeks = weather.copy(deep=True), [slice(start, start + length) for start in range(20, 350, 28)]
