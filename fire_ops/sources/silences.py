@@ -19,7 +19,7 @@ SEASON_DAYS = 60
 HABIT_DAYS, STEADY_HABIT_DAYS = 5, 30
 """With fires, before anything is usual for a season, and for a source."""
 STEADY_PAUSE_DAYS = 7
-"""Pauses that are longer than this follow the weather, and one can last many times as long as another."""
+"""A source that is never silent for longer does not depend on the weather: it has a large area, or industry."""
 
 
 def suspect_days(covered: Collection[date], delivered: Collection[date]) -> set[date]:
@@ -64,10 +64,7 @@ class _Habits:
         longest, usual = (max(own.max(initial=0), in_other_years) for own in (others, others[in_season(0)]))
         # Real wet spells in Spain's and California's detections and records stay under both limits.
         is_steady = len(self.delivered) >= STEADY_HABIT_DAYS and longest <= STEADY_PAUSE_DAYS
-        has_habit = (
-            self._fire_days(first - SEASON_DAYS, last + SEASON_DAYS) >= HABIT_DAYS
-            and usual <= STEADY_PAUSE_DAYS
-        )
+        has_habit = self._fire_days(first - SEASON_DAYS, last + SEASON_DAYS) >= HABIT_DAYS
         return (is_steady and length >= max(1.5 * longest, longest + 2)) or (
             has_habit and length >= 2 * usual + 4
         )

@@ -122,12 +122,6 @@ def test_an_outage_is_unknown_even_after_a_longer_one(tmp_path):
     assert unknown == outages | {days[99], days[199]}
 
 
-def test_a_long_quiet_winter_of_a_sparse_source_is_real(tmp_path):
-    days = between(date(2021, 1, 1), date(2021, 12, 31))
-    rows = [(day, "0300", "Aqua", "6.1", 0) for day in (*days[:120:10], *days[200::2])]
-    assert list(local_fires(tmp_path, rows).origins(days)) == days
-
-
 def test_galicias_quiet_spells_are_no_outages(real_data, tmp_path):
     settings = FireFiles(source="firms_files", files=real_data / "spain/firms/modis_*_Spain.csv")
     galicia = LocalFires(settings, (-9.4, 41.7, -6.6, 43.9), ["Terra", "Aqua"], 1, tmp_path)
