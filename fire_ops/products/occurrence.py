@@ -11,7 +11,6 @@ from fire_ops.days import describe, stretches
 from fire_ops.errors import FireOpsError
 from fire_ops.occurrence import sampling, skill, tuning
 from fire_ops.occurrence.baselines import FWI, LOGISTIC, MODEL, cross_validate
-from fire_ops.occurrence.history import FireHistory
 from fire_ops.occurrence.model import OccurrenceModel, Provenance, Recipe, ground_of
 from fire_ops.occurrence.training import Trainer, require_fires
 from fire_ops.products import labelled
@@ -45,10 +44,7 @@ def trainer_for(pipeline: Pipeline, days: Sequence[date]) -> Trainer:
         if settings.method == "paper":
             raise
         points = table[:0]  # only a baseline is lost
-    fuel_share = pipeline.feature_grid.cell_features.static["fuel_share"]
-    return Trainer(
-        table, points, FireHistory.of(grid, fires, labelled.detections(pipeline, days), fuel_share)
-    )
+    return Trainer(table, points, labelled.fire_history(pipeline, days, fires))
 
 
 def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from collections import Counter
 from datetime import date
 from functools import cache
 
-import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
