@@ -30,7 +30,7 @@ def anomalies(series: pd.Series, reference: pd.Series, least_spread: float) -> t
     middle = np.median(season, 1)
     # A season of a few years is too short to tell its own spread.
     _, whole_year = middle_and_spread((season - middle[:, None]).ravel())
-    spread = np.maximum(middle_and_spread(season)[1], max(whole_year, least_spread))
+    spread = np.maximum(middle_and_spread(season)[1], max(float(whole_year), least_spread))
     week = (series.index.day_of_year.to_numpy() - 1) // 7
     return series.to_numpy() - middle[week], spread[week] * (
         1 + 20 / len(reference)

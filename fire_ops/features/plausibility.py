@@ -43,7 +43,7 @@ class Case(NamedTuple):
 
     def series(self, sign: str, names: tuple[str, ...]) -> Iterator[tuple[str, pd.Series, pd.Series]]:
         """Yield those variables that there are, with a sign of theirs on the days and on the reference days."""
-        own, reference = self.signs[sign].to_pandas(), self.reference[sign].to_pandas()
+        own, reference = (pd.DataFrame(each[sign].to_pandas()) for each in (self.signs, self.reference))
         return ((name, own[name], reference[name].dropna()) for name in names if name in own)
 
 
@@ -57,7 +57,7 @@ def judge(signs: xr.Dataset, reference: xr.Dataset, one_file: Collection[date] =
     The days of `one_file`, such as a forecast, share their units: if a few show a wrong one, all have it.
     """
     case, days, flags = Case(signs, reference), signs.indexes["time"].date, []
-    together = np.isin(days, list(one_file))
+    together = pd.Index(days).isin(one_file)
     for test in TESTS:
         for mask, doubt in test(case):
             failed = np.asarray(mask)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +37,7 @@ def as_provenance(doubt: Doubt | None) -> Provenance:
 
 def without_disbelieved(weather: xr.Dataset, doubts: Doubts) -> xr.Dataset:
     """Make holes of the days that cannot be believed."""
-    false = np.isin(weather.indexes["time"].date, [day for day, doubt in doubts.items() if doubt.unknown])
+    false = np.array([day in doubts and doubts[day].unknown for day in weather.indexes["time"].date])
     return weather.where(xr.DataArray(~false, dims="time")) if false.any() else weather
 
 
@@ -72,7 +73,7 @@ class Verdicts:
 
     def _judge(self, records: Mapping[date, Record], one_file: Sequence[date], has_normals: bool) -> Doubts:
         reference_records = self._reference_records() if has_normals else {}
-        normal, doubts = self._climate(reference_records) if reference_records else None, {}
+        normal, doubts = self._climate(reference_records) if reference_records else None, Doubts()
         for weather in self.weather.as_given(list(records)):
             if normal is not None and same_grid(normal, weather):
                 reference = normal
@@ -81,7 +82,7 @@ class Verdicts:
                     records[day].provenance["status"] != "forecast" for day in weather.indexes["time"].date
                 ]
                 own = weather.isel(time=observed) if sum(observed) >= LEAST_REFERENCE_DAYS else weather
-                reference = climate(lambda own=own: iter([own]))
+                reference = climate(partial(iter, [own]))
             doubts |= judge(signs(every_day(weather), reference["usual"]), reference, one_file)
         return {day: doubt for day, doubt in doubts.items() if day in records}
 
