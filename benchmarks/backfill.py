@@ -11,11 +11,11 @@ from race import Race, python, seconds
 
 from fire_ops import home
 from fire_ops.config import load_region
-from fire_ops.days import between
 from fire_ops.orchestration.nightly import range_tags
 from fire_ops.orchestration.runs import Runner
 from fire_ops.orchestration.step import PLANNED_TAG
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import between
 
 YEAR = between(date(2021, 1, 1), date(2021, 12, 31))
 SINGLE_DAYS, ROUNDS = YEAR[1:11], 3

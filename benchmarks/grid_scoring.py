@@ -11,7 +11,7 @@ from race import Race, seconds
 
 from fire_ops.config import load_region
 from fire_ops.occurrence.trees import REPEATABLE, TreeScorer
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
 
 DAYS = [date(2020, month, 15) for month in range(1, 13)]
 SHARE_MISSING = 0.01

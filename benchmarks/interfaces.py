@@ -13,13 +13,13 @@ import spain
 from race import cost, python, seconds
 
 from fire_ops.config import load_region
-from fire_ops.days import DAY, between
+from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lightning_inputs import grid_weather
 from fire_ops.products.outlook import Outlook
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import open_page, serving
 from fire_ops_tests.homes import copy_home, fire_ops
-from fire_ops_tests.live.test_live_region import FIRST_NIGHT, live_region, on
+from fire_ops_tests.sources.test_live_region import FIRST_NIGHT, live_region, on
 from fire_ops_tests.standins.world import World
 
 PAGES = {

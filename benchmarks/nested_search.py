@@ -87,7 +87,8 @@ if __name__ == "__main__":
     task = simulated_points(), list(DRIVERS)
     if "--region" in sys.argv:
         from fire_ops.config import load_region
-        from fire_ops.products import occurrence_study, pipeline
+        from fire_ops.products import catalog as pipeline
+        from fire_ops.training import occurrence_study
 
         task = occurrence_study.study_points(pipeline.Pipeline(load_region()), None)[::2]
     print(pd.DataFrame({f"plain with {bins} bins": compared(*task, bins) for bins in (255, BINS)}).round(4))

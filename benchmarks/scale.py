@@ -11,10 +11,10 @@ from interfaces import command_help, dagster_pages, night, pyfunc
 from race import cost
 
 from fire_ops.config import load_region
-from fire_ops.days import between
-from fire_ops.products.pipeline import Pipeline
-from fire_ops_tests.duty.cases import issue, opened
-from fire_ops_tests.duty.test_spain import HEAT_WAVE, costs
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import between
+from fire_ops_tests.bulletin.cases import issue, opened
+from fire_ops_tests.bulletin.test_spain import HEAT_WAVE, costs
 
 YEAR = "2021-01-01", "2021-12-31"
 FINE_CELL_M = 1570

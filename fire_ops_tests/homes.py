@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from fire_ops.cli import main
 from fire_ops.config import load_region, region_path
-from fire_ops.days import DAY, between
+from fire_ops.schema.days import DAY, between
 
 SPAIN = Path(__file__).parent / "real" / "spain.toml"
 TODAY = date(2025, 8, 14)
@@ -73,7 +73,7 @@ def copy_home(source, target):
 
 def build_island(home):
     from fire_ops.demo.files import write_region
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
 
     (home / "demo").mkdir(parents=True, exist_ok=True)
     pipeline = Pipeline(load_region(write_region(home / "demo", TODAY)))

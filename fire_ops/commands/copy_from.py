@@ -12,8 +12,8 @@ from fire_ops.commands.operate import region_in_use
 @click.option("--store", metavar="PATH_OR_URL", help="Where the old store is, if not in OLD_HOME.")
 def copy_from(old_home: Path, store: str | None) -> None:
     """Copy the region's models, downloads and stored days from another home folder."""
-    from fire_ops.products.pipeline import Pipeline
-    from fire_ops.products.transfer import copy_region
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.upkeep.transfer import copy_region
 
     for done in copy_region(Pipeline(region_in_use()), old_home, store):
         click.echo(f"Copied {done}")

@@ -21,7 +21,7 @@ def demo() -> None:
     """Run the whole job on a simulated region, with no network or key."""
     from fire_ops.config import load_region
     from fire_ops.demo.files import write_region
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
     from fire_ops.products.plan import CATCH_UP_DAYS
 
     for name in [name for name in os.environ if name.startswith(OUTSIDE)]:

@@ -9,7 +9,7 @@ from fire_ops.errors import FireOpsError
 @click.command()
 def doctor() -> None:
     """Check files, keys, services and models, and say what to do next."""
-    from fire_ops.products.doctor import FAIL, Doctor
+    from fire_ops.upkeep.doctor import FAIL, Doctor
 
     examination, faults = Doctor(region_in_use()), []
     for subject, verdict, text in examination.examine():

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from fire_ops.commands.operate import Day, region_in_use
-from fire_ops.days import between
+from fire_ops.schema.days import between
 
 
 @click.command()
@@ -20,8 +20,9 @@ def export(what: str, first: date, last: date, file: Path, issued: date | None) 
 
     All come as .nc; risk and lightning also as .tif; lines also as .gpkg, .geojson, .csv and .xlsx.
     """
-    from fire_ops.products import exports, plan
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products import plan
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.reports import exports
 
     region = region_in_use()
     # An outlook reaches past the region's last day.

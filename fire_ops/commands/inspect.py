@@ -62,8 +62,8 @@ def inspect(file: Path, kind: str | None, utc_offset: float, causes: tuple[str, 
     FILE holds fire records, FIRMS detections, towers, lines or another vector layer. Weather files and
     rasters give a row for each variable or code.
     """
-    from fire_ops.sources.inspection import describe, spreadsheet_safe_csv
-    from fire_ops.table_format import TableFormat
+    from fire_ops.schema.table_format import TableFormat
+    from fire_ops.upkeep.inspection import describe, spreadsheet_safe_csv
 
     # The readers say at this level which columns and layer they took.
     notes = logging.getLogger("fire_ops.sources")

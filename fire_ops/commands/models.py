@@ -68,8 +68,8 @@ def _kind_of(region: "Region", model: str) -> str:
 
 
 def _promote(region: "Region", kind: str, number: int, despite_objections: bool) -> None:
-    from fire_ops.products import review
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.training import review
 
     pipeline = Pipeline(region)
     if objections := review.promote(pipeline, kind, number, despite_objections):

@@ -59,8 +59,8 @@ def nightly(day: date | None) -> None:
         region = region_in_use()
     except FireOpsError as error:
         if not day:
+            from fire_ops.bulletin.alerts import announce_unreadable
             from fire_ops.config import region_path
-            from fire_ops.products.alerts import announce_unreadable
 
             announce_unreadable(region_path().parent.name, str(error))
         raise
@@ -70,7 +70,7 @@ def nightly(day: date | None) -> None:
         path = runner(region).nightly(issue_day, tonight=issue_day == today)
     except Exception as error:  # under cron there is no daemon, and so no failure sensor
         if issue_day == today <= (region.dates.last_day or today):
-            from fire_ops.products.alerts import announce_failure
+            from fire_ops.bulletin.alerts import announce_failure
 
             with suppress(FireOpsError):
                 announce_failure(region, today, cause_of(error))

@@ -41,7 +41,7 @@ def lightning(
 
     Without the station options it uses the region, and by default tests on the records' last year.
     """
-    from fire_ops.products.outputs import require_free
+    from fire_ops.reports.outputs import require_free
 
     region = None
     with suppress(FireOpsError):  # a study on stations needs none
@@ -65,8 +65,8 @@ def _on_region(
     records: Path | None, train_until: int | None, calibrate_until: int | None, quick: bool
 ) -> "Study":
     from fire_ops.config.lightning import LightningSettings
-    from fire_ops.products.lightning_training import study
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.training.lightning import study
 
     region = region_in_use()
     if records:
@@ -88,13 +88,13 @@ def _on_stations(
     from fire_ops.lightning.records import split_records
     from fire_ops.lightning.sites import SiteWeather
     from fire_ops.lightning.study import run_study
-    from fire_ops.sources.stations import (
+    from fire_ops.readers.tables.stations import (
         lightning_only,
         read_lightning_records,
         read_station_weather,
         read_stations,
     )
-    from fire_ops.table_format import TableFormat
+    from fire_ops.schema.table_format import TableFormat
 
     fires = read_lightning_records(records, TableFormat(columns={"sector": sector} if sector else {}))
     fires, places = lightning_only(fires, (), records), read_stations(stations)

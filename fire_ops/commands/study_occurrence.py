@@ -25,9 +25,9 @@ def occurrence(
     out: Path, train_until: int | None, learners: tuple[str, ...], trials: int | None, map_day: date | None
 ) -> None:
     """Run the Sichuan paper's experiment on the region's backfilled days. Run it again to resume."""
-    from fire_ops.products.occurrence_study import run_study
-    from fire_ops.products.outputs import require_free
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.reports.outputs import require_free
+    from fire_ops.training.occurrence_study import run_study
 
     region = region_in_use()
     require_free([out / name for name in WRITTEN], region)

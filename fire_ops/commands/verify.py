@@ -45,9 +45,9 @@ def verify(
 
     from fire_ops.config.duty import Thresholds
     from fire_ops.products import plan
-    from fire_ops.products.outputs import require_free
-    from fire_ops.products.pipeline import Pipeline
-    from fire_ops.products.verification import Choices, Verification
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.reports.outputs import require_free
+    from fire_ops.reports.verification import Choices, Verification
 
     region = region_in_use()
     require_free([out] if out else [], region)

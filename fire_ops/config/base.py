@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from fire_ops.errors import FireOpsError
-from fire_ops.table_format import TableFormat
+from fire_ops.schema.table_format import TableFormat
 
 
 def locate(path: Path, info: ValidationInfo) -> Path:

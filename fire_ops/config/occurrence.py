@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from fire_ops.config.base import Section
-from fire_ops.legends import Cover
 from fire_ops.occurrence.paper import LEARNERS
+from fire_ops.schema.legends import Cover
 
 Satellite = Literal["Terra", "Aqua", "Suomi-NPP", "NOAA-20", "NOAA-21"]
 

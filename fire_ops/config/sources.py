@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import Field, field_validator
 
 from fire_ops.config.base import Files, Period, Section, TableFiles, Tables, shorthand_for
-from fire_ops.legends import LEGENDS, Cover
+from fire_ops.schema.legends import LEGENDS, Cover
+from fire_ops.schema.variables import VARIABLES
 from fire_ops.sources import keys
-from fire_ops.variables import VARIABLES
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from fire_ops.sources.cems import Cems
-    from fire_ops.sources.fire_files import LocalFires
-    from fire_ops.sources.live_fires import LiveFires
+    from fire_ops.sources.fires.fire_files import LocalFires
+    from fire_ops.sources.fires.live_fires import LiveFires
     from fire_ops.sources.origin import Source
     from fire_ops.sources.site import Site
+    from fire_ops.sources.weather.cems import Cems
 
 
 class Local(Files):
@@ -56,7 +56,7 @@ class WeatherFiles(Local):
         return variables
 
     def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.daily_netcdf import DailyFiles
+        from fire_ops.sources.weather.daily_netcdf import DailyFiles
 
         return DailyFiles(self, site.bounds, site.region.utc_offset_hours)
 
@@ -71,7 +71,7 @@ class Era5Files(Local):
         return f"add every hour from the noon before to {self.files[0]}"
 
     def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources import era5
+        from fire_ops.sources.weather import era5
 
         folder, offset_h = site.folder / site.region.name, site.region.utc_offset_hours
         return era5.Era5Files(
@@ -85,7 +85,7 @@ class Era5Service(Live):
     remedy: ClassVar[str] = "ERA5 is five days late, and `fire-ops doctor` tests the service"
 
     def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.era5 import Era5
+        from fire_ops.sources.weather.era5 import Era5
 
         key, offset_h = keys.copernicus_key(), site.region.utc_offset_hours
         return Era5(url=self.url, key=key, utc_offset_h=offset_h, **site.live(site.era5_bounds))
@@ -95,7 +95,7 @@ class CemsService(Live):
     url: str = "https://ewds.climate.copernicus.eu/api"
 
     def open(self, site: "Site") -> "Cems":
-        from fire_ops.sources.cems import Cems
+        from fire_ops.sources.weather.cems import Cems
 
         return Cems(url=self.url, key=keys.copernicus_key(), **site.live(site.around_weather))
 
@@ -106,7 +106,7 @@ class ForecastFiles(WeatherFiles):
     days_ahead: int = Field(7, ge=0, le=14)
 
     def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.forecast_files import LocalForecasts
+        from fire_ops.sources.weather.forecast_files import LocalForecasts
 
         region = site.region
         return LocalForecasts(self, site.bounds, site.issue_day or region.today(), region.utc_offset_hours)
@@ -122,7 +122,7 @@ class EcmwfService(Live):
     days_ahead: int = Field(7, ge=0, le=12)
 
     def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.forecast import Forecast
+        from fire_ops.sources.weather.forecast import Forecast
 
         offset_h = site.region.utc_offset_hours
         return Forecast(urls=self.urls, utc_offset_h=offset_h, **site.live(site.around_weather))
@@ -135,7 +135,7 @@ class FireFiles(Local, TableFiles, Period):
     longest_silence_days: int = Field(300, ge=1)
 
     def open(self, site: "Site") -> "LocalFires":
-        from fire_ops.sources.fire_files import LocalFires
+        from fire_ops.sources.fires.fire_files import LocalFires
 
         region, folder = site.region, site.folder / site.region.name
         return LocalFires(self, site.ground_bounds, region.labels.satellites, region.utc_offset_hours, folder)
@@ -148,7 +148,7 @@ class FirmsService(Live, Period):
     """Those whose yearly files stand in for the API when there is no key."""
 
     def open(self, site: "Site") -> "LiveFires":
-        from fire_ops.sources.live_fires import LiveFires
+        from fire_ops.sources.fires.live_fires import LiveFires
 
         return LiveFires.of(self, site)
 

@@ -10,9 +10,9 @@ import numpy as np
 import rasterio
 import xarray as xr
 
-from fire_ops.days import between
 from fire_ops.demo import seasons, storms
 from fire_ops.demo.island import Island
+from fire_ops.schema.days import between
 
 TIMEZONE = timezone(timedelta(hours=-1))
 FORECASTS_KEPT = timedelta(days=10)

@@ -8,7 +8,7 @@ import xarray as xr
 
 from fire_ops.errors import FireOpsError
 from fire_ops.features.indices import fwi_system, kbdi_mm
-from fire_ops.variables import WEATHER
+from fire_ops.schema.variables import WEATHER
 
 RAIN_WINDOWS_DAYS = (3, 10, 30, 90)
 SPELL_DAYS = 10

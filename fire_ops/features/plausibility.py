@@ -13,7 +13,7 @@ import xarray as xr
 
 from fire_ops.features.levels import anomalies, middle_and_spread, shifted_by
 from fire_ops.features.signs import HUMIDITIES, ORDERED, RAINS, TEMPERATURES, WET_MM, WINDS
-from fire_ops.variables import IN_WORDS, WEATHER
+from fire_ops.schema.variables import IN_WORDS, WEATHER
 
 LEAST_REFERENCE_DAYS = 14
 DAYS_THAT_SHOW_A_UNIT = 3

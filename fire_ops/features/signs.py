@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fire_ops.variables import AXES, WEATHER
+from fire_ops.schema.variables import AXES, WEATHER
 
 WINDS = ("wind_max_ms", "wind_mean_ms", "gust_max_ms", "noon_wind_ms")
 TEMPERATURES = ("temperature_max_c", "temperature_min_c", "temperature_mean_c", "noon_temperature_c")

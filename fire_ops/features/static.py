@@ -9,7 +9,7 @@ import shapely
 from scipy import ndimage
 
 from fire_ops.features.grid import Grid
-from fire_ops.legends import COVERS, FUELS
+from fire_ops.schema.legends import COVERS, FUELS
 
 TERRAIN_SAMPLES = 5
 COVER_SAMPLES = 10

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from fire_ops.classes import HIGH, LINE, NOT_ASSESSED
 from fire_ops.lines.risk import (
     PEAKS,
     SEVERITY,
@@ -13,6 +12,7 @@ from fire_ops.lines.risk import (
     fire_rate,
     worst_danger,
 )
+from fire_ops.schema.classes import HIGH, LINE, NOT_ASSESSED
 
 KM_COLUMNS = {code: f"{level.name.lower().replace(' ', '_')}_km" for code, level in LINE.items()}
 WATCHED = {"high": ("line_class", HIGH), "extreme": ("danger_class", 1)}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fire_ops.classes import FIRE_WEATHER_BREAKS, HIGH, LOW, MODERATE, NOT_ASSESSED, UNKNOWN
 from fire_ops.lines.spans import Overlay
+from fire_ops.schema.classes import FIRE_WEATHER_BREAKS, HIGH, LOW, MODERATE, NOT_ASSESSED, UNKNOWN
 
 # An unknown stretch could be anything, so only High outranks it.
 WORST_FIRST = np.array([HIGH, UNKNOWN, MODERATE, LOW, NOT_ASSESSED], np.int8)

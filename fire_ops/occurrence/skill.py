@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fire_ops.classes import UNKNOWN
+from fire_ops.schema.classes import UNKNOWN
 
 CALIBRATED = (0.5, 2.0)
 """The range of expected over observed fires beyond which a model is badly calibrated."""

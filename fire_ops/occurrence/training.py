@@ -17,7 +17,7 @@ from fire_ops.occurrence.paper.scorer import PaperScorer
 from fire_ops.occurrence.sampling import usable_features
 from fire_ops.occurrence.search import Parameters
 from fire_ops.occurrence.skill import is_background
-from fire_ops.variables import CEMS, WEATHER
+from fire_ops.schema.variables import CEMS, WEATHER
 
 MIN_FIRES = 50
 BACKGROUND_PER_FIRE = 30

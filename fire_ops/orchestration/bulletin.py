@@ -23,11 +23,11 @@ def definitions(graph: Graph) -> dg.Definitions:
     @dg.asset(**options, check_specs=[Step.check_spec(options["key"])])
     def bulletin(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         """The duty officer's page for today, or for the day in the run tag fire_ops/issue_day, and today's alerts."""
-        from fire_ops.products import alerts
-        from fire_ops.products.bulletin import issue
-        from fire_ops.products.situation import gather
-        from fire_ops.reports.faults import faults_of
-        from fire_ops.reports.situation import NO_MAPS
+        from fire_ops.bulletin import alerts
+        from fire_ops.bulletin.archive import issue
+        from fire_ops.bulletin.faults import faults_of
+        from fire_ops.bulletin.gathering import gather
+        from fire_ops.bulletin.situation import NO_MAPS
 
         with Step(context, region, "bulletin") as step:
             situation = gather(step.pipeline, step.issue_day, step.is_replay)
@@ -73,7 +73,7 @@ def _failure_sensor(region: Region) -> dg.SensorDefinition:
             return
         if not is_tonight(region, run, context.instance):
             return
-        from fire_ops.products.alerts import announce_failure
+        from fire_ops.bulletin.alerts import announce_failure
 
         # Only our own messages are sure to hold no key.
         failures = [event.step_failure_data.user_failure_data for event in context.get_step_failure_events()]
@@ -92,8 +92,8 @@ def _overdue_sensor(region: Region) -> dg.SensorDefinition:
     )
     def bulletin_overdue() -> dg.SkipReason:
         """Send an alert when no new bulletin has come, and those that an address could not take."""
-        from fire_ops.products.alerts import announce_if_overdue
-        from fire_ops.products.pipeline import Pipeline
+        from fire_ops.bulletin.alerts import announce_if_overdue
+        from fire_ops.products.catalog import Pipeline
 
         return dg.SkipReason(f"Alerts sent: {announce_if_overdue(Pipeline(region), datetime.now(UTC))}")
 

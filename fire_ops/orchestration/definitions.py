@@ -38,7 +38,7 @@ def _complaint(faults: dict[str, str]) -> dg.SensorDefinition:
         description=" ".join(faults.values()),
     )
     def regions_that_do_not_load() -> None:
-        from fire_ops.products.alerts import announce_unreadable
+        from fire_ops.bulletin.alerts import announce_unreadable
 
         for name, fault in faults.items():
             announce_unreadable(name, fault)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 
 from fire_ops.config import Region
-from fire_ops.days import DAY, describe
 from fire_ops.orchestration.step import Step
+from fire_ops.schema.days import DAY, describe
 
 if TYPE_CHECKING:
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
 
 DAYS_PER_RUN = 366
 

@@ -16,7 +16,7 @@ def definitions(graph: Graph) -> dg.Definitions:
         "A flow trained and calibrated on the lightning fires up to the end of the year: the challenger.",
         ["feature_grid"],
         library="pytorch",
-        train="fire_ops.products.lightning_training:train",
+        train="fire_ops.training.lightning:train",
     )
     lightning_index = graph.daily(
         "lightning_index",

@@ -2,9 +2,9 @@
 
 import dagster as dg
 
-from fire_ops.classes import LINE
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.previews import preview
+from fire_ops.schema.classes import LINE
 
 
 def definitions(graph: Graph) -> dg.Definitions:

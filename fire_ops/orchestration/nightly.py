@@ -11,7 +11,7 @@ from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.step import BACKGROUND, FIRST_DAY_TAG, ISSUE_DAY_TAG, LAST_DAY_TAG, TONIGHT_TAG
 
 if TYPE_CHECKING:
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
 
 FIRE_WEATHER_ONLY = ("region_grid", "weather", "detections", "forecast_weather", "bulletin")
 """A night's products until there is a champion: the first backfill may still be in the queue."""
@@ -32,7 +32,7 @@ def daily_products(graph: Graph, pipeline: "Pipeline") -> list[str]:
 
 def nightly_run(graph: Graph, issue_day: date) -> tuple[list[str], dict[str, str]]:
     """Return a night's products and its run tags."""
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
     from fire_ops.products.plan import nightly_days
 
     try:
@@ -97,7 +97,7 @@ def definitions(graph: Graph) -> dg.Definitions:
     )
     def revisions(context: dg.RunStatusSensorContext) -> dg.RunRequest | dg.SkipReason:
         """After a night, refresh the days whose sources now have better data, and what depends on them."""
-        from fire_ops.products.pipeline import Pipeline
+        from fire_ops.products.catalog import Pipeline
         from fire_ops.products.plan import revised_days
 
         pipeline, tags = Pipeline(region), context.dagster_run.tags

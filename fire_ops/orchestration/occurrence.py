@@ -2,10 +2,10 @@
 
 import dagster as dg
 
-from fire_ops.classes import DANGER
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.previews import preview
 from fire_ops.orchestration.retraining import model_asset
+from fire_ops.schema.classes import DANGER
 
 
 def definitions(graph: Graph) -> dg.Definitions:
@@ -15,7 +15,7 @@ def definitions(graph: Graph) -> dg.Definitions:
         "A model trained on all labelled days up to the end of the year, registered as the challenger.",
         ["feature_grid", "fire_events"],
         library="lightgbm",
-        train="fire_ops.products.occurrence:train",
+        train="fire_ops.training.occurrence:train",
     )
     fire_risk = graph.daily(
         "fire_risk",

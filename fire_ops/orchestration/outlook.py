@@ -2,9 +2,9 @@
 
 import dagster as dg
 
-from fire_ops.days import describe
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.step import Step
+from fire_ops.schema.days import describe
 
 
 def definitions(graph: Graph) -> dg.Definitions:

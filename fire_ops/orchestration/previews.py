@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from fire_ops.classes import UNKNOWN, Level
+from fire_ops.schema.classes import UNKNOWN, Level
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
 
 
 def preview(

@@ -68,8 +68,8 @@ def _sensor(graph: Graph, kind: str) -> dg.SensorDefinition:
 
 def next_step(graph: Graph, kind: str, instance: dg.DagsterInstance) -> dg.RunRequest | dg.SkipReason:
     """Request the newest complete year that is newer than every version, or say what the next one lacks."""
-    from fire_ops.products.pipeline import Pipeline
-    from fire_ops.products.retraining import awaited
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.training.retraining import awaited
 
     region, pipeline = graph.region, Pipeline(graph.region)
     if _backfilling(instance, region.name):

@@ -11,7 +11,6 @@ import dagster as dg
 
 from fire_ops import home
 from fire_ops.config import Region
-from fire_ops.days import by_year, describe
 from fire_ops.errors import FireOpsError, going_on
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.event_log import kept_open
@@ -20,7 +19,8 @@ from fire_ops.orchestration.nightly import daily_products, nightly_run, range_ta
 from fire_ops.orchestration.orphans import claimed, fail_orphans
 from fire_ops.orchestration.step import FORCE_TAG, PLANNED_TAG, TONIGHT_TAG
 from fire_ops.products import plan
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import by_year, describe
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 

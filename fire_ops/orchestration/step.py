@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Self
 import dagster as dg
 
 from fire_ops.config import Region
-from fire_ops.days import DAY, between, describe
 from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, going_on, is_disk_full
 from fire_ops.orchestration.orphans import claim_until_exit
+from fire_ops.schema.days import DAY, between, describe
 
 if TYPE_CHECKING:
     from fire_ops.products.base import Daily, Fetched
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
 
 FORCE_TAG = "fire_ops/force"
 ISSUE_DAY_TAG = "fire_ops/issue_day"
@@ -110,7 +110,7 @@ class Step:
 
     @cached_property
     def pipeline(self) -> "Pipeline":
-        from fire_ops.products.pipeline import Pipeline  # the science loads only when a step runs
+        from fire_ops.products.catalog import Pipeline  # the science loads only when a step runs
 
         return Pipeline(self.region, self.issue_day if self.is_nightly else None)
 

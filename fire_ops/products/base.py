@@ -19,14 +19,14 @@ from filelock import FileLock
 
 from fire_ops import home
 from fire_ops.config.base import Files
-from fire_ops.days import DAY, between, by_year, describe, stretches
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.kml import linked_files
+from fire_ops.readers.vectors.kml import linked_files
+from fire_ops.schema.days import DAY, between, by_year, describe, stretches
 from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
 
 if TYPE_CHECKING:
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
 
 LONGEST_DELAY = 10 * DAY
 LONGEST_HOLE = 27 * DAY

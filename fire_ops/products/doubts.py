@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from fire_ops import formats, home
-from fire_ops.days import between, by_year
+from fire_ops import home
 from fire_ops.features.plausibility import LEAST_REFERENCE_DAYS, Doubt, judge
 from fire_ops.features.signs import climate, same_grid, signs
+from fire_ops.schema.days import between, by_year
 from fire_ops.sources.web import load_notes, replacing, save_notes
-from fire_ops.store import Provenance, Record, fingerprint
+from fire_ops.store import Provenance, Record, fingerprint, formats
 
 if TYPE_CHECKING:
     from fire_ops.products.weather import Weather

@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fire_ops import formats
 from fire_ops.config.region import Dates
-from fire_ops.days import DAY, between, by_year
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import CellFeatures
 from fire_ops.features.signs import same_grid
@@ -19,7 +17,8 @@ from fire_ops.occurrence.sampling import with_features
 from fire_ops.products.base import Contents, Layer, Recipe
 from fire_ops.products.doubts import as_provenance
 from fire_ops.products.weather import AXES, Fields, files_by_day, on_grid_of
-from fire_ops.store import Provenance, Record, fingerprint
+from fire_ops.schema.days import DAY, between, by_year
+from fire_ops.store import Provenance, Record, fingerprint, formats
 
 SPIN_UP_DAYS = 730
 """The drought code forgets its starting value to within 1 after this long."""

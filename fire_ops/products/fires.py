@@ -14,15 +14,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fire_ops import formats
-from fire_ops.days import DAY, between, stretches
-from fire_ops.legends import COVERS
 from fire_ops.occurrence.events import credible, events_on
 from fire_ops.products.base import REVISION_HORIZON, Contents, Daily, Fetched, Recipe, file_inputs
-from fire_ops.sources.deliveries import passes_of
-from fire_ops.sources.fire_files import LocalFires
+from fire_ops.readers.grids.rasters import cover_at
+from fire_ops.schema.days import DAY, between, stretches
+from fire_ops.schema.legends import COVERS
+from fire_ops.sources.fires.deliveries import passes_of
+from fire_ops.sources.fires.fire_files import LocalFires
 from fire_ops.sources.origin import Origin
-from fire_ops.sources.rasters import cover_at
+from fire_ops.store import formats
 
 
 class Points(Daily):

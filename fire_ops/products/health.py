@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fire_ops.days import DAY, between, stretches
+from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook, issue_days
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.schema.days import DAY, between, stretches
 
 OLDEST_DAYS = 1
 OLDEST_OBSERVED_DAYS = 8

@@ -11,17 +11,16 @@ import shapely
 import xarray as xr
 from affine import Affine
 
-from fire_ops import formats
 from fire_ops.config.base import TableFiles
 from fire_ops.config.sources import RasterFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features import static
 from fire_ops.features.grid import Grid
 from fire_ops.products.base import Contents, Layer, file_inputs
-from fire_ops.sources import rasters
-from fire_ops.sources.records import require_inside
-from fire_ops.sources.vectors import read_shapes
-from fire_ops.store import Provenance
+from fire_ops.readers.grids import rasters
+from fire_ops.readers.lines.network import read_shapes
+from fire_ops.readers.tables.records import require_inside
+from fire_ops.store import Provenance, formats
 
 MAX_SHARE_WITHOUT_DATA = 0.02
 """A coarse coastline leaves a few cells at sea. More than this is a raster for another area."""

@@ -13,20 +13,19 @@ import pandas as pd
 from pydantic import BaseModel
 from scipy.spatial import KDTree
 
-from fire_ops import formats
-from fire_ops.days import DAY
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.lightning.sites import LOOK_BACK_DAYS
 from fire_ops.lightning.variables import DROUGHT, PLACE, SECTOR, positions_km
 from fire_ops.products.base import Contents, Daily, Recipe, file_inputs
 from fire_ops.products.lightning_inputs import GRID, LightningInputs, grid_weather
-from fire_ops.products.threads import side_by_side
-from fire_ops.store import Provenance
+from fire_ops.schema.days import DAY
+from fire_ops.store import Provenance, formats
+from fire_ops.threads import side_by_side
 
 if TYPE_CHECKING:
     from fire_ops.lightning.model import LightningModel
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
     from fire_ops.registry import Version
 
 FACTS_FILE = "facts.json"

@@ -12,23 +12,23 @@ import shapely
 import xarray as xr
 
 from fire_ops.config.lightning import LightningSettings
-from fire_ops.days import DAY, between
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import REACH_IN_STEPS
 from fire_ops.lightning.sites import DAILY, LOOK_BACK_DAYS, SiteWeather
 from fire_ops.lightning.variables import DROUGHT, EARTH_RADIUS_KM, PLACE, SECTOR
 from fire_ops.products.places import Places
 from fire_ops.products.weather import AXES
-from fire_ops.sources.records import require_inside
-from fire_ops.sources.stations import (
+from fire_ops.readers.tables.records import require_inside
+from fire_ops.readers.tables.stations import (
     lightning_only,
     read_lightning_records,
     read_station_weather,
     read_stations,
 )
+from fire_ops.schema.days import DAY, between
 
 if TYPE_CHECKING:
-    from fire_ops.products.pipeline import Pipeline
+    from fire_ops.products.catalog import Pipeline
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,6 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
-from fire_ops import formats
-from fire_ops.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
 from fire_ops.config.duty import LineFiles, Thresholds
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
@@ -23,9 +21,10 @@ from fire_ops.lines.risk import PEAKS, WindRule, span_risk
 from fire_ops.lines.spans import Overlay, cut_into_spans
 from fire_ops.products.base import Contents, Daily, Layer, Recipe, file_inputs
 from fire_ops.products.layers import require_near
-from fire_ops.products.threads import side_by_side
-from fire_ops.sources.vectors import read_network
-from fire_ops.store import Provenance, checksum, fingerprint
+from fire_ops.readers.lines.network import read_network
+from fire_ops.schema.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
+from fire_ops.store import Provenance, checksum, fingerprint, formats
+from fire_ops.threads import side_by_side
 
 CELL_CLASSES = {code: level for code, level in LINE.items() if code != NOT_ASSESSED}
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fire_ops.days import between
+from fire_ops.schema.days import between
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.web import load_notes, save_notes
 from fire_ops.store import fingerprint

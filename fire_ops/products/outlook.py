@@ -10,19 +10,19 @@ import xarray as xr
 
 from fire_ops.config import Region
 from fire_ops.config.sources import ForecastFiles
-from fire_ops.days import DAY, between, describe, stretches
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Regridder
 from fire_ops.features.forecast_units import against_earlier
 from fire_ops.features.plausibility import Doubt
 from fire_ops.products.base import Daily, Recipe
+from fire_ops.products.catalog import Pipeline, store_url
 from fire_ops.products.doubts import as_provenance, every_day, without_disbelieved
 from fire_ops.products.features import look_back
-from fire_ops.products.pipeline import Pipeline, store_url
 from fire_ops.products.weather import Weather, on_grid_of
+from fire_ops.schema.days import DAY, between, describe, stretches
+from fire_ops.schema.variables import AXES
 from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import Store
-from fire_ops.variables import AXES
 
 LONGEST_HOLE = 10 * DAY
 RECORD_DAYS, OLDEST_LINK = 60, 3 * DAY

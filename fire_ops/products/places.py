@@ -12,8 +12,8 @@ from fire_ops.config import Region
 from fire_ops.config.base import TableFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
-from fire_ops.sources.towers import NAME_HEADERS
-from fire_ops.sources.vectors import read_vector
+from fire_ops.readers.lines.network import read_vector
+from fire_ops.readers.lines.towers import NAME_HEADERS
 
 
 class Places:

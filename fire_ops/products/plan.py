@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import date
 
 from fire_ops.config import Region
-from fire_ops.days import DAY, between, by_year, stretches
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import REVISION_HORIZON, Daily
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import DAY, between, by_year, stretches
 
 CATCH_UP_DAYS = 30
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fire_ops import formats
-from fire_ops.classes import DANGER
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import Contents, Daily, Recipe
-from fire_ops.products.threads import side_by_side
-from fire_ops.store import Provenance
+from fire_ops.schema.classes import DANGER
+from fire_ops.store import Provenance, formats
+from fire_ops.threads import side_by_side
 
 if TYPE_CHECKING:
     from fire_ops.occurrence.model import OccurrenceModel

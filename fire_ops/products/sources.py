@@ -11,20 +11,20 @@ import xarray as xr
 
 from fire_ops import home
 from fire_ops.config.services import download_path
-from fire_ops.days import between
 from fire_ops.occurrence.events import require_steady_satellites
-from fire_ops.sources import osm, tiles
-from fire_ops.sources.active_files import LATELY, active_in_files
-from fire_ops.sources.active_fires import ActiveFires
-from fire_ops.sources.fire_files import LocalFires
+from fire_ops.schema.days import between
+from fire_ops.sources.fires.active_files import LATELY, active_in_files
+from fire_ops.sources.fires.active_fires import ActiveFires
+from fire_ops.sources.fires.fire_files import LocalFires
+from fire_ops.sources.ground import osm, tiles
 from fire_ops.sources.origin import LiveArchive, Source
 from fire_ops.sources.site import Site
 from fire_ops.sources.web import Patience, replacing
 
 if TYPE_CHECKING:
-    from fire_ops.products.pipeline import Pipeline
-    from fire_ops.sources.cems import Cems
-    from fire_ops.sources.live_fires import LiveFires
+    from fire_ops.products.catalog import Pipeline
+    from fire_ops.sources.fires.live_fires import LiveFires
+    from fire_ops.sources.weather.cems import Cems
 
 
 class Sources:

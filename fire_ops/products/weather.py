@@ -7,16 +7,17 @@ from itertools import groupby
 import numpy as np
 import xarray as xr
 
-from fire_ops import formats, home
+from fire_ops import home
 from fire_ops.config.sources import WeatherFiles
-from fire_ops.days import DAY, between, by_year, describe
 from fire_ops.errors import FireOpsError
 from fire_ops.features.signs import same_grid
 from fire_ops.products.base import Contents, Daily, Fetched, Recipe, stamp
 from fire_ops.products.doubts import Doubts, Verdicts, without_disbelieved
 from fire_ops.products.origins import remembered
+from fire_ops.schema.days import DAY, between, by_year, describe
+from fire_ops.schema.variables import AXES, VARIABLES
 from fire_ops.sources.origin import Origin
-from fire_ops.variables import AXES, VARIABLES
+from fire_ops.store import formats
 
 LONGEST_GAP = 30 * DAY
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from fire_ops import formats
-from fire_ops.days import between, by_year
 from fire_ops.lines.wind import PERCENTILES, wind_percentile, wind_quantiles
 from fire_ops.products.base import Contents, Layer
 from fire_ops.products.weather import AXES
-from fire_ops.store import Provenance
+from fire_ops.schema.days import between, by_year
+from fire_ops.store import Provenance, formats
 
 
 class WindClimate(Layer):

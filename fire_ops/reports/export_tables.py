@@ -11,10 +11,10 @@ import pandas as pd
 import shapely
 import xlsxwriter
 
-from fire_ops.classes import DANGER, LINE, NOT_ASSESSED
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.ranking import rank_lines
-from fire_ops.sources.inspection import spreadsheet_safe_csv
+from fire_ops.schema.classes import DANGER, LINE, NOT_ASSESSED
+from fire_ops.upkeep.inspection import spreadsheet_safe_csv
 
 SHEET_ROWS = 1_048_576
 

@@ -9,8 +9,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from fire_ops.classes import Level
 from fire_ops.features.grid import Grid
+from fire_ops.schema.classes import Level
 
 
 def class_map(grid: Grid, classes: np.ndarray, levels: Mapping[int, Level], title: str) -> Figure:

@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from scipy.stats import chi2
 from sklearn.metrics import precision_recall_curve
 
-from fire_ops.classes import DANGER, UNKNOWN
 from fire_ops.occurrence import skill
 from fire_ops.occurrence.baselines import MODEL, PROBABILITIES
 from fire_ops.occurrence.model import OccurrenceModel
 from fire_ops.reports.document import ACCENT, Section
+from fire_ops.schema.classes import DANGER, UNKNOWN
 
 SEASONS = np.array(["Dec-Feb", "Mar-May", "Jun-Aug", "Sep-Nov"])
 ZONES = np.array(["South-west", "South-east", "North-west", "North-east"])

@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from fire_ops.classes import DANGER
 from fire_ops.features.grid import Grid
 from fire_ops.occurrence.paper import nested
 from fire_ops.occurrence.paper.encoding import DRIVERS
@@ -18,6 +17,7 @@ from fire_ops.occurrence.skill import classify
 from fire_ops.reports.document import Section, page
 from fire_ops.reports.explanations import explanation_sections
 from fire_ops.reports.maps import class_map
+from fire_ops.schema.classes import DANGER
 
 EQUAL_BREAKS = (0.8, 0.6, 0.4, 0.2)
 

@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime
 
 import pandas as pd
 
-from fire_ops.days import describe
 from fire_ops.errors import FireOpsError
+from fire_ops.schema.days import describe
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north, in degrees
 WEATHER_STEP_DEG = 0.25

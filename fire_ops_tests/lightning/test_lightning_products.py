@@ -15,15 +15,15 @@ import rasterio
 import xarray as xr
 
 from fire_ops.config import region_path
-from fire_ops.days import DAY, between
 from fire_ops.errors import FireOpsError
 from fire_ops.lightning import baselines, recipes
 from fire_ops.lightning.variables import PLACE
-from fire_ops.products import lightning_training
+from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lightning import LAYERS, SIDE_CODES, unfinished_labels
 from fire_ops.products.lightning_inputs import grid_weather
 from fire_ops.products.outlook import Outlook
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.schema.days import DAY, between
+from fire_ops.training import lightning as lightning_training
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
 
 WINTER = date(2025, 1, 15)
@@ -191,7 +191,7 @@ def test_the_study_uses_the_region(island, brief_training, tmp_path, monkeypatch
 
 
 def test_a_pipeline_does_not_import_torch():
-    code = "import sys, fire_ops.products.pipeline; sys.exit('torch' in sys.modules)"
+    code = "import sys, fire_ops.products.catalog; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

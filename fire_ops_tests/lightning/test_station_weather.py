@@ -7,7 +7,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.lightning.lift import comparable_days
 from fire_ops.lightning.sites import DAILY, SiteWeather
 from fire_ops.lightning.variables import REQUIRED
-from fire_ops.sources.stations import read_lightning_records, read_station_weather, read_stations
+from fire_ops.readers.tables.stations import read_lightning_records, read_station_weather, read_stations
 
 HEADER = "station_id,date,tmax_c,tmin_c,precip_mm\n"
 

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from fire_ops.config import load_region
-from fire_ops.days import between
 from fire_ops.occurrence import sampling, skill
 from fire_ops.occurrence.baselines import LOGISTIC, MODEL, PROBABILITIES, baselines
 from fire_ops.occurrence.outbreaks import outbreaks
-from fire_ops.products.occurrence import compare, trainer_for, training_days
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import between
+from fire_ops.training.occurrence import compare, trainer_for, training_days
 from fire_ops_tests.homes import SPAIN
 
 pytestmark = pytest.mark.long

@@ -7,7 +7,6 @@ import pandas as pd
 from pyproj import CRS
 from scipy.special import expit
 
-from fire_ops.days import between
 from fire_ops.features.grid import Grid
 from fire_ops.occurrence import sampling
 from fire_ops.occurrence.history import FireHistory
@@ -15,6 +14,7 @@ from fire_ops.occurrence.learner import FIRST_GUESS
 from fire_ops.occurrence.model import DEFAULT, Provenance, Recipe
 from fire_ops.occurrence.paper.points import matched_points
 from fire_ops.occurrence.training import Trainer
+from fire_ops.schema.days import between
 
 GRID = Grid(CRS("EPSG:3035"), 10_000, 3_000_000, 2_300_000, np.ones((30, 30), bool))
 DAYS = between(date(2016, 1, 1), date(2019, 12, 31))

@@ -6,7 +6,7 @@ import zipfile
 import geopandas as gpd
 from shapely import LineString
 
-from fire_ops.sources.towers import GEOD
+from fire_ops.readers.lines.towers import GEOD
 
 SPAN_KM = 0.409
 

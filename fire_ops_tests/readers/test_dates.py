@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.records import read_fire_records
+from fire_ops.readers.tables.records import read_fire_records
 
 
 def read(write, header, cells, offset):

@@ -10,11 +10,11 @@ import pytest
 from shapely import GeometryCollection, Point
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.firms import read_detections
-from fire_ops.sources.inspection import describe
-from fire_ops.sources.points import read_point_tables
-from fire_ops.sources.records import read_fire_records
-from fire_ops.table_format import DEFAULT_FORMAT, TableFormat
+from fire_ops.readers.tables.firms import read_detections
+from fire_ops.readers.tables.points import read_point_tables
+from fire_ops.readers.tables.records import read_fire_records
+from fire_ops.schema.table_format import DEFAULT_FORMAT, TableFormat
+from fire_ops.upkeep.inspection import describe
 
 FIRES = "date,lon,lat\n2020-03-30,102.2,27.9\n"
 DETECTIONS = pd.DataFrame(

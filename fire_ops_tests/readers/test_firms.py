@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.firms import read_detections
+from fire_ops.readers.tables.firms import read_detections
 
 HEADER = "latitude,longitude,scan,acq_date,acq_time,satellite,confidence,version,frp,daynight\n"
 FEED = (

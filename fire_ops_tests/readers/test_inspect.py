@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from fire_ops.commands.inspect import inspect
-from fire_ops.table_format import TableFormat
+from fire_ops.schema.table_format import TableFormat
 
 
 def run(path, *options):

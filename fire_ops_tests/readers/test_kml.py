@@ -5,10 +5,10 @@ import pytest
 from shapely import LineString
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.kml import linked_files
-from fire_ops.sources.records import read_fire_records
-from fire_ops.sources.vectors import read_lines, read_network, read_vector
-from fire_ops.table_format import TableFormat
+from fire_ops.readers.lines.network import read_lines, read_network, read_vector
+from fire_ops.readers.tables.records import read_fire_records
+from fire_ops.readers.vectors.kml import linked_files
+from fire_ops.schema.table_format import TableFormat
 from fire_ops_tests.readers.line_files import packed, route, spans_by_name, zipped
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.coordinates import parse_degrees, spell_out, unshift
-from fire_ops.sources.records import read_fire_records
-from fire_ops.table_format import TableFormat
+from fire_ops.readers.coordinates import parse_degrees, spell_out, unshift
+from fire_ops.readers.tables.records import read_fire_records
+from fire_ops.schema.table_format import TableFormat
 
 DAY = "2020-03-30"
 PLACE = [102.758333, 27.836667]

@@ -6,9 +6,9 @@ import pytest
 from shapely import Point
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.records import read_fire_records, require_inside
-from fire_ops.sources.stations import STATION_WEATHER, lightning_only, read_station_weather
-from fire_ops.table_format import TableFormat
+from fire_ops.readers.tables.records import read_fire_records, require_inside
+from fire_ops.readers.tables.stations import STATION_WEATHER, lightning_only, read_station_weather
+from fire_ops.schema.table_format import TableFormat
 
 
 def first(fires):

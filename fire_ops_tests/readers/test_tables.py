@@ -8,10 +8,10 @@ import pytest
 from openpyxl import Workbook
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources import limits
-from fire_ops.sources.roles import Roles
-from fire_ops.sources.tables import read_tables
-from fire_ops.table_format import TableFormat
+from fire_ops.readers import limits
+from fire_ops.readers.roles import Roles
+from fire_ops.readers.tables.columns import read_tables
+from fire_ops.schema.table_format import TableFormat
 
 CLEAN = "station,date,rain\n007,2021-08-14,1.5\nÁvila,2021-08-03,\n"
 ROWS = [["007", date(2021, 8, 14), 1.5], ["Ávila", date(2021, 8, 3), None]]

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.tower_order import parse_label, route_order
-from fire_ops.sources.vectors import read_lines, read_network
-from fire_ops.table_format import TableFormat
+from fire_ops.readers.lines.network import read_lines, read_network
+from fire_ops.readers.lines.tower_order import parse_label, route_order
+from fire_ops.schema.table_format import TableFormat
 from fire_ops_tests.readers.line_files import as_members, drawn, packed, route, spans_by_name, zipped
 
 HEADER = "线路名称,杆塔号,经度,纬度"

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fire_ops.sources.clocks import parse_clock
-from fire_ops.sources.coordinates import parse_degrees
-from fire_ops.sources.dates import parse_moment
-from fire_ops.sources.numerals import parse_number
-from fire_ops.sources.voltages import parse_voltage_kv
+from fire_ops.readers.coordinates import parse_degrees
+from fire_ops.readers.lines.voltages import parse_voltage_kv
+from fire_ops.readers.numerals import parse_number
+from fire_ops.readers.tables.clocks import parse_clock
+from fire_ops.readers.tables.dates import parse_moment
 
 NAN = math.nan
 

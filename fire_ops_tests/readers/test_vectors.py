@@ -10,11 +10,11 @@ import pytest
 from shapely import LineString, MultiLineString, Point
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources import containers, limits
-from fire_ops.sources.records import read_fire_records
-from fire_ops.sources.vectors import read_lines, read_network, read_shapes, read_vector
-from fire_ops.sources.voltages import parse_voltage_kv
-from fire_ops.table_format import TableFormat
+from fire_ops.readers import containers, limits
+from fire_ops.readers.lines.network import read_lines, read_network, read_shapes, read_vector
+from fire_ops.readers.lines.voltages import parse_voltage_kv
+from fire_ops.readers.tables.records import read_fire_records
+from fire_ops.schema.table_format import TableFormat
 from fire_ops_tests.readers.line_files import as_members, drawn, packed, route, spans_by_name, zipped
 
 ROUTE = LineString([(101, 30, 3000), (101.01, 30.01, 3100)])

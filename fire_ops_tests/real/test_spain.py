@@ -12,9 +12,9 @@ import pytest
 import xarray as xr
 
 from fire_ops.config import load_region
-from fire_ops.days import between
 from fire_ops.products import health
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import between
 from fire_ops_tests.homes import fire_ops, measured, use_home
 
 

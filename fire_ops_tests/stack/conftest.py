@@ -5,9 +5,9 @@ import pytest
 from dagster._core.execution.backfill import BulkActionStatus
 from playwright.sync_api import expect
 
-from fire_ops.days import DAY, between
 from fire_ops.demo.files import write_region
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import open_page, wait_for
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, use_home
 from fire_ops_tests.stack.stack import DAGSTER, MLFLOW, new_stack

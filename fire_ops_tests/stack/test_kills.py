@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from fire_ops.days import DAY, between
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import DAY, between
 from fire_ops_tests.homes import TODAY
 from fire_ops_tests.stack import victim
 from fire_ops_tests.stack.stack import published

@@ -12,10 +12,10 @@ import requests
 
 from fire_ops import home
 from fire_ops.config import load_region
-from fire_ops.days import DAY, between
 from fire_ops.orchestration.nightly import range_tags
 from fire_ops.orchestration.orphans import GONE
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import serving, wait_for
 from fire_ops_tests.homes import TODAY, fire_ops, use_home
 from fire_ops_tests.stack.stack import LAUNCH, filled, launch_parameters, published, small_disk

@@ -5,9 +5,9 @@ from datetime import date
 import dagster as dg
 import pytest
 
-from fire_ops.days import DAY, between
 from fire_ops.orchestration.orphans import GONE
 from fire_ops.orchestration.workers import WORKER_TAG
+from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import wait_for
 from fire_ops_tests.homes import TODAY
 from fire_ops_tests.stack.stack import MAPS, filled, new_stack, published

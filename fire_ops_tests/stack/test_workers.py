@@ -10,9 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 from fire_ops.config import load_region
-from fire_ops.days import DAY, between
 from fire_ops.orchestration.workers import WORKER_TAG
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import open_page, wait_for
 from fire_ops_tests.homes import TODAY, copy_home, fire_ops, use_home
 from fire_ops_tests.stack.conftest import SECOND_TODAY

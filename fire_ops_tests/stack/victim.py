@@ -12,15 +12,15 @@ from unittest.mock import Mock
 import lightgbm
 import sqlalchemy
 
-from fire_ops import storage
+from fire_ops.bulletin import gathering as situation
 from fire_ops.cli import main
-from fire_ops.products import situation
+from fire_ops.store import storage
 
 PHASES = {
     "backfill": ["fire_ops.store:Store.publish"],
-    "training": ["fire_ops.products.occurrence:train"],
+    "training": ["fire_ops.training.occurrence:train"],
     "registration": ["fire_ops.registry:Registry.log", "fire_ops.registry:Registry.register"],
-    "bulletin": ["fire_ops.storage:Storage.write"],
+    "bulletin": ["fire_ops.store.storage:Storage.write"],
 }
 EFFECTS = {"os.rename", "os.remove", "os.mkdir", "http.client.send"}
 
@@ -30,7 +30,7 @@ _processes.set_forkserver_preload(
     [
         __name__,
         "fire_ops.orchestration.runs",
-        "fire_ops.products.occurrence",
+        "fire_ops.training.occurrence",
         "fire_ops.registry",
         "fire_ops.features.daily",
         "pyro",

@@ -1,0 +1,1 @@
+"""The night's situation, its page and its alerts."""

@@ -1,0 +1,58 @@
+"""Keep the bulletins, with an index and a copy of the latest. What was issued is never lost."""
+
+import json
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from itertools import count
+from typing import Any
+
+from fire_ops import home
+from fire_ops.bulletin.page import index_entry, render, render_index
+from fire_ops.bulletin.situation import Situation
+from fire_ops.store import Store
+
+NAME = "bulletin"
+
+
+def issue(store: Store, situation: Situation) -> str:
+    """Write the day's page, and return its path or URL.
+
+    A replay goes beside an issued page, as `DAY.replay.html`. A second issue keeps the first as `DAY.1.html`.
+    """
+    day, page, entry = situation.issue_day, render(situation).encode(), index_entry(situation)
+    path, folder = store.path(NAME, day, "html"), posixpath.dirname(store.path(NAME, None, "html"))
+    with home.lock(situation.region.name, NAME):  # or an earlier day's page could end up as the latest
+        if (standing := store.fetch([path]).get(path)) and not _is_replay(store, day):
+            if situation.is_replay:
+                store.write(path := store.path(NAME, day, "replay.html"), page)
+                return store.url + path.removeprefix(store.root)
+            number = next(n for n in count(1) if not store.exists(store.path(NAME, day, f"{n}.html")))
+            store.write(store.path(NAME, day, f"{number}.html"), standing)
+            entry["earlier_editions"] = number
+        store.write(store.path(NAME, day, "json"), json.dumps(entry).encode())  # first: it tells a replay
+        store.write(path, page)
+        if day == latest_day(store):
+            store.write(f"{folder}/latest.html", page)
+        index = render_index(situation.region, list(_entries(store, store.days(NAME)[::-1])))
+        store.write(f"{folder}/index.html", index.encode())
+    return store.url + path.removeprefix(store.root)
+
+
+def latest_day(store: Store) -> date | None:
+    """Return the day of the newest bulletin that was issued, or if none ever was, of the newest replay."""
+    days = store.days(NAME)[::-1]
+    return next((day for day in days if not _is_replay(store, day)), max(days, default=None))
+
+
+def _is_replay(store: Store, day: date) -> bool:
+    return any(entry.get("replay") for _, entry in _entries(store, [day]))
+
+
+def _entries(store: Store, days: list[date]) -> Iterator[tuple[date, dict[str, Any]]]:
+    paths = {store.path(NAME, day, "json"): day for day in days}
+    for path, content in store.fetch(paths).items():
+        with suppress(ValueError):  # an old day's damaged entry must not cost tonight's bulletin
+            if isinstance(entry := json.loads(content), dict) and entry.keys() >= {"headline", "faults"}:
+                yield paths[path], entry

@@ -1,0 +1,241 @@
+"""Gather a day's situation from the store. Any part may fail, and then becomes a notice."""
+
+from contextlib import AbstractContextManager
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from fire_ops.bulletin.situation import NO_MAPS, DayRisk, Situation, fire_reach_m
+from fire_ops.errors import FireOpsError, going_on
+from fire_ops.features.cells import MAX_SHARE_WITHOUT_WEATHER, Regridder
+from fire_ops.features.plausibility import Doubt
+from fire_ops.lines.drivers import main_drivers
+from fire_ops.lines.fires import fires_near_lines
+from fire_ops.lines.risk import PEAKS, fire_weather_class, span_risk
+from fire_ops.occurrence.history import DENSITIES
+from fire_ops.products.catalog import Pipeline
+from fire_ops.products.features import SPIN_UP_DAYS, look_back
+from fire_ops.products.outlook import Outlook, unbroken
+from fire_ops.products.places import Places
+from fire_ops.products.plan import nightly_days
+from fire_ops.schema.classes import UNKNOWN
+from fire_ops.schema.days import DAY, between
+
+EXPLAINED_LINES = 50
+
+
+def gather(pipeline: Pipeline, issue_day: date, replay: bool = False) -> Situation:
+    """Return what is known now or, for a replay, what was known when that day's night was due."""
+    return _Gathering(pipeline, issue_day, replay).situation()
+
+
+class _Gathering:
+    def __init__(self, pipeline: Pipeline, issue_day: date, replay: bool) -> None:
+        self.pipeline, self.region, self.issue_day, self.replay = pipeline, pipeline.region, issue_day, replay
+        self.outlook = Outlook(self.region, issue_day, replay=replay)
+        pipeline.notices.set(issue_day, "models-bulletin", [])  # these two are of an earlier attempt
+        self.notices = pipeline.notices.of(issue_day)
+        self.notices.pop("bulletin", None)
+        self.has_lines, self.line_warnings = False, list[str]()
+        if self.region.lines and pipeline.store.records(pipeline.line_spans.name, [None]):
+            with self._part("line_spans"):
+                self.line_warnings, _ = pipeline.line_spans.warnings, pipeline.line_spans.projected
+                self.has_lines = True
+
+    def situation(self) -> Situation:
+        pipeline, grid, yesterday = self.pipeline, self.pipeline.grid, None
+        issued_at = (
+            self.region.night_of(self.issue_day) if self.replay else datetime.now(self.region.timezone)
+        )
+        source, days = self._days()
+        if days[0].has_model:
+            with self._part("changes"):
+                yesterday = self._as_known_on(days[0].day - DAY)
+            with self._part("drivers"):
+                self._explain(source, [risk for risk in days if risk.has_assessed_spans])
+        doubts, newest_observed_day = dict[date, Doubt](), None
+        with self._part("weather"):
+            doubts, newest_observed_day = self._doubts(source, days)
+
+        places, spans = Places(grid), None
+        with self._part("places"):
+            places = Places.of(self.region, grid)
+        if self.has_lines:
+            spans = pipeline.line_spans.projected.join(places.locate(pipeline.line_spans.projected))
+        unmapped, unmapped_spans = self._unmapped(days)
+
+        fires = near_lines = known_until = None
+        fire_faults: list[str] = []
+        with going_on(fire_faults.append):
+            active = pipeline.sources.active_fires(issued_at)
+            fire_faults += [active.fault] if active.fault else []
+            fires, known_until = self._as_seen(active.fires), active.known_until
+            if spans is not None:
+                wind_from_deg = self._wind_from_deg(source, days[0].day)
+                near_lines = fires_near_lines(fires, spans, grid, wind_from_deg, fire_reach_m(self.region))
+        return Situation(
+            region=self.region,
+            grid=grid,
+            outline=pipeline.region_grid.outline.to_crs(grid.crs),
+            issue_day=self.issue_day,
+            issued_at=issued_at,
+            is_replay=self.replay,
+            days=days,
+            yesterday=yesterday,
+            notices=self.notices,
+            doubts=doubts,
+            newest_observed_day=newest_observed_day,
+            unmapped=unmapped,
+            unmapped_spans=unmapped_spans,
+            spans=spans,
+            line_warnings=self.line_warnings,
+            districts=places.districts,
+            cell_districts=places.district_of(shapely.points(*grid.centres_m)),
+            towns=places.towns,
+            fires=fires,
+            fires_known_until=known_until,
+            fire_fault=" ".join(fire_faults) or None,
+            near_lines=near_lines,
+        )
+
+    def _part(self, name: str) -> AbstractContextManager[None]:
+        return going_on(lambda cause: self.notices.setdefault(name, []).append(cause))
+
+    def _days(self) -> tuple[Pipeline, list[DayRisk]]:
+        """Give the model's maps, or else fire weather, or else a day that is unknown, on which fires still show."""
+        with self._part(NO_MAPS):
+            if self.pipeline.registry.champion("occurrence"):
+                source, valid_days = self._risk_days()
+                return source, [self._risk(source, day) for day in valid_days]
+        with self._part(NO_MAPS):
+            return self._fire_weather()
+        spans = None
+        if self.has_lines:
+            numbers = dict.fromkeys(("corridor_probability", *PEAKS), np.nan)
+            spans = self.pipeline.line_spans.spans.assign(line_class=UNKNOWN, danger_class=UNKNOWN, **numbers)
+        cells = {"danger_class": np.full(self.pipeline.grid.size, UNKNOWN, np.int8)}
+        return self.pipeline, [DayRisk(self.issue_day, {"source": "–", "status": "missing"}, cells, spans)]
+
+    def _doubts(self, source: Pipeline, days: list[DayRisk]) -> tuple[dict[date, Doubt], date | None]:
+        """Return the doubts on the weather up to the last day shown, and the newest day before that is no forecast."""
+        recent = between(nightly_days(self.region, days[0].day)[0], days[-1].day)
+        earlier = source.weather.records(day for day in recent if day < days[0].day)
+        observed = [day for day, record in earlier.items() if record.provenance["status"] != "forecast"]
+        return source.weather.doubts(recent), max(observed, default=None)
+
+    def _unmapped(self, days: list[DayRisk]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the cells and the spans that no day can map, so that they are not taken for a night's fault."""
+        cells = np.all([risk.cells["danger_class"] == UNKNOWN for risk in days], axis=0)
+        try:
+            ground = self.pipeline.feature_grid.cell_features
+            cells &= ground.regrid.unreached | np.isnan(sum(ground.static.values()))
+        except (
+            FireOpsError,
+            ValueError,
+            IndexError,
+        ):  # before the first backfill, or after a change of the grid
+            cells &= cells.mean() <= MAX_SHARE_WITHOUT_WEATHER
+        if not (self.has_lines and cells.any()):
+            return cells, np.array([], int)
+        return cells, np.flatnonzero(self.pipeline.line_spans.overlay.highest(cells) == 1)
+
+    def _issued(self, outlook: Outlook) -> list[date]:
+        return outlook.issued(outlook.line_risk if self.has_lines else outlook.fire_risk)
+
+    def _risk_days(self) -> tuple[Pipeline, list[date]]:
+        """Prefer the outlook, and else take the newest day with weather, which must have its risk."""
+        _ = self.pipeline.fire_risk.model  # refuses another grid, on which an earlier edition would lie
+        if ahead := self._issued(self.outlook):
+            return self.outlook, ahead
+        pipeline = self.pipeline
+        with_weather = (day for day in pipeline.store.days(pipeline.weather.name) if day <= self.issue_day)
+        newest = max(with_weather, default=self.issue_day)
+        pipeline.fire_risk.require_current([newest])
+        if self.has_lines:
+            with self._part("line_risk"):
+                pipeline.line_risk.require_current([newest])
+        return pipeline, [newest]
+
+    def _risk(self, source: Pipeline, day: date) -> DayRisk:
+        provenance = source.fire_risk.require([day])[day].provenance
+        cells, spans = {"danger_class": source.fire_risk.read(day)["danger_class"]}, None
+        if self.region.lightning:
+            with self._part("lightning"):
+                if record := source.lightning_index.records([day]).get(day):
+                    cells["lift"] = source.lightning_index.read(day)["lift"]
+                    provenance = provenance | {
+                        f"lightning_{key}": record.provenance[key] for key in ("model", "model_version")
+                    }
+        if self.has_lines:
+            cells["line_class"], spans = source.line_risk.read_cells(day), source.line_risk.read(day)
+            if "lift" in cells:
+                spans["lift"] = source.line_spans.overlay.highest_known(cells["lift"])
+        return DayRisk(day, provenance, cells, spans)
+
+    def _as_known_on(self, day: date) -> DayRisk | None:
+        """Prefer what that day's bulletin showed, since that is what its readers remember."""
+        outlook = Outlook(self.region, day, replay=self.replay)
+        if day in self._issued(outlook):
+            return self._risk(outlook, day)
+        product = self.pipeline.line_risk if self.has_lines else self.pipeline.fire_risk
+        return self._risk(self.pipeline, day) if product.records([day]) else None
+
+    def _explain(self, source: Pipeline, days: list[DayRisk]) -> None:
+        """Ask the version that made each day, which after a promotion is no longer the champion."""
+        registry, fire_risk, models = self.pipeline.registry, self.pipeline.fire_risk, {}
+        for risk in days:
+            if (number := int(risk.provenance["model_version"])) not in models:
+                # The champion has a local copy, which outlasts the registry's server.
+                is_champion = number == fire_risk.champion.number
+                models[number] = (
+                    fire_risk.model if is_champion else registry.load(registry.version("occurrence", number))
+                )
+            top = risk.lines.dropna(subset="peak_per_km")["worst_span"].to_numpy()[:EXPLAINED_LINES]
+            if not len(top):
+                continue
+            # Each span is explained by the cell that adds most to its chance.
+            corridors = self.pipeline.line_spans.overlay.corridor[top]
+            cells = corridors.multiply(source.fire_risk.read(risk.day)["probability"]).argmax(axis=1)
+            columns, dates = source.feature_grid.at_cells(risk.day, cells), pd.DatetimeIndex([risk.day])
+            history = models[number].history.columns(cells, dates)
+            ratios = {name: (np.exp(log) - DENSITIES[name].floor).clip(0) for name, log in history.items()}
+            values = pd.DataFrame(columns | ratios)
+            drivers = main_drivers(models[number].explain(columns, cells, dates), values)
+            risk.drivers = dict(zip(top.tolist(), drivers, strict=True))
+
+    def _fire_weather(self) -> tuple[Pipeline, list[DayRisk]]:
+        outlook, days = self.outlook, []
+        source = outlook if outlook.issued(outlook.weather) else self.pipeline
+        by_day = outlook.fire_weather()
+        records = source.weather.records(look_back(self.region.dates, list(by_day)))
+        for day, fwi in by_day.items():
+            cells, spans = {"danger_class": fire_weather_class(fwi)}, None
+            if self.has_lines:
+                unknown = np.full(len(fwi), UNKNOWN)
+                values = span_risk(
+                    self.pipeline.line_spans.overlay, cells | {"fwi": fwi, "line_class": unknown}
+                )
+                spans = self.pipeline.line_spans.spans.assign(**values)
+            spin_up = (day - unbroken(records)[0]).days < SPIN_UP_DAYS
+            days.append(DayRisk(day, records[day].provenance | {"spin_up": int(spin_up)}, cells, spans))
+        return source, days
+
+    def _as_seen(self, fires: pd.DataFrame) -> pd.DataFrame:
+        """Keep the confident ones, with `seen`, the local time, which an agency's records give only to the day."""
+        if "time_utc" not in fires:
+            return fires.assign(seen=fires["date"])
+        # A detection that states no confidence may still be a fire.
+        fires = fires[~(fires["confidence_pct"] < self.region.bulletin.min_fire_confidence_pct).fillna(False)]
+        return fires.assign(seen=fires["time_utc"] + pd.Timedelta(hours=self.region.utc_offset_hours))
+
+    def _wind_from_deg(self, source: Pipeline, day: date) -> np.ndarray:
+        """A fire is told of even if the wind is unknown, whose fault has its own warning."""
+        grid = self.pipeline.grid
+        if day == self.issue_day:  # an older day's wind says nothing
+            with going_on(lambda _: None):
+                field = source.weather.read([day]).isel(time=0).get("wind_from_deg")
+                if field is not None and field.notnull().any():
+                    return Regridder(grid, field.notnull())({"wind_from_deg": field.values})["wind_from_deg"]
+        return np.full(grid.size, np.nan)

@@ -1,0 +1,103 @@
+"""Deliver each alert once to one address, however long that is down.
+
+The address is a secret, and no message, log or file names it.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from datetime import date
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+
+from fire_ops import home
+from fire_ops.bulletin.messages import Message
+from fire_ops.bulletin.news import Alert, Told
+from fire_ops.config import Region
+from fire_ops.store import Store, fingerprint
+
+log = logging.getLogger(__name__)
+
+# Both libraries quote addresses in their logs. Unlike disabling, a filter outlasts MLflow's log setup.
+logging.getLogger("apprise").addFilter(lambda _: False)
+logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+
+class Letter(NamedTuple):
+    title: str
+    body: str
+    day: date
+
+
+TOLD, LETTERS = TypeAdapter(dict[str, set[str]]), TypeAdapter(list[Letter])
+
+
+class Outbox:
+    """What an address has been told, and what waits for it. Without a working store, it still delivers."""
+
+    def __init__(self, region: Region, store: Store | None, url: str) -> None:
+        self.region, self.store, self.url = region, store, url
+
+    def send(self, compose: Callable[[Told], Sequence[Alert]]) -> tuple[int, int]:
+        """Deliver what waits and then what is new, and return how many went and how many wait."""
+        region, today = self.region, self.region.today()
+        with ExitStack() as turn:
+            with suppress(Exception):  # a full or read-only home may be the very news
+                turn.enter_context(home.lock(region.name, "alerts"))
+            told, waiting = self._recall("json", TOLD) or {}, self._recall("unsent.json", LETTERS) or []
+            alerts = compose(told)
+            letters = waiting + [
+                Letter(each.title(region), each.body(region), today) for each in alerts if each.news
+            ]
+            unsent = [letter for letter in letters if not self._deliver(letter, today)]
+            # In this order, a crash can only repeat an alert.
+            if (unsent == waiting or self._remember("unsent.json", LETTERS, unsent)) and alerts:
+                self._remember("json", TOLD, told | {each.topic: set(each.ongoing) for each in alerts})
+        return len(letters) - len(unsent), len(unsent)
+
+    def _deliver(self, letter: Letter, today: date) -> bool:
+        late = Message("alert.late", day=letter.day).text(self.region.bulletin.language)
+        return deliver(
+            self.url, letter.title, f"{late}\n{letter.body}" if letter.day < today else letter.body
+        )
+
+    def _recall(self, suffix: str, form: TypeAdapter) -> Any:
+        """A memory that is damaged or out of reach counts as none: to hear a thing twice is better than never."""
+        try:
+            path = self._path(suffix)
+            return (
+                self.store and (content := self.store.fetch([path]).get(path)) and form.validate_json(content)
+            )
+        except Exception as error:
+            log.warning(
+                "The memory of alerts cannot be read (%s), so all that holds is sent", type(error).__name__
+            )
+            return None
+
+    def _remember(self, suffix: str, form: TypeAdapter, content: Any) -> bool:
+        try:
+            if self.store and content:
+                self.store.write(self._path(suffix), form.dump_json(content))
+            elif self.store:
+                self.store.remove(self._path(suffix))
+        except Exception as error:
+            log.warning(
+                "The memory of alerts cannot be written (%s), so they may repeat", type(error).__name__
+            )
+            return False
+        return True
+
+    def _path(self, suffix: str) -> str:
+        return self.store.path("alerts", None, f"{fingerprint(self.url)}.{suffix}") if self.store else ""
+
+
+def deliver(url: str, title: str, body: str) -> bool:
+    import apprise  # it loads a hundred services
+
+    sender = apprise.Apprise()
+    # Declared as text, names are escaped for the services that read HTML or Markdown.
+    return bool(
+        sender.add(url)
+        and sender.notify(body, title, apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT)
+    )

@@ -1,0 +1,198 @@
+"""The numbers behind the bulletin's map and tables. Columns are packed, and the page unpacks a day when shown."""
+
+import base64
+import zlib
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from babel.dates import format_date
+
+from fire_ops.bulletin import phrases
+from fire_ops.bulletin.messages import LANGUAGES, catalogue, translations
+from fire_ops.bulletin.situation import DayRisk, Situation, overdue_at
+from fire_ops.lines.ranking import KM_COLUMNS, kilometres, span_chance_per_km
+from fire_ops.lines.risk import PEAKS, WORST_FIRST, worst_danger
+from fire_ops.lines.spans import TOWER_COLUMNS
+from fire_ops.schema.classes import LINE, UNKNOWN, Level
+from fire_ops.store.formats import OUTSIDE
+
+LIFT_BREAKS = (4, 2, 1)
+LIFT = {
+    1: Level("4 or more", "#08306b"),
+    2: Level("2 to 4", "#3787c0"),
+    3: Level("1 to 2", "#abd0e6"),
+    4: Level("Under 1", "#f4f9fd"),
+    UNKNOWN: LINE[UNKNOWN],
+}
+SPAN_COLUMNS = ["line_class", "danger_class", *PEAKS, "lift"]
+LINE_COLUMNS = [
+    *("worst_span", "partly_known", "peak_per_km", "probability_per_km", "line_probability"),
+    *("danger_i_km", *KM_COLUMNS.values(), *PEAKS),
+]
+SIMPLIFY_M = 25
+LABELLED_TOWNS = 3000
+
+
+def page_data(situation: Situation) -> dict[str, Any]:
+    grid, (scale, levels) = situation.grid, situation.danger_scale
+    rows, columns = grid.inside.shape
+    south_m, east_m = grid.north_m - rows * grid.cell_size_m, grid.west_m + columns * grid.cell_size_m
+    towns = situation.towns
+    towns = towns[grid.cell_at(*towns.get_coordinates().to_numpy().T) >= 0].head(LABELLED_TOWNS)
+    previous = [situation.yesterday, *situation.days]
+    return {
+        "catalogues": {language: catalogue(language) for language in LANGUAGES},
+        "overdue_at": overdue_at(situation.region, situation.issue_day).isoformat(),
+        "has_model": situation.today.has_model,
+        "danger_scale": scale,
+        "scales": {
+            name: [[code, level.colour] for code, level in each.items()]
+            for name, each in ((scale, levels), ("ignition", LINE), ("lift", LIFT))
+        },
+        "worst_first": WORST_FIRST.tolist(),
+        "km_columns": KM_COLUMNS,
+        "grid": {
+            "rows": rows,
+            "columns": columns,
+            "bounds": [[south_m, grid.west_m], [grid.north_m, east_m]],
+        },
+        "outline": _borders(situation.outline, grid.cell_size_m),
+        "borders": _borders(situation.districts.geometry, grid.cell_size_m),
+        "towns": [[name, round(point.y), round(point.x)] for name, point in towns.itertuples(index=False)],
+        "fires": _fires(situation),
+        "network": None if situation.spans is None else _network(situation.spans, situation.days),
+        "days": [
+            _day(situation, risk, before) for risk, before in zip(situation.days, previous, strict=False)
+        ],
+    }
+
+
+def pack(values: Any) -> list[str]:
+    """Return the name of a JavaScript typed array, and its deflated bytes."""
+    values = np.asarray(values)
+    if values.dtype.kind == "f":
+        # Three significant digits are more than the page shows, and the zeros compress.
+        kind, values = "Float32", (values.astype("<f4").view("<u4") + 0x1000) & 0xFFFFE000
+    else:
+        kind, values = ("Uint8", values) if values.dtype.itemsize == 1 else ("Int32", values.astype("<i4"))
+    return [kind, base64.b64encode(zlib.compress(values.tobytes(), 3)).decode()]
+
+
+def _texts(values: pd.Series) -> list[str | None]:
+    return [None if pd.isna(value) else value for value in values]
+
+
+def _borders(areas: gpd.GeoSeries, cell_size_m: float) -> list[list[list[int]]]:
+    polygons = shapely.get_parts(shapely.get_parts(shapely.simplify(areas.to_numpy(), cell_size_m / 20)))
+    rings = shapely.get_rings(polygons)
+    return [shapely.get_coordinates(ring)[:, ::-1].round().astype(int).tolist() for ring in rings]
+
+
+def _fires(situation: Situation) -> list[Any] | None:
+    if (fires := situation.fires) is None:
+        return None
+    x_m, y_m = situation.grid.project(fires["longitude"].to_numpy(), fires["latitude"].to_numpy())
+    seen = fires["seen"].dt.strftime("%Y-%m-%d %H:%M" if "time_utc" in fires else "%Y-%m-%d")
+    return [[round(y), round(x), time] for y, x, time in zip(y_m, x_m, seen, strict=True)]
+
+
+def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
+    """A line's spans lie together, so `first_span` bounds each line, as `first_vertex` does each span."""
+    shapes = shapely.simplify(spans.geometry.to_numpy(), SIMPLIFY_M, preserve_topology=False)
+    x_m, y_m = shapely.get_coordinates(shapes).round().astype(int).T
+    lines = spans.drop_duplicates("line_id")
+    town, towns = pd.factorize(spans["nearest_town"])
+    district, districts = pd.factorize(spans["district"])
+    tower, towers = pd.factorize(spans[TOWER_COLUMNS].to_numpy().ravel())
+    columns = {
+        "x": x_m,
+        "y": y_m,
+        "first_vertex": np.r_[0, shapely.get_num_coordinates(shapes).cumsum()],
+        "first_span": np.r_[lines.index, len(spans)],
+        "end_m": (spans["start_m"] + spans["length_m"]).round().astype(int),
+        "longitude_e4": (spans["longitude"] * 1e4).round().astype(int),
+        "latitude_e4": (spans["latitude"] * 1e4).round().astype(int),
+        "from_tower": tower[::2],
+        "to_tower": tower[1::2],
+        "town": town,
+        "district": district,
+        "voltage_kv": lines["voltage_kv"],
+    }
+    for name in ("danger_class", "line_class"):  # lines by days, for the outlook strip
+        columns[name] = np.column_stack([risk.lines[name].sort_index() for risk in days]).astype(np.uint8)
+    return {
+        "ids": _texts(lines["line_id"]),
+        "names": _texts(lines["name"]),
+        "towers": towers.tolist(),
+        "towns": towns.tolist(),
+        "districts": districts.tolist(),
+        "columns": {name: pack(values) for name, values in columns.items()},
+    }
+
+
+def _day(situation: Situation, risk: DayRisk, before: DayRisk | None) -> dict[str, Any]:
+    maps = {situation.danger_scale[0]: risk.cells["danger_class"], "ignition": risk.cells.get("line_class")}
+    if (lift := risk.cells.get("lift")) is not None:
+        maps["lift"] = np.where(np.isnan(lift), UNKNOWN, np.digitize(lift, LIFT_BREAKS) + 1)
+    data = {
+        "date": str(risk.day),
+        "name": translations(risk.day),
+        "short_name": {
+            language: format_date(risk.day, catalogue(language)["format.short_day"], locale=language)
+            for language in LANGUAGES
+        },
+        "status": risk.provenance["status"],
+        "maps": {
+            name: pack(situation.grid.paint(classes.astype(np.uint8), OUTSIDE))
+            for name, classes in maps.items()
+            if classes is not None
+        },
+        "districts": _districts(situation, risk),
+    }
+    if risk.spans is None:
+        return data
+    lines = risk.lines[LINE_COLUMNS].assign(order=np.arange(len(risk.lines)), rank=_ranks(risk))
+    if before:
+        then = before.lines
+        lines = lines.assign(
+            rank_before=_ranks(before), peak_before=then["peak_per_km"], partly_before=then["partly_known"]
+        )
+    return data | {
+        "spans": {name: pack(risk.spans[name]) for name in SPAN_COLUMNS if name in risk.spans}
+        | {"per_km": pack(span_chance_per_km(risk.spans))},
+        "lines": {name: pack(values) for name, values in lines.sort_index().items()},
+        "reasons": {
+            span: [translations(phrases.reason(driver)) for driver in drivers]
+            for span, drivers in risk.drivers.items()
+        },
+    }
+
+
+def _ranks(risk: DayRisk) -> pd.Series:
+    """Return 0 for a line without a rank."""
+    return risk.lines["rank"].fillna(0).astype(int)
+
+
+def _districts(situation: Situation, risk: DayRisk) -> list[dict[str, Any]]:
+    if situation.districts.empty:
+        return []
+    names = situation.districts["name"].reindex(situation.cell_districts).to_numpy()
+    classes = pd.Series(risk.cells["danger_class"])
+    table = pd.DataFrame(
+        {
+            "danger_class": worst_danger(classes.to_numpy(), np.ones(len(classes)), names),
+            "class_1_share": (classes == 1).groupby(names).mean(),
+            "class_2_share": (classes == 2).groupby(names).mean(),
+            "unknown_share": (classes == UNKNOWN).groupby(names).mean(),
+        }
+    )
+    if risk.spans is not None and situation.spans is not None:
+        lengths = kilometres(risk.spans).groupby(situation.spans["district"]).sum()
+        table = table.join(lengths.reindex(table.index, fill_value=0))
+    table = table.sort_values(
+        ["class_1_share", "class_2_share", "danger_class"], ascending=[False, False, True]
+    )
+    return table.astype(float).round(4).reset_index(names="name").to_dict("records")

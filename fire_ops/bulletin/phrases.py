@@ -1,0 +1,109 @@
+"""How the bulletin and the alerts name lines, spans, chances, fires and reasons."""
+
+import numpy as np
+import pandas as pd
+
+from fire_ops.bulletin.messages import Message
+from fire_ops.config import Region
+from fire_ops.lines.drivers import Driver
+from fire_ops.lines.fires import AT_THE_LINE_M
+from fire_ops.lines.spans import TOWER_COLUMNS
+
+RAREST = 1_000_000
+
+
+def region_name(region: Region) -> Message:
+    return Message(f"region.{'simulated' if region.simulated else 'real'}", name=region.title or region.name)
+
+
+def line_name(row: pd.Series) -> Message | str:
+    """A name keeps to one line, so that it cannot pass for a sentence of ours."""
+    if pd.notna(row["name"]):
+        return " ".join(row["name"].split())
+    return Message("line.unnamed", id=" ".join(row["line_id"].split()))
+
+
+def span_place(span: pd.Series) -> list[Message | str]:
+    start_km = span["start_m"] / 1000
+    parts: list[Message | str] = [Message("span.km", start=start_km, end=start_km + span["length_m"] / 1000)]
+    if pd.notna(span["from_tower"]):
+        first, second = (" ".join(span[column].split()) for column in TOWER_COLUMNS)
+        parts.insert(0, Message("span.towers", first=first, second=second))
+    if pd.notna(span["nearest_town"]):
+        parts.append(Message("span.near", town=span["nearest_town"]))
+    if pd.notna(span["district"]) and span["district"] != span["nearest_town"]:
+        parts.append(span["district"])
+    return parts
+
+
+def chance(probability: float) -> Message:
+    if np.isnan(probability):
+        return Message("word.unknown")
+    if probability < 1 / RAREST:
+        return Message("chance.rare")
+    odds = float(f"{1 / probability:.2g}")
+    return Message("chance.one_in", n=f"{odds:,.0f}" if odds >= 10 else f"{odds:g}")
+
+
+def kilometres(length_km: float) -> str:
+    """A short span must not round to nothing."""
+    return f"{max(length_km, 0.1):.1f}" if 0 < length_km < 10 else f"{length_km:,.0f}"
+
+
+def extent(spans: pd.DataFrame) -> dict[str, object]:
+    """Return the `km` and the `lines` that some spans come to."""
+    count = spans["line_id"].nunique()
+    lines = Message("line.one" if count == 1 else "line.several", n=count)
+    return {"km": kilometres(spans["length_m"].sum() / 1000), "lines": lines}
+
+
+def at_least(value: object, partly_known: bool) -> object:
+    """Mark a figure that the unknown part could only raise."""
+    return Message("word.at_least", value=value) if partly_known else value
+
+
+def reason(driver: Driver) -> Message:
+    """Use plain words where the catalogue has them and the place has the values for them."""
+    words: Message | str
+    try:
+        (words := Message(f"why.{driver.theme}", **driver.values)).text("en")
+    except KeyError:
+        value = driver.values.get(driver.theme)
+        shown = "" if value is None else f" {value:.3g}"
+        words = driver.theme.replace("_", " ").capitalize() + shown
+    return Message("line.reason", words=words, factor=driver.odds_factor)
+
+
+def wind_side(fire: pd.Series) -> Message:
+    if fire["distance_m"] < AT_THE_LINE_M:
+        return Message("fire.at_line")
+    return Message({1: "fire.downwind", 0: "fire.not_downwind"}.get(fire["downwind"], "fire.wind_unknown"))
+
+
+def last_seen(fire: pd.Series) -> object:
+    return fire["last_seen"].to_pydatetime() if "time_utc" in fire else fire["last_seen"].date()
+
+
+def fire_near_line(fire: pd.Series, span: pd.Series) -> Message:
+    return Message(
+        "fire.near",
+        distance=fire["distance_m"] / 1000,
+        line=line_name(span),
+        place=span_place(span),
+        seen=last_seen(fire),
+        side=wind_side(fire),
+    )
+
+
+def label(region: Region, stored: str) -> Message | str:
+    """Say what the chance is of. A label other than the region's own rule stays in the model's words."""
+    labels = region.labels
+    if labels.name or stored != region.label_name:
+        return stored
+    return Message(
+        "label.records" if region.fires.source == "records" else "label.satellites",
+        stored=stored,
+        covers=[Message(f"cover.{cover}") for cover in labels.covers],
+        satellites=list(labels.satellites),
+        confidence=labels.min_confidence_pct,
+    )

@@ -1,0 +1,141 @@
+"""All that is known on the day of issue: what the bulletin and the alerts are written from."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from fire_ops.config import Region
+from fire_ops.features.grid import Grid
+from fire_ops.features.plausibility import Doubt
+from fire_ops.lines.drivers import Driver
+from fire_ops.lines.fires import severity
+from fire_ops.lines.ranking import assessed_m, rank_lines
+from fire_ops.schema.classes import DANGER, FIRE_WEATHER, NOT_ASSESSED, UNKNOWN, Level
+from fire_ops.schema.days import DAY, between
+from fire_ops.store import Provenance
+
+NO_MAPS = "risk_maps"
+"""The notice of a night that could give only fire weather in spite of a champion, or not even that."""
+
+
+@dataclass
+class DayRisk:
+    day: date
+    provenance: Provenance
+    cells: dict[str, np.ndarray]
+    """`danger_class`, and `line_class` and `lift` where there are any."""
+    spans: pd.DataFrame | None
+    drivers: dict[int, list[Driver]] = field(default_factory=dict)
+    """By position in `spans`, for the worst spans of the top lines."""
+
+    @property
+    def has_model(self) -> bool:
+        """Without one, the danger classes are those of the Fire Weather Index, and no chance is known."""
+        return "model" in self.provenance
+
+    @cached_property
+    def lines(self) -> pd.DataFrame:
+        return rank_lines(self.spans, by_weather=not self.has_model)
+
+    @cached_property
+    def has_assessed_spans(self) -> bool:
+        return self.spans is not None and bool((self.spans["line_class"] != NOT_ASSESSED).any())
+
+    @property
+    def unknown_spans(self) -> pd.DataFrame:
+        """The spans in the region whose danger or wind is unknown."""
+        assert self.spans is not None
+        unknown = self.spans["danger_class"] == UNKNOWN
+        if self.has_model:
+            unknown |= self.spans["line_class"] == UNKNOWN
+        return self.spans[unknown & (assessed_m(self.spans) > 0)]
+
+
+@dataclass
+class Situation:
+    region: Region
+    grid: Grid
+    outline: gpd.GeoSeries
+    issue_day: date
+    issued_at: datetime
+    is_replay: bool
+    """Made after its day, as of `issued_at`. Nobody was given it then."""
+    days: list[DayRisk]
+    yesterday: DayRisk | None
+    """The day before the first of `days`."""
+    notices: dict[str, list[str]]
+    doubts: dict[date, Doubt]
+    """On the weather of the days shown, and of the month before."""
+    newest_observed_day: date | None
+    unmapped: np.ndarray
+    """Marks the cells that lack terrain, cover or weather on every day, as at sea."""
+    unmapped_spans: np.ndarray
+    """The positions of the spans that run through one."""
+    spans: gpd.GeoDataFrame | None
+    """In the grid's projection, with `longitude`, `latitude`, `district` and `nearest_town`."""
+    line_warnings: list[str]
+    districts: gpd.GeoDataFrame
+    cell_districts: np.ndarray
+    towns: gpd.GeoDataFrame
+    fires: pd.DataFrame | None
+    """None if the source could not be asked."""
+    fires_known_until: datetime | None
+    fire_fault: str | None
+    """Why there may be fires beyond those that satellites always miss."""
+    near_lines: pd.DataFrame | None
+
+    @property
+    def today(self) -> DayRisk:
+        return self.days[0]
+
+    @property
+    def threats(self) -> pd.DataFrame | None:
+        """The rows of `near_lines` that are near enough for an alert, the gravest first."""
+        if (near := self.near_lines) is None:
+            return None
+        near = near[near["distance_m"] <= self.region.alerts.fire_distance_m]
+        return near.assign(severity=severity(near)).sort_values(
+            ["severity", "distance_m"], ascending=[False, True]
+        )
+
+    @property
+    def is_stale(self) -> bool:
+        return self.today.day < self.issue_day
+
+    @property
+    def missing_days(self) -> list[date]:
+        """The days ahead that the outlook should hold, and does not."""
+        ahead = self.region.forecast.days_ahead if self.region.forecast else 0
+        shown = {risk.day for risk in self.days}
+        return [
+            day for day in between(self.issue_day + DAY, self.issue_day + ahead * DAY) if day not in shown
+        ]
+
+    def lost_share(self, risk: DayRisk) -> float:
+        """Return the share of the region that is unknown on that day, but not on every day."""
+        return float(np.mean((risk.cells["danger_class"] == UNKNOWN) & ~self.unmapped))
+
+    def lost_spans(self, risk: DayRisk) -> pd.DataFrame:
+        """Return the spans that are unknown on that day, but not on every day."""
+        if risk.spans is None:
+            return pd.DataFrame()
+        return risk.unknown_spans.drop(self.unmapped_spans, errors="ignore")
+
+    @property
+    def danger_scale(self) -> tuple[str, dict[int, Level]]:
+        """The classes' section in the catalogues, and the classes."""
+        return ("danger", DANGER) if self.today.has_model else ("fire_weather", FIRE_WEATHER)
+
+
+def overdue_at(region: Region, issue_day: date) -> datetime:
+    """Return the time by which a newer bulletin should have replaced that of `issue_day`."""
+    return region.night_of(issue_day + DAY) + region.bulletin.overdue_after_hours / 24 * DAY
+
+
+def fire_reach_m(region: Region) -> float:
+    """Return how near a line a listed fire is. A fire that raises an alert is always listed."""
+    return max(region.bulletin.fire_distance_m, region.alerts.fire_distance_m)

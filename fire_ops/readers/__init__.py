@@ -1,0 +1,1 @@
+"""Users' tables, vectors and rasters, as people save them. No network."""

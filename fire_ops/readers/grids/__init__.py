@@ -1,0 +1,1 @@
+"""Rasters, and gridded weather as ECMWF and others write it."""

@@ -1,0 +1,1 @@
+"""Transmission lines, drawn or as lists of towers."""

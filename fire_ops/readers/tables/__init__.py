@@ -1,0 +1,1 @@
+"""Tables: their sheets, headers, columns and values."""

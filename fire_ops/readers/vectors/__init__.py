@@ -1,0 +1,1 @@
+"""Vector files, in or out of an archive."""

@@ -1,0 +1,76 @@
+"""Keep what a command writes for its user off the region's inputs and off the state."""
+
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from fire_ops import home
+from fire_ops.config import Region, region_path
+from fire_ops.config.base import Files, matching
+from fire_ops.errors import FireOpsError
+from fire_ops.products.base import parts_of
+from fire_ops.products.catalog import store_url
+from fire_ops.store import MARKER
+
+STATE_FOLDERS = ("cache", "champions", "dagster", "data", "downloads", "locks", "mlflow")
+SIDECARS = (
+    *(".dbf", ".shx", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".csvt"),
+    *(".tfw", ".wld", ".hdr", ".aux.xml", ".ovr", ".msk", "-wal", "-shm", "-journal"),
+)
+"""Endings of the files that GDAL reads along with one, as soon as they exist."""
+
+
+def require_free(outputs: Iterable[Path], region: Region | None, other_inputs: Iterable[Path] = ()) -> None:
+    """Refuse a path that would replace an input or join the inputs, or that lies in a store or the home's state."""
+    inputs = [region_path(), *other_inputs, *_patterns(region)]
+    state = [home.home() / name for name in STATE_FOLDERS]
+    if region and "://" not in (store := store_url(region).removeprefix("file://")):
+        state.append(Path(store).expanduser())
+    found = [path for pattern in inputs for path in matching(pattern)]
+    parts = [part for path in {*found, *map(Path.resolve, found)} for part in parts_of(path)]
+    sidecars = {
+        path.parent.resolve() / f"{name}{ending}".lower()
+        for path in parts
+        for name in (path.stem, path.name)
+        for ending in SIDECARS
+    }
+    for output in outputs:
+        # A link can be replaced, or written through.
+        for target in (output.parent.resolve() / output.name, output.resolve()):
+            if any(_covers(folder, target) for folder in state) or _is_in_a_store(target):
+                raise FireOpsError(
+                    f"{output} lies among the files that fire_ops keeps: choose another place."
+                )
+            if (
+                any(_covers(pattern, target) for pattern in inputs)
+                or target.parent / target.name.lower() in sidecars
+                or (target.exists() and any(map(target.samefile, parts)))
+            ):
+                raise FireOpsError(f"{output} is an input, or would be read as one: choose another name.")
+
+
+def _patterns(section: object) -> Iterator[Path]:
+    """Yield every path and pattern that a region names."""
+    if isinstance(section, Files):
+        yield from section.files
+    if isinstance(section, BaseModel):
+        for _, setting in section:
+            yield from _patterns(setting)
+
+
+def _covers(pattern: Path, target: Path) -> bool:
+    """Tell whether a pattern would match the target or a folder above it, whichever of its folders are links."""
+    for start in (pattern, *pattern.parents):
+        rest = pattern.relative_to(start).parts
+        for folder in filter(target.is_relative_to, map(Path.resolve, matching(start))):
+            names = target.relative_to(folder).parts
+            if len(names) >= len(rest) and all(map(fnmatchcase, names, rest)):
+                return True
+    return False
+
+
+def _is_in_a_store(target: Path) -> bool:
+    """Other regions' stores count too."""
+    return any((folder / MARKER).exists() for folder in target.parents)

@@ -1,0 +1,145 @@
+"""Score the published days and the issued outlooks against the fires that followed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fire_ops.config.duty import Thresholds
+from fire_ops.errors import FireOpsError
+from fire_ops.lines.risk import chance_per_km, span_risk
+from fire_ops.lines.verification import NEW_FIRE_DAYS, Tally, nearest_spans, new_fires
+from fire_ops.products.catalog import Pipeline
+from fire_ops.products.outlook import Outlook
+from fire_ops.schema.classes import HIGH, MODERATE
+from fire_ops.schema.days import DAY, between, describe
+
+PUBLISHED = "published"
+RANKINGS = {"chance_per_km": "chance", "fwi": "FWI"}
+SAMPLED_SPAN_DAYS = 5_000_000
+"""Enough to place the top share's threshold, in a memory that does not grow with the period."""
+
+
+class Choices(NamedTuple):
+    thresholds: Thresholds
+    distance_m: float
+    top_share: float
+    min_chance: float | None
+
+
+class Verification:
+    """Counts only days with both a risk and a known fire record."""
+
+    def __init__(self, pipeline: Pipeline, days: Sequence[date]) -> None:
+        self.pipeline, self.region = pipeline, pipeline.region
+        known = pipeline.fire_events.records(between(days[0] - NEW_FIRE_DAYS * DAY, days[-1]))
+        self.days = [day for day in days if day in known]
+        self.by_lead = self._sources()
+        if not self.by_lead:
+            raise FireOpsError(
+                f"No day of {describe(days)} has both a risk map and known fires: choose other days, or run "
+                f"`fire-ops backfill {days[0]} {days[-1]}`."
+            )
+        self.events = pipeline.fire_events.read(list(known))
+
+    @cached_property
+    def days_in_training(self) -> int:
+        records = self.pipeline.fire_risk.records(self.days).values()
+        return sum(bool(record.provenance["in_training"]) for record in records)
+
+    def danger(self) -> pd.DataFrame:
+        """Return by lead the fires in the whole region: expected, observed, and the share in the top classes."""
+        cells, rows = self.events.drop_duplicates(["date", "cell"]), []
+        for lead in self.by_lead:
+            expected, classes = 0.0, []
+            for source, day in self._each(lead):
+                risk = source.fire_risk.read(day)
+                expected += float(np.nansum(risk["probability"]))
+                classes += risk["danger_class"][cells["cell"][cells["date"].dt.date == day]].tolist()
+            found = pd.Series(classes, dtype=float)
+            shares = {
+                f"in_{name}": found.between(1, worst).mean()
+                for name, worst in (("I", 1), ("I_II", 2), ("I_III", 3))
+            }
+            rows.append(
+                {
+                    "lead": lead,
+                    "days": len(self.by_lead[lead]),
+                    "expected": expected,
+                    "fires": len(found),
+                    **shares,
+                }
+            )
+        return pd.DataFrame(rows)
+
+    def lines(self, choices: Choices) -> pd.DataFrame:
+        """Return by lead and rule what was flagged, and the new fires near lines that were caught and missed."""
+        spans, fires, tables = self.pipeline.line_spans, new_fires(self.events), []
+        nearest = nearest_spans(fires, spans.projected, choices.distance_m)
+        for lead in self.by_lead:
+            cuts = self._top_cuts(lead, choices)
+            tally = Tally(spans.spans["length_m"].to_numpy() / 1000, spans.overlay.assessed)
+            for source, day in self._each(lead):
+                risk = self._span_risk(source, day, choices)
+                flags = {
+                    "wind rule High": risk["line_class"] == HIGH,
+                    "wind rule Moderate or High": np.isin(risk["line_class"], (HIGH, MODERATE)),
+                    "danger class I": risk["danger_class"] == 1,
+                }
+                for column, name in RANKINGS.items():
+                    flags[f"top {100 * choices.top_share:g}% by {name}"] = risk[column] >= cuts[column]
+                if choices.min_chance:
+                    flags[f"chance from {choices.min_chance:g}"] = (
+                        risk["corridor_probability"] >= choices.min_chance
+                    )
+                tally.add_day(flags, nearest[(fires["date"].dt.date == day) & (nearest >= 0)])
+            tables.append(tally.table())
+        return pd.concat(tables, keys=self.by_lead, names=["lead"]).reset_index("lead")
+
+    def _sources(self) -> dict[str, list[date]]:
+        """Return the days that can be scored, for the published maps and for each lead of the outlooks."""
+        leads: dict[int, list[date]] = defaultdict(list)
+        if self.region.forecast and self.days:
+            for issue_day in between(self.days[0] - self.region.forecast.days_ahead * DAY, self.days[-1]):
+                outlook = Outlook(self.region, issue_day)
+                for day in set(outlook.issued(outlook.fire_risk)).intersection(self.days):
+                    leads[(day - issue_day).days].append(day)
+        found = {PUBLISHED: sorted(self.pipeline.fire_risk.records(self.days))}
+        found |= {str(lead): leads[lead] for lead in sorted(leads)}
+        return {lead: days for lead, days in found.items() if days}
+
+    def _each(self, lead: str) -> Iterator[tuple[Pipeline, date]]:
+        for day in self.by_lead[lead]:
+            if lead == PUBLISHED:
+                yield self.pipeline, day
+            else:
+                outlook = Outlook(self.region, day - int(lead) * DAY)
+                # What has no days is the same for every outlook, and slow to read for each.
+                outlook.region_grid, outlook.wind_climate = (
+                    self.pipeline.region_grid,
+                    self.pipeline.wind_climate,
+                )
+                outlook.feature_grid.cell_features = self.pipeline.feature_grid.cell_features
+                yield outlook, day
+
+    def _span_risk(self, source: Pipeline, day: date, choices: Choices) -> dict[str, np.ndarray]:
+        lines = self.pipeline.line_spans
+        risk = span_risk(lines.overlay, source.line_risk.cells(day, choices.thresholds))
+        return risk | {"chance_per_km": chance_per_km(risk["corridor_probability"], lines.spans["length_m"])}
+
+    def _top_cuts(self, lead: str, choices: Choices) -> dict[str, float]:
+        """Return the value at which each ranking's top share of all span-days begins."""
+        step = 1 + len(self.by_lead[lead]) * len(self.pipeline.line_spans.spans) // SAMPLED_SPAN_DAYS
+        samples = defaultdict(list)
+        for number, (source, day) in enumerate(self._each(lead)):
+            risk = self._span_risk(source, day, choices)
+            for column in RANKINGS:
+                samples[column].append(risk[column][number % step :: step].copy())
+        return {
+            column: float(np.nanquantile(np.concatenate(values), 1 - choices.top_share))
+            for column, values in samples.items()
+        }

@@ -1,0 +1,1 @@
+"""Detections and records of fires, from FIRMS and from files."""

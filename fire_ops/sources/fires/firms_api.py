@@ -1,0 +1,112 @@
+"""Detections from the FIRMS area API, which needs a free key."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from fire_ops.errors import FireOpsError
+from fire_ops.schema.days import DAY, stretches
+from fire_ops.sources.fires.deliveries import NEARBY_DEG, widened
+from fire_ops.sources.fires.firms_days import FirmsDays
+from fire_ops.sources.web import Service
+
+MOST_DAYS = 5  # in one request
+KEY_PAGE = "https://firms.modaps.eosdis.nasa.gov/api/map_key"
+
+Availability = dict[str, tuple[date, date]]
+"""The first and last day of each of the API's sources."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirmsApi(FirmsDays):
+    key: str = field(repr=False)
+
+    def fetch(self, days: Iterable[date]) -> None:
+        """Downloads the missing days, and better data for any near-real-time day on disk."""
+        for_science, for_real_time = self._due(days)
+        if not (for_science or self._unexplained()):
+            return
+        service = Service("FIRMS", self.patience, self._secret)
+        with self._explained(), service.alone_in(self._folder):
+            available = self._availability(service)
+            self._fetch(service, available, for_science, for_real_time)
+            self._fetch_outages(service)
+            # A long silence is a quiet spell if the satellite saw fires further off.
+            silent = self._unexplained()
+            self._fetch(service, available, silent, silent, wide=True)
+
+    @property
+    def _secret(self) -> str:
+        if not self.key.isalnum():
+            raise FireOpsError(f"FIRMS needs a key of letters and digits: get one at {KEY_PAGE}")
+        return self.key
+
+    def _download_since(self, service: Service, utc_day: date) -> tuple[pd.DataFrame, date]:
+        source = f"{self.product}_NRT"
+        with self._explained():
+            first, last = self._availability(service).get(source, (date.max, date.min))
+            if not first <= utc_day <= last:
+                raise self._behind(utc_day)
+            return self._download_area(
+                service, source, utc_day, min((last - utc_day).days + 1, MOST_DAYS)
+            ), last
+
+    def _download_area(
+        self, service: Service, source: str, first: date, count: int, wide: bool = False
+    ) -> pd.DataFrame:
+        area = ",".join(f"{edge:.4f}" for edge in widened(self.bounds, wide * NEARBY_DEG))
+        return self._download(service, f"api/area/csv/{self.key}/{source}/{area}/{count}/{first}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FireOpsError as error:
+            if "Invalid MAP_KEY" in str(error):
+                raise FireOpsError(
+                    f"FIRMS rejected the key, or its quota is used up: see {KEY_PAGE}"
+                ) from None
+            if "transaction limit" in str(error):
+                raise FireOpsError("The FIRMS key's quota is used up: run again in ten minutes") from None
+            raise
+
+    def _fetch(
+        self,
+        service: Service,
+        available: Availability,
+        for_science: set[date],
+        for_real_time: set[date],
+        wide: bool = False,
+    ) -> None:
+        science, real_time = f"{self.product}_SP", f"{self.product}_NRT"
+        if not available.keys() & {science, real_time}:
+            raise FireOpsError(f"FIRMS does not list {self.product}: choose from {', '.join(available)}")
+
+        def within(source: str, days: set[date], unfinished_days: int) -> set[date]:
+            first, last = available.get(source, (date.max, date.max))
+            return {day for day in days if first <= day <= last - unfinished_days * DAY}
+
+        science_days = within(science, for_science, 0)
+        # The newest near-real-time day is still filling, or is where an outage began.
+        real_time_days = within(real_time, for_real_time - science_days, 1)
+        for source, due in ((real_time, real_time_days), (science, science_days)):
+            for span in _spans(due):
+                rows = self._download_area(service, source, span[0], len(span), wide)
+                self._keep(rows, span, science_quality=source == science, wide=wide)
+
+    def _availability(self, service: Service) -> Availability:
+        url = self._address(f"api/data_availability/csv/{self.key}/ALL")
+        with tempfile.TemporaryDirectory() as folder:
+            path = service.download(url, Path(folder, "a.csv"), lambda s: self._has_header(s, b"data_id"))
+            table = pd.read_csv(path, parse_dates=["min_date", "max_date"]).dropna()
+        return {row.data_id: (row.min_date.date(), row.max_date.date()) for row in table.itertuples()}
+
+
+def _spans(days: set[date]) -> list[list[date]]:
+    """Consecutive days that fit one request, the most recent first."""
+    return [run[at : at + MOST_DAYS] for run in stretches(days) for at in range(0, len(run), MOST_DAYS)][::-1]

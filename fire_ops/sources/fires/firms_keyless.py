@@ -1,0 +1,85 @@
+"""Detections from FIRMS's keyless files: whole years by country, and the world's last seven days."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from fire_ops.errors import FireOpsError
+from fire_ops.schema.days import DAY, between
+from fire_ops.sources.fires.deliveries import inside
+from fire_ops.sources.fires.firms_days import PRODUCTS, FirmsDays
+from fire_ops.sources.web import RefusedError, Service
+
+log = logging.getLogger(__name__)
+RECENT = 7 * DAY
+YEARLY_WITHIN_YEARS = 2  # a year older than this has long been published
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirmsKeyless(FirmsDays):
+    """Between the last yearly file and the first nightly fetch there are days that only the API has."""
+
+    countries: Sequence[str]  # all that the region touches, as FIRMS spells them
+
+    def fetch(self, days: Iterable[date]) -> None:
+        """Downloads the missing days, and better data for any near-real-time day on disk."""
+        days = list(days)
+        today = self.clock().date()
+        service = Service("FIRMS", self.patience)
+        with service.alone_in(self._folder):
+            if recent := {day for day in self._due(days)[1] if day >= today - RECENT}:
+                self._fetch_recent(service, recent)
+            years = {day.year for day in self._due(days)[0] | self._unexplained()}
+            for year in sorted(years - {today.year}, reverse=True):
+                self._fetch_year(service, year, is_expected=year < today.year - YEARLY_WITHIN_YEARS)
+            if years:
+                self._fetch_outages(service)
+
+    def _download_since(self, service: Service, utc_day: date) -> tuple[pd.DataFrame, date]:
+        if not ((rows := self._download_week(service)).time_utc.dt.date == utc_day).any():
+            raise self._behind(utc_day)
+        return rows, rows.time_utc.max().date()
+
+    def _download_week(self, service: Service) -> pd.DataFrame:
+        return self._download(service, f"data/active_fire/{PRODUCTS[self.product].recent_path}_Global_7d.csv")
+
+    def _fetch_recent(self, service: Service, due: set[date]) -> None:
+        rows = self._download_week(service)
+        # The world burns every day, so a day without rows is an outage. The file's ends, and those of
+        # an outage, are parts of days.
+        seen = set(rows.time_utc.dt.date)
+        self._keep(rows, {day for day in due if {day - DAY, day, day + DAY} <= seen}, science_quality=False)
+
+    def _fetch_year(self, service: Service, year: int, is_expected: bool) -> None:
+        first_day, name, _ = PRODUCTS[self.product]
+        if name is None or not self.countries:
+            log.warning("%s has no yearly file for %d: name the countries, or use a key", self.name, year)
+            return
+        tables = []
+        for country in self.countries:
+            path = f"data/country/{name}/{year}/{name}_{year}_{country.replace(' ', '_')}.csv"
+            try:
+                rows = self._download(service, path)
+            except RefusedError as refusal:
+                if refusal.status != 404:
+                    raise
+                if is_expected:
+                    raise FireOpsError(f"FIRMS has no {path}: check the country's spelling") from None
+                log.warning("FIRMS has not published %s yet; with a key, the API has those days", path)
+                return
+            # A country's year is large, and one row a day shows that the satellite worked.
+            tables.append(rows[inside(rows, self.bounds) | ~rows.time_utc.dt.date.duplicated()])
+        days = between(max(first_day, date(year, 1, 1)), date(year, 12, 31))
+        self._keep(pd.concat(tables), days, science_quality=True, countries=list(self.countries))
+
+    def _held(self) -> dict[str, dict]:
+        """A year that was read without one of today's countries is not complete."""
+        held = super()._held()
+        return {
+            day: note
+            for day, note in held.items()
+            if {*self.countries} <= {*note.get("countries", self.countries)}
+        }

@@ -1,0 +1,1 @@
+"""Elevation, land cover and OpenStreetMap's layers."""

@@ -1,0 +1,1 @@
+"""Daily weather, forecasts and CEMS's indices, from services and from files."""

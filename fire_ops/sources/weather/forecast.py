@@ -1,0 +1,156 @@
+"""ECMWF's forecast as local days: the outlook, and the days since ERA5's last."""
+
+import bisect
+import itertools
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from fire_ops.errors import FireOpsError
+from fire_ops.readers.grids.local_day import ACCUMULATED, HOUR, hours_needed, to_local_days
+from fire_ops.schema.days import DAY
+from fire_ops.sources.coverage import Bounds, area_name, require_days, snapped, utc_now
+from fire_ops.sources.origin import Origin
+from fire_ops.sources.weather.open_data import STEPS_H, OpenData
+from fire_ops.sources.web import PATIENCE, Patience, replacing
+
+RUN_INTERVAL = 12 * HOUR
+PUBLISHING_DELAY = 7 * HOUR  # at the least
+RUNS_TRIED = 4
+RUNS_KEPT = 60 * DAY  # twice as long as a forecast can stand in for ERA5
+RUN_FORMAT = "%Y%m%d%H"
+# In hourly ERA5 for Portugal and California, the daily peak of wind is 4% above that of every third
+# hour, and 11 to 14% above that of every sixth.
+PEAK_GAIN_PER_SKIPPED_HOUR = 0.022
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forecast:
+    """Each day comes whole from one run: the newest that starts before the noon that precedes it.
+
+    `clock` is the time of issue. Runs published after it are neither fetched nor read.
+    """
+
+    folder: Path
+    bounds: Bounds
+    utc_offset_h: float
+    urls: Sequence[str]
+    patience: Patience = PATIENCE
+    clock: Callable[[], datetime] = utc_now
+
+    def origins(self, days: Iterable[date]) -> dict[date, Origin]:
+        """The revision is the start of the run."""
+        return {
+            day: Origin("IFS", "forecast", f"{run:%Y-%m-%dT%H}Z/{self.utc_offset_h:+g}")
+            for day, run in self._runs_on_disk(days).items()
+        }
+
+    def fetch(self, days: Sequence[date]) -> None:
+        """Tries every day, then raises the first failure. Finished days are kept either way."""
+        portal = OpenData(self.urls, snapped(self.bounds), self.patience)
+        failures = []
+        with portal.service.alone_in(self._runs_folder):
+            for day in sorted(days):
+                try:
+                    self._fetch_day(portal, day)
+                except FireOpsError as error:
+                    failures.append(error)
+                    if portal.has_given_up:
+                        break
+            self.discard_runs_before(min([self.clock().date(), *days]) - RUNS_KEPT)
+        if failures:
+            raise failures[0]
+
+    def read(self, days: Iterable[date]) -> xr.Dataset:
+        """The canonical daily weather."""
+        days = sorted(days)
+        runs = self._runs_on_disk(days)
+        require_days("The forecast", days, runs, "fetch them, or wait for the next run")
+        return xr.concat([self._read_day(day, runs[day]) for day in days], "time", join="exact")
+
+    def check(self) -> None:
+        """Raises unless a mirror has a step of yesterday's run with every parameter."""
+        portal, run = (
+            OpenData(self.urls, snapped(self.bounds), self.patience),
+            pd.Timestamp(self.clock().date() - DAY),
+        )
+        if portal.step(run, STEPS_H[1]) is None:
+            raise portal.last_failure or FireOpsError(
+                f"No mirror has the run of {run:%Y-%m-%d}: check forecast.urls"
+            )
+
+    def discard_runs_before(self, day: date) -> None:
+        for run in self._runs():
+            if run.date() < day:
+                shutil.rmtree(self._runs_folder / run.strftime(RUN_FORMAT))
+
+    def _fetch_day(self, portal: OpenData, day: date) -> None:
+        newest = self._newest_run_for(day)
+        for run in (newest - age * RUN_INTERVAL for age in range(RUNS_TRIED)):
+            # The last step first: it is the one that a run still being published lacks.
+            steps_h = self._steps_h(day, run)[::-1]
+            if steps_h and all(self._fetch_step(portal, run, step_h) for step_h in steps_h):
+                return
+        raise portal.last_failure or FireOpsError(
+            f"ECMWF has no forecast for {day} in the {RUNS_TRIED} runs up to {newest:%Y-%m-%d %H} UTC: "
+            "run again later, and check that the mirrors include an archive"
+        )
+
+    def _fetch_step(self, portal: OpenData, run: pd.Timestamp, step_h: int) -> bool:
+        path = self._path(run, step_h)
+        if not path.exists() and (fields := portal.step(run, step_h)) is not None:
+            with replacing(path) as draft:
+                fields.to_netcdf(draft, engine="netcdf4")
+        return path.exists()
+
+    def _read_day(self, day: date, run: pd.Timestamp) -> xr.Dataset:
+        steps_h = self._steps_h(day, run)
+        steps = xr.concat([xr.load_dataset(self._path(run, h), engine="netcdf4") for h in steps_h], "time")
+        hours = hours_needed(day, day, self.utc_offset_h)
+        hourly = steps.interp(time=hours.as_unit(steps.indexes["time"].unit))
+        hourly["fg10"] = steps.fg10.reindex(time=hourly.time, method="backfill")
+        for name in ACCUMULATED:  # since the start of the run
+            hourly[name] = hourly[name] - hourly[name].shift(time=1)
+        daily = to_local_days(hourly, [day], self.utc_offset_h)
+        step_widths_h = [b - a for a, b in itertools.pairwise(steps_h) if run + b * HOUR > hours[12]]
+        daily["wind_max_ms"] *= 1 + PEAK_GAIN_PER_SKIPPED_HOUR * (np.mean(step_widths_h) - 1)
+        return daily
+
+    def _runs_on_disk(self, days: Iterable[date]) -> dict[date, pd.Timestamp]:
+        runs = self._runs()
+        best = {}
+        for day in days:
+            for run in reversed(runs[: bisect.bisect_right(runs, self._newest_run_for(day))]):
+                if not (steps_h := self._steps_h(day, run)):
+                    break
+                if all(self._path(run, step_h).exists() for step_h in steps_h):
+                    best[day] = run
+                    break
+        return best
+
+    def _newest_run_for(self, day: date) -> pd.Timestamp:
+        published = pd.Timestamp(self.clock()).tz_convert(None) - PUBLISHING_DELAY
+        return min(published, hours_needed(day, day, self.utc_offset_h)[0]).floor(RUN_INTERVAL)
+
+    def _steps_h(self, day: date, run: pd.Timestamp) -> tuple[int, ...]:
+        """The steps around the day's hours, or none if the run ends too early."""
+        first_h, last_h = (hours_needed(day, day, self.utc_offset_h)[[0, -1]] - run) / HOUR
+        if last_h > STEPS_H[-1]:
+            return ()
+        return STEPS_H[bisect.bisect_right(STEPS_H, first_h) - 1 : bisect.bisect_left(STEPS_H, last_h) + 1]
+
+    def _runs(self) -> list[pd.Timestamp]:
+        return sorted(pd.to_datetime([p.name for p in self._runs_folder.glob("[0-9]*")], format=RUN_FORMAT))
+
+    def _path(self, run: pd.Timestamp, step_h: int) -> Path:
+        return self._runs_folder / run.strftime(RUN_FORMAT) / f"{step_h:03d}.nc"
+
+    @property
+    def _runs_folder(self) -> Path:
+        return self.folder / f"ifs_{area_name(snapped(self.bounds))}"

@@ -1,0 +1,172 @@
+"""Arrays and tables to the bytes of stored files, and back. The same content always gives the same bytes."""
+
+import io
+import json
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import rasterio.shutil
+import xarray as xr
+from rasterio.io import MemoryFile
+from scipy.io import netcdf_file
+
+from fire_ops.errors import FireOpsError
+from fire_ops.features.grid import Grid
+from fire_ops.schema.classes import UNKNOWN, Level
+from fire_ops.store import Provenance
+
+OUTSIDE = 255
+"""The nodata value of class rasters: not Unknown, but no part of the region."""
+_LAYOUTS = deque[tuple[bytes, np.dtype]](maxlen=16)
+"""The headers of recent NetCDF files, and what follows each. Most days share one, and parsing it is slow."""
+
+
+def to_netcdf(dataset: xr.Dataset, provenance: Provenance) -> bytes:
+    """Write classic NetCDF. For files as small as a day, SciPy is several times as fast as xarray's writer."""
+    buffer = io.BytesIO()
+    with netcdf_file(buffer, "w", version=2) as file:
+        for dimension, size in dataset.sizes.items():
+            file.createDimension(dimension, size)
+        for name, variable in dataset.variables.items():
+            values, attributes = variable.values, variable.attrs
+            if name == "time":
+                values = values.astype("datetime64[D]").astype(np.int32)
+                attributes = {"units": "days since 1970-01-01", "long_name": "local day"}
+            stored = file.createVariable(name, values.dtype, variable.dims)
+            stored[...] = values
+            _set_attributes(stored, attributes)
+        _set_attributes(file, {"Conventions": "CF-1.8", **dataset.attrs, **provenance})
+        file.flush()
+        return buffer.getvalue()
+
+
+def _set_attributes(target: Any, attributes: Mapping[Any, Any]) -> None:
+    for name, value in attributes.items():
+        exact = np.float64(value) if isinstance(value, float) else value  # or SciPy stores 32 bits
+        setattr(target, name, value.encode() if isinstance(value, str) else exact)
+
+
+def from_netcdf(content: bytes) -> xr.Dataset:
+    return xr.load_dataset(io.BytesIO(content), engine="scipy")
+
+
+def arrays_from_netcdf(content: bytes) -> dict[str, np.ndarray]:
+    """Read values alone, for loops over many days."""
+    return {name: view.astype(view.dtype.newbyteorder("=")) for name, view in _views(content).items()}
+
+
+def refilled_netcdf(content: bytes, arrays: Mapping[str, np.ndarray]) -> bytes:
+    """Return what `to_netcdf` would have written with other values, for loops over many days."""
+    views = _views(buffer := bytearray(content))
+    for name, values in arrays.items():
+        views[name][...] = values.astype("datetime64[D]") if name == "time" else values
+    return bytes(buffer)
+
+
+def _views(content: bytes | bytearray) -> dict[str, np.ndarray]:
+    """Return the variables of a file from `to_netcdf`. They follow its header in order, each padded to 4 bytes."""
+    layout = next((layout for header, layout in tuple(_LAYOUTS) if content.startswith(header)), None)
+    if layout is None:
+        with netcdf_file(io.BytesIO(content)) as file:
+            arrays = {name: variable.data for name, variable in file.variables.items()}
+        starts = len(content) - np.cumsum([-(-each.nbytes // 4) * 4 for each in arrays.values()][::-1])[::-1]
+        kinds = [(each.dtype, each.shape) for each in arrays.values()]
+        layout = np.dtype({"names": list(arrays), "formats": kinds, "offsets": starts.tolist()})
+        _LAYOUTS.appendleft((bytes(content[: starts[0]]), layout))
+    record = np.frombuffer(content, layout, count=1).reshape(())
+    return {name: record[name] for name in layout.names or ()}
+
+
+def to_geoparquet(frame: gpd.GeoDataFrame, provenance: Provenance) -> bytes:
+    buffer, tagged = io.BytesIO(), frame.reset_index(drop=True)
+    tagged.attrs = dict(provenance)
+    tagged.to_parquet(buffer, index=False)
+    return buffer.getvalue()
+
+
+def geoparquet_of_rows(frame: gpd.GeoDataFrame) -> Callable[[Sequence[int], Provenance], bytes]:
+    """Convert a table once, and return a function that writes some of its rows, for loops over many days."""
+    table = pq.ParquetFile(io.BytesIO(to_geoparquet(frame, {}))).read()
+    about = json.loads(table.schema.metadata[b"geo"])
+    # Nothing may tell of the other rows.
+    about["columns"]["geometry"].pop("bbox", None)
+    about["columns"]["geometry"]["geometry_types"] = []
+    shared = {**table.schema.metadata, b"geo": json.dumps(about)}
+
+    def write(rows: Sequence[int], provenance: Provenance) -> bytes:
+        buffer, tags = io.BytesIO(), {**shared, b"PANDAS_ATTRS": json.dumps(provenance)}
+        pq.write_table(table.take(pa.array(rows, pa.int64())).replace_schema_metadata(tags), buffer)
+        return buffer.getvalue()
+
+    return write
+
+
+def from_geoparquet(content: bytes) -> gpd.GeoDataFrame:
+    return gpd.read_parquet(io.BytesIO(content))
+
+
+def to_geotiff(
+    grid: Grid,
+    values: np.ndarray,
+    description: str,
+    provenance: Provenance,
+    levels: Mapping[int, Level] | None = None,
+) -> bytes:
+    """Write a cloud-optimised GeoTIFF of cell values: classes with their colours if `levels` is given."""
+    nodata = OUTSIDE if levels else np.nan
+    image = grid.paint(values.astype(np.uint8 if levels else np.float32), nodata)
+    profile = {"height": image.shape[0], "width": image.shape[1], "count": 1, "dtype": image.dtype}
+    options = {"compress": "deflate", "level": 1, "blocksize": 256, "overview_resampling": "nearest"}
+    place = {"crs": grid.gdal_crs, "transform": grid.transform, "nodata": nodata}
+    with rasterio.open("image", "w+", driver="MEM", **profile, **place) as raster, MemoryFile() as memory:
+        raster.write(image, 1)
+        raster.set_band_description(1, description)
+        raster.update_tags(**provenance)
+        if levels:
+            raster.write_colormap(
+                1, {code: (*bytes.fromhex(v.colour[1:]), 255) for code, v in levels.items()}
+            )
+            raster.update_tags(1, **{f"class_{code}": level.name for code, level in levels.items()})
+        rasterio.shutil.copy(raster, memory.name, driver="COG", **options)  # which lets other threads run
+        return memory.read()
+
+
+def from_geotiff(grid: Grid, content: bytes) -> np.ndarray:
+    with MemoryFile(content) as memory, memory.open() as raster:
+        if (raster.shape, raster.transform) != (grid.inside.shape, grid.transform):
+            raise FireOpsError(
+                "A stored map lies on an earlier grid: backfill its day. An outlook keeps its grid."
+            )
+        return raster.read(1)[grid.inside]
+
+
+def qgis_style(levels: Mapping[int, Level], breaks: Sequence[float] = ()) -> bytes:
+    """Write the style that QGIS loads with a raster of the same name: for codes, or for values by class breaks."""
+    if breaks:
+        known = [level for code, level in levels.items() if code != UNKNOWN]
+        tops = reversed(list(zip([1.0, *breaks], known, strict=True)))
+        items = "".join(
+            f'<item value="{top!r}" label="{v.name}" color="{v.colour}" alpha="255"/>' for top, v in tops
+        )
+        shader = f'<rastershader><colorrampshader colorRampType="DISCRETE">{items}</colorrampshader></rastershader>'
+        renderer = f'<rasterrenderer type="singlebandpseudocolor" band="1" opacity="1">{shader}'
+    else:
+        items = "".join(
+            f'<paletteEntry value="{code}" label="{v.name}" color="{v.colour}" alpha="255"/>'
+            for code, v in levels.items()
+        )
+        renderer = (
+            f'<rasterrenderer type="paletted" band="1" opacity="1"><colorPalette>{items}</colorPalette>'
+        )
+    return f'<qgis version="3.22"><pipe>{renderer}</rasterrenderer></pipe></qgis>'.encode()
+
+
+def on_day(day: date) -> np.ndarray:
+    """Return the time axis of a day's file."""
+    return np.array([day], dtype="datetime64[s]")

@@ -1,0 +1,1 @@
+"""What each model learns from, its review, and when it is trained again."""

@@ -1,0 +1,1 @@
+"""What an operator does beside the jobs: examine a file or a region, and copy one."""

@@ -1,0 +1,347 @@
+import shutil
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+
+from fire_ops.bulletin import archive as bulletin
+from fire_ops.bulletin import summary
+from fire_ops.bulletin.gathering import gather
+from fire_ops.bulletin.news import alerts_of
+from fire_ops.bulletin.page_data import page_data
+from fire_ops.bulletin.situation import overdue_at
+from fire_ops.errors import FireOpsError
+from fire_ops.products import lightning
+from fire_ops.products.catalog import Pipeline
+from fire_ops.products.outlook import Outlook
+from fire_ops.reports.export_tables import SpanDay
+from fire_ops.schema.classes import DANGER, HIGH, NOT_ASSESSED, UNKNOWN
+from fire_ops.schema.days import DAY
+from fire_ops.store import formats
+from fire_ops_tests.bulletin.cases import NAMES, drawn, faults, issue, one_in, opened, worst_per_km
+from fire_ops_tests.homes import TODAY, edit_region, on_morning
+
+
+def folder(region):
+    return Path(Pipeline(region).store.root, "bulletin")
+
+
+def worst_span(region, day, issue_day=TODAY):
+    return worst_per_km(Outlook(region, issue_day).line_risk.read(day))
+
+
+def cells(page, field):
+    return page.locator(f"#lines .tabulator-cell[tabulator-field={field}]").all_inner_texts()
+
+
+def alarms(page):
+    return " ".join(page.locator(".alarm:visible").all_inner_texts())
+
+
+def test_the_first_screen_has_the_worst_line_its_span_the_reason_and_the_change(shared):
+    worst, before = worst_span(shared, TODAY), Outlook(shared, TODAY - DAY).line_risk.read(TODAY - DAY)
+    due = overdue_at(shared, TODAY)
+    with opened(folder(shared) / "latest.html", now=due - timedelta(hours=1)) as page:
+        card = page.inner_text("#card-reach")
+        assert f"km {worst['start_m'] / 1000:.1f}–" in card
+        assert page.inner_text("#card-reach .lead") == (
+            worst["name"] if worst["line_id"] != "sea" else "Line sea"
+        )
+        assert one_in(card) == pytest.approx(worst["per_km"], rel=0.05)
+        peak_before = worst_per_km(before[before["line_id"] == worst["line_id"]])["per_km"]
+        assert one_in(card.split("The day before")[1]) == pytest.approx(peak_before, rel=0.05)
+        assert page.locator("#card-reach li").count() == 3
+        assert shared.label_name in page.inner_text("#meaning")
+        assert page.locator("#changes").bounding_box()["y"] < page.viewport_size["height"]
+        assert "Line sea\t1.5\t" in page.inner_text("#fires")
+
+        assert "Simulated" in alarms(page)
+        assert "Out of date" not in alarms(page)
+        page.clock.fast_forward("01:02:00")
+        page.locator("footer").scroll_into_view_if_needed()
+        assert page.locator("#expired").bounding_box()["y"] == 0
+
+
+def test_the_controls(shared):
+    later, outlook = TODAY + 3 * DAY, Outlook(shared, TODAY)
+    with opened(folder(shared) / "latest.html") as page:
+        picture = page.get_attribute("#map img", "src")
+        page.click(f"#days button[value='{later}']")
+        assert drawn(page).get_attribute("#map img", "src") != picture
+        worst = worst_span(shared, later)
+        assert one_in(cells(page, "peak")[0]) == pytest.approx(worst["per_km"], rel=0.05)
+        assert page.locator("#lines .strip").first.locator("> span").count() == len(outlook.days)
+
+        scale = page.inner_text(".leaflet-control-scale")
+        page.locator("#lines .tabulator-row").first.click()
+        detail = page.inner_text("#detail")
+        assert f"Worst span: {worst['span_id']}" in detail
+        assert DANGER[worst["danger_class"]].name in detail
+        assert float(detail.split("Peak gust")[1].split()[0]) == pytest.approx(worst["gust_max_ms"], abs=0.06)
+        assert page.inner_text(".leaflet-control-scale") != scale
+        page.locator("#detail svg rect").last.click()
+        last = page.inner_text("#detail h3 >> nth=0")
+        page.locator("#lines .tabulator-row").nth(1).click()
+        page.evaluate(
+            "view => map.setView(view, -4)",
+            page.evaluate("course(0, 1)[0].reduce((a, b) => a.map((v, i) => (v + b[i]) / 2))"),
+        )
+        page.click("#map")
+        assert f"{outlook.line_spans.spans['span_id'][0]}" in page.inner_text("#detail h3 >> nth=0") != last
+        page.click("#whole")
+        assert page.inner_text(".leaflet-control-scale") == scale
+
+        page.click("#lines .tabulator-col[tabulator-field=wind]")
+        winds = list(map(float, cells(page, "wind")))
+        assert winds == sorted(winds, reverse=True)
+        assert winds[0] == pytest.approx(outlook.line_risk.read(later)["wind_max_ms"].max(), abs=0.06)
+        page.select_option("#only", "only_high")
+        assert all(text.startswith("High") for text in cells(drawn(page), "ignition"))
+        page.select_option("#only", "only_unknown")
+        assert cells(drawn(page), "name") == []
+        page.select_option("#only", "all")
+        page.fill("#search", "SEA")
+        assert [text.strip() for text in cells(drawn(page), "name")] == ["Line sea"]
+        page.locator("#lines .tabulator-row").click()
+        assert "Not assessed" in page.inner_text("#detail")
+
+        picture, paths = page.get_attribute("#map img", "src"), page.locator("#map path").count()
+        page.check("#layers [value=ignition]")
+        assert page.get_attribute("#map img", "src") != picture
+        for layer in ("lines", "fires"):
+            page.uncheck(f"#layers [value={layer}]")
+            assert paths > (paths := page.locator("#map path").count())
+
+        page.click("#languages [value=zh]")
+        assert "火险等级" in drawn(page).inner_text("#headline")
+        assert "Fire danger" not in page.inner_text("body")
+        assert [text.strip() for text in cells(page, "name")] == ["线路 sea"]
+
+
+def test_names_stay_text_on_a_phone_and_on_paper(shared):
+    with opened(folder(shared) / "latest.html", viewport={"width": 390, "height": 800}) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert {text.split("\n")[0].rpartition(" ")[0] for text in cells(page, "name")} >= set(NAMES)
+        assert page.locator("#lines .tabulator-cell[tabulator-field=name]").evaluate_all(
+            """cells => cells.every(cell => cell.scrollWidth <= cell.clientWidth
+                && cell.scrollHeight <= cell.clientHeight
+                && [...cell.querySelectorAll('.chip')].filter(chip => chip.offsetWidth).length === 2
+                && cell.getBoundingClientRect().right <= 390)"""
+        )
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        page.emulate_media(media="print")
+        printed = page.inner_text("body")
+        assert all(name in printed for name in NAMES)
+        assert page.locator(".tabulator-print-table").first.locator("tbody tr").count() == 20
+        assert page.locator("img[src=x]").count() == 0
+        assert page.locator("script").count() == 2
+
+
+def test_the_change_is_counted_against_yesterdays_bulletin(shared):
+    now, then = (Outlook(shared, day).line_risk.read(day) for day in (TODAY, TODAY - DAY))
+    high_now, high_then = now["line_class"] == HIGH, then["line_class"] == HIGH
+    said = {
+        message.key: float(message.values["km"].replace(",", ""))
+        for message in summary.changes(gather(Pipeline(shared, TODAY), TODAY))
+        if "km" in message.values and message.values["state"].key == "state.high"
+    }
+    changed = {"change.new": high_now & ~high_then, "change.eased": high_then & ~high_now}
+    expected = {key: now["length_m"][rows].sum() / 1000 for key, rows in changed.items() if rows.any()}
+    assert said == pytest.approx(expected, abs=0.5)
+    assert said
+
+
+def test_the_headline_leads_with_a_fire_that_threatens_a_line(shared):
+    situation = gather(Pipeline(shared, TODAY), TODAY)
+    fire = situation.near_lines.query("line_id == 'sea'").head(1)
+    for distance_m, start in ((100, "Fire at Line sea. "), (1500, "Fire 1.5 km from"), (5000, "Fire danger")):
+        situation.near_lines = fire.assign(distance_m=distance_m)
+        assert summary.headline(situation).text("en").startswith(start)
+
+
+def test_unknown_lines_are_told_in_proportion(shared):
+    situation = gather(Pipeline(shared, TODAY), TODAY)
+    situation.near_lines, spans = None, situation.today.spans
+    spans.loc[spans["danger_class"] != UNKNOWN, "danger_class"] = 5
+    spans.loc[0, "danger_class"] = UNKNOWN
+    assert "km of 1 line" in faults(situation)["unknown_lines"]
+    situation.unmapped_spans = np.array([0])  # as on a coast
+    assert f"{spans['length_m'][0] / 1000:.1f} km of 1 line" in summary.always_unknown(situation).text("en")
+    assert "unknown_lines" not in faults(situation)
+    assert summary.headline(situation).text("en").startswith("Fire danger is extremely low")
+
+    spans.loc[:300, "danger_class"] = UNKNOWN
+    situation.unmapped_spans = np.array([], int)
+    km = f"{spans['length_m'][:301][spans['line_class'][:301] != NOT_ASSESSED].sum() / 1000:.0f} km"
+    assert km in faults(situation)["unknown_lines"]
+    assert summary.headline(situation).text("en").startswith(f"The fire danger is unknown along {km}")
+
+    classes = situation.today.cells["danger_class"] = np.full(situation.grid.size, 5)
+    classes[np.flatnonzero(situation.cell_districts == 0)[1:]] = UNKNOWN
+    classes[np.flatnonzero(situation.cell_districts == 1)[0]] = UNKNOWN
+    shown = {row["name"]: row["danger_class"] for row in page_data(situation)["days"][0]["districts"]}
+    assert [shown[name] for name in situation.districts["name"][:2]] == [UNKNOWN, 5]
+
+
+def test_a_partly_known_line_never_reads_as_safer(issued):
+    situation = gather(pipeline := Pipeline(issued, TODAY), TODAY)
+    top, second = (situation.today.lines["line_id"].iloc[place] for place in (0, 1))
+    for number, risk in enumerate(situation.days[:2]):
+        spans = risk.spans.copy()
+        own = spans["corridor_probability"].where(spans["line_id"] == top)
+        lost = (own > own.quantile(0.2)) | (spans["line_id"] == second)
+        spans.loc[lost, ["line_class", "danger_class", "corridor_probability"]] = UNKNOWN, UNKNOWN, np.nan
+        risk.cells["danger_class"][::2] = UNKNOWN
+        situation.days[number] = replace(risk, spans=spans)
+    situation.yesterday.spans["corridor_probability"] *= 10
+    with opened(bulletin.issue(pipeline.store, situation)) as page:
+        assert "The fire danger is unknown along" in page.inner_text("#headline")
+        assert page.inner_text("#ahead").startswith(
+            "Wholly or partly unknown, and possibly worse: Fri 15 Aug"
+        )
+        assert "Unknown, and possibly worse" in page.inner_text("#card-reach")
+        assert "covers at least" in page.inner_text("#changes")
+        page.select_option("#only", "only_unknown")
+        assert cells(drawn(page), "rank") == cells(page, "change") == ["?", "?"]
+        assert [text.split(" 1 in ")[0] for text in cells(page, "peak")] == ["at least", "Unknown"]
+        assert [text.startswith("km ") for text in cells(page, "place")] == [True, False]
+
+
+def test_the_champion_gives_reasons_without_the_registrys_server(shared, monkeypatch):
+    def down(*_):
+        raise FireOpsError("MLflow does not answer.")
+
+    (pipeline := Pipeline(shared, TODAY)).fire_risk.champion  # noqa: B018
+    monkeypatch.setattr(pipeline.registry, "version", down)
+    assert gather(pipeline, TODAY).today.drivers
+
+
+def test_towers_and_the_faults_of_their_file_reach_the_reader(issued):
+    start = Pipeline(issued).line_spans.spans.query("line_id == 'sea'").get_coordinates().iloc[0]
+    towers = {"line": "North", "tower": ["N1", "N2<b>"], "lon": start.x, "lat": [start.y, start.y + 0.06]}
+    pd.DataFrame(towers).to_csv(issued.lines.paths()[0].with_name("towers.csv"), index=False)
+    region = edit_region('files = "lines.geojson"', 'files = "towers.csv"')
+    Pipeline(region).line_spans.update()
+    path, situation = issue(region, TODAY)
+    with opened(path) as page:
+        assert "line file towers.csv: line 'North' has implausibly long spans" in alarms(page)
+        for part in ("#card-reach", "#detail", "#lines", "#fires"):
+            assert "towers N1 to N2<b>" in page.inner_text(part)
+    assert "towers N1 to N2<b>" in alerts_of(situation, {})[0].body(region)
+    day = SpanDay(TODAY, situation.today.spans, {})
+    assert day.span_table.loc[0, ["from_tower", "to_tower"]].tolist() == ["N1", "N2<b>"]
+    assert day.line_table.loc[0, ["worst_from_tower", "worst_to_tower"]].tolist() == ["N1", "N2<b>"]
+
+
+def test_an_outlook_follows_a_change_of_the_lines(issued):
+    before = Outlook(issued, TODAY).line_risk.read(TODAY + DAY).set_index("span_id")
+    lines = gpd.read_file(path := issued.lines.paths()[0])
+    lines[1:].to_file(path)
+    Pipeline(issued).line_spans.update()
+    after = Outlook(issued, TODAY).line_risk.read(TODAY + DAY).set_index("span_id")
+    assert len(after) < len(before)
+    for column in ("corridor_probability", "line_class"):
+        np.testing.assert_array_equal(after[column], before[column][after.index])
+
+
+def test_an_outlook_follows_a_change_of_the_thresholds(issued):
+    line_risk = Outlook(edit_region("high_wind_ms = 3", "high_wind_ms = 80"), TODAY).line_risk
+    assert HIGH in Outlook(issued, TODAY).line_risk.read_cells(TODAY)
+    assert HIGH not in {*line_risk.read_cells(TODAY), *line_risk.read(TODAY)["line_class"]}
+
+
+def test_lightning_lift_is_shown_and_changes_no_class(issued):
+    outlook, before = Outlook(issued, TODAY), gather(Pipeline(issued, TODAY), TODAY)
+    outlook.store.withdraw("lightning_index", TODAY + DAY)
+    files = {
+        f"{name}.tif": formats.to_geotiff(outlook.grid, np.full(outlook.grid.size, 0.3), name, {})
+        for name in lightning.LAYERS
+    }
+    outlook.store.publish("lightning_index", TODAY, files, "", {"model": "storms", "model_version": 7})
+    path, after = issue(issued, TODAY)
+    assert after.today.lines.equals(before.today.lines)
+    with opened(path) as page:
+        assert "lightning" not in alarms(page)
+        assert "storms, version 7" in page.inner_text("footer")
+        assert "Lightning lift\n×0.3" in page.inner_text("#detail")
+        page.check("#layers [value=lift]")
+        assert "Under 1" in page.inner_text("#legend")
+        page.click(f"#days button[value='{TODAY + DAY}']")
+        assert drawn(page).inner_text("#legend p >> nth=0").split() == ["Lightning", "lift", "Unknown"]
+    outlook.store.withdraw("lightning_index", TODAY)
+    assert "no_lightning" in faults(gather(Pipeline(issued, TODAY), TODAY))
+
+
+def test_faults_cannot_be_overlooked(issued):
+    region, day = edit_region("districts.geojson", "roads.geojson"), TODAY + 2 * DAY
+    Pipeline(region).notices.set(day, "weather", ["The <b>CDS</b> did not answer."])
+    with on_morning(day):
+        path, _ = issue(region, day)
+    with opened(path) as page:
+        for words in (
+            "Stale: the newest data is that of Thu 14 Aug 2025, not Sat 16 Aug 2025",
+            "No outlook",
+            "Active fires are unknown",
+            "The <b>CDS</b> did not answer.",
+            "must hold named polygons",
+        ):
+            assert words in alarms(page)
+        assert page.inner_text("#card-fires .lead") == "Unknown"
+
+    issue(region, TODAY - DAY)
+    assert (folder(region) / "latest.html").read_bytes() == Path(path).read_bytes()
+    index = (folder(region) / "index.html").read_text("utf-8")
+    assert (
+        index.index(f"2025/{day}.html")
+        < index.index(f"2025/{TODAY}.html")
+        < index.index(f"2025/{TODAY - DAY}.html")
+    )
+
+
+def test_a_region_without_lines_gets_its_map_and_districts(issued):
+    region = edit_region('[lines]\nfiles = "lines.geojson"', "")
+    path, _ = issue(region, TODAY)
+    with opened(path) as page:
+        assert "% of the region" in page.inner_text("#headline")
+        assert page.locator("#districts .tabulator-row").count() == len(
+            gpd.read_file(region.bulletin.districts.paths()[0])
+        )
+        page.click("#map")
+        assert page.locator("#lines, .card, .alarm.fault").count() == 0
+
+
+def test_an_agencys_fires_are_listed_by_their_day(issued):
+    fires = gather(Pipeline(issued, TODAY), TODAY).fires[["date", "longitude", "latitude"]]
+    fires.to_csv(issued.lines.paths()[0].with_name("records.csv"), index=False)
+    edit_region('source = "firms_files"', 'source = "records"\nlongest_silence_days = 9999')
+    region = edit_region("modis_*.csv", "records.csv")
+    page = Path(issue(region, TODAY)[0]).read_text("utf-8")
+    assert '<td><span lang="en">Wed 13 Aug 2025</span>' in page
+
+
+@pytest.mark.parametrize("with_lines", [True, False])
+def test_without_a_model_the_bulletin_is_fire_weather_alone(issued, with_lines):
+    root = Path(Pipeline(issued).store.root)
+    Pipeline(issued).registry.client.delete_registered_model_alias("demo_occurrence", "champion")
+    for product in (
+        "static_layers",
+        "weather_normals",
+        "wind_climate",
+        "weather/2023",
+        *["line_spans"] * (not with_lines),
+    ):
+        shutil.rmtree(root / product)
+    path, situation = issue(issued, TODAY)
+    with opened(path) as page:
+        assert "Fire weather only" in alarms(page)
+        assert "spinning up" in alarms(page)
+        assert "1 in " not in page.inner_text("main")
+        assert "Very extreme" in page.inner_text("#legend")
+        if with_lines:
+            assert float(cells(page, "peak")[0]) == pytest.approx(situation.today.spans["fwi"].max(), abs=0.6)
+        else:
+            assert "The lines are not assessed" in alarms(page)

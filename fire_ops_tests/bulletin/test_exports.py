@@ -1,0 +1,143 @@
+import io
+import json
+
+import geopandas as gpd
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyogrio
+import pytest
+import rasterio
+import xarray as xr
+
+from fire_ops.products.catalog import Pipeline
+from fire_ops.products.outlook import Outlook
+from fire_ops.reports import export_tables
+from fire_ops.reports.exports import outlook_of
+from fire_ops.schema.days import DAY
+from fire_ops_tests.bulletin.cases import NAMES
+from fire_ops_tests.homes import TODAY, fire_ops
+
+READERS = {
+    "gpkg": gpd.read_file,
+    "geojson": gpd.read_file,
+    "csv": pd.read_csv,
+    "xlsx": lambda path: pd.read_excel(path, "Spans", engine="calamine"),
+}
+
+
+@pytest.fixture
+def export(shared, tmp_path):
+    def run(what, suffix, *options, days=(TODAY - DAY, TODAY)):
+        fire_ops("export", what, *days, path := tmp_path / f"{what}.{suffix}", *options)
+        return path
+
+    return run
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_tables_hold_the_stored_spans(shared, export, suffix):
+    table, stored = READERS[suffix](export("lines", suffix)), Pipeline(shared).line_risk.read(TODAY)
+    assert len(table) == 2 * len(stored)
+    today = table[pd.to_datetime(table["date"]).dt.date == TODAY]
+    assert today["span_id"].tolist() == stored["span_id"].tolist()
+    for column in ("corridor_probability", "wind_max_ms", "gust_max_ms", "wind_percentile", "length_m"):
+        np.testing.assert_allclose(today[column], stored[column], rtol=1e-5)
+    assert today.iloc[-1][["line_id", "line_class", "danger_class"]].tolist() == [
+        "sea",
+        *["Not assessed"] * 2,
+    ]
+    assert set(table["region"]) == {"Ember Island (simulated)"}
+    # A CSV has no other way to keep a spreadsheet from computing a name.
+    expected = {"'" + name if suffix == "csv" and name.startswith("=") else name for name in NAMES}
+    assert set(table["name"].dropna().str.rpartition(" ")[0]) == expected
+
+
+def test_files_say_what_their_numbers_mean(shared, export):
+    book = openpyxl.load_workbook(export("lines", "xlsx"))
+    assert not [cell for sheet in book for row in sheet for cell in row if cell.data_type == "f"]
+    assert [row[4] for row in book["Lines"].values][:3] == ["rank", 1, 2]
+    for about in (
+        dict(book["About"].values),
+        json.loads(export("lines", "geojson").read_text("utf-8"))["metadata"],
+        pyogrio.read_info(export("lines", "gpkg"))["layer_metadata"],
+    ):
+        assert about["label"] == shared.label_name
+        assert about["wind_max_ms"].endswith("[m s-1]")
+        assert "simulated" in about
+
+
+def test_arrays_hold_the_stored_values(shared, export):
+    pipeline = Pipeline(shared)
+    probability = pipeline.grid.paint(pipeline.fire_risk.read(TODAY)["probability"], np.nan)
+    with rasterio.open(export("risk", "tif")) as raster:
+        assert raster.descriptions == (str(TODAY - DAY), str(TODAY))
+        assert raster.transform == pipeline.grid.transform
+        assert shared.label_name in raster.tags()["long_name"]
+        np.testing.assert_array_equal(raster.read(2), probability)
+    np.testing.assert_array_equal(xr.load_dataset(export("risk", "nc"))["probability"][1], probability)
+    with rasterio.open(export("lightning", "tif")) as raster:
+        np.testing.assert_array_equal(
+            raster.read(2)[pipeline.grid.inside], pipeline.lightning_index.read(TODAY)["lift"]
+        )
+    spans, stored = xr.load_dataset(export("lines", "nc")), pipeline.line_risk.read(TODAY)
+    np.testing.assert_array_equal(spans["wind_max_ms"].sel(time=str(TODAY)), stored["wind_max_ms"])
+    assert spans["wind_max_ms"].attrs["units"] == "m s-1"
+    assert spans["name"].values.tolist() == stored["name"].fillna("").tolist()
+
+
+def test_an_outlook_exports_as_it_was_issued(shared, export):
+    day = TODAY + 3 * DAY
+    table = pd.read_csv(export("lines", "csv", "--issued", TODAY, days=(day, day)))
+    foreseen = outlook_of(shared, TODAY).line_risk.read(day)
+    np.testing.assert_allclose(table["fwi"], foreseen["fwi"], rtol=1e-6)
+    assert set(table["status"]) == {"forecast"}
+
+
+def test_a_replays_outlook_says_so_and_gives_way_to_an_issued_one(island, tmp_path):
+    for replay in (True, False):
+        outlook = Outlook(island, TODAY - DAY, replay=replay)
+        outlook.issue_weather()
+        for product in (outlook.feature_grid, outlook.fire_risk):
+            outlook.issue(product)
+        fire_ops("export", "risk", TODAY, TODAY, path := tmp_path / "risk.tif", "--issued", TODAY - DAY)
+        with rasterio.open(path) as raster:
+            assert ("replay" in raster.tags() | raster.tags(1)) == replay
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("lines", TODAY, TODAY, "a.shp"), "end the name in .gpkg"),
+        (("lines", TODAY - DAY, TODAY, "a.xlsx"), "export fewer days"),
+        (("risk", TODAY - 99 * DAY, TODAY, "a.tif"), "fire-ops backfill"),
+        (("risk", TODAY - DAY, TODAY, "a.nc", "--issued", TODAY), f"holds fire_risk for {TODAY} to"),
+        (("risk", TODAY, TODAY, "nowhere/a.nc"), "choose another place"),
+    ],
+)
+def test_a_refused_export_leaves_nothing(shared, tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(export_tables, "SHEET_ROWS", 1500)
+    assert words in fire_ops("export", *arguments, ok=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_verify_scores_each_lead_for_any_thresholds(shared, tmp_path):
+    everything = ["--moderate-wind-ms", 0, "--high-wind-ms", 99, "--distance-m", 99_000]
+    printed = fire_ops("verify", TODAY - 20 * DAY, TODAY, *everything, "--out", tmp_path / "scores.csv")
+    assert "(simulated)" in printed
+    scores = pd.read_csv(io.StringIO((tmp_path / "scores.csv").read_text())).set_index(["rule", "lead"])
+    always, never = scores.loc["wind rule Moderate or High"], scores.loc["wind rule High"]
+    assert always["days"].to_dict() == {"published": 21, "0": 2, "1": 1}
+    spans = Pipeline(shared).line_spans
+    assert always["km_per_day"].tolist() == pytest.approx(
+        [spans.spans["length_m"][spans.overlay.assessed].sum() / 1000] * 3
+    )
+    assert (always["alert_days_per_year"].min(), never["alert_days_per_year"].max()) == (365.25, 0)
+    assert always["caught"]["published"] == never["missed"]["published"] > 0
+    assert scores.loc["top 5% by chance", "span_day_share"].tolist() == pytest.approx([0.05] * 3, abs=0.01)
+
+
+def test_verify_refuses_what_it_cannot_score(shared):
+    assert "must be above" in fire_ops("verify", TODAY, TODAY, "--high-wind-ms", 1, ok=False)
+    assert "known fires" in fire_ops("verify", "2021-06-01", "2021-06-02", ok=False)

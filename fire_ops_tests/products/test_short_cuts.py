@@ -1,0 +1,83 @@
+"""Each fast path gives what the plain one does."""
+
+import io
+from datetime import date
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fire_ops.products.origins import remembered
+from fire_ops.sources.origin import Origin
+from fire_ops.store import formats
+from fire_ops.threads import MOST_THREADS, side_by_side
+
+VARIABLES = st.lists(
+    st.tuples(st.sampled_from(["i1", "i2", "i4", "f4", "f8"]), st.integers(1, 7)), min_size=1
+)
+
+
+@given(VARIABLES, st.dates(date(1960, 1, 1), date(2060, 1, 1)))
+def test_netcdf_is_read_and_refilled_as_xarray_and_scipy_would(variables, day):
+    def dataset(day, seed):
+        rng = np.random.default_rng(seed)
+        arrays = {
+            f"v{number}": (("time", f"n{size}"), rng.uniform(-99, 99, (1, size)).astype(kind))
+            for number, (kind, size) in enumerate(variables)
+        }
+        return xr.Dataset(arrays, {"time": formats.on_day(day)})
+
+    first, second = formats.to_netcdf(dataset(date(2000, 1, 1), 0), {"a": "b"}), dataset(day, 1)
+    refilled = formats.refilled_netcdf(first, {name: v.values for name, v in second.variables.items()})
+
+    assert refilled == formats.to_netcdf(second, {"a": "b"})
+    for content in (first, refilled):
+        expected = xr.load_dataset(io.BytesIO(content), engine="scipy", decode_times=False)
+        np.testing.assert_equal(
+            formats.arrays_from_netcdf(content), {name: v.values for name, v in expected.variables.items()}
+        )
+
+
+@pytest.mark.parametrize("rows", [[], [1], [0, 2]])
+def test_rows_as_geoparquet_tell_nothing_of_the_others(rows):
+    table = {"type": pd.array([0, None, 2], "Int64"), "satellite": ["Aqua", "Terra", "Aqua"]}
+    frame = gpd.GeoDataFrame(table, geometry=gpd.points_from_xy([1, 2, 3], [4, 5, 6]), crs=4326)
+    alone = frame.iloc[rows].reset_index(drop=True)
+
+    content = formats.geoparquet_of_rows(frame)(rows, {"status": "final"})
+
+    assert content == formats.geoparquet_of_rows(alone)(range(len(rows)), {"status": "final"})
+    pd.testing.assert_frame_equal(read := formats.from_geoparquet(content), alone)
+    assert (read.attrs, read.crs) == ({"status": "final"}, frame.crs)
+
+
+def test_threads_keep_the_order_stay_close_and_deliver_all_before_a_fault():
+    begun, results = [], []
+
+    def work(number):
+        begun.append(number)
+        return 1 / (20 - number)
+
+    with pytest.raises(ZeroDivisionError):
+        results.extend(side_by_side(work, range(100)))
+    assert results == [1 / (20 - number) for number in range(20)]
+    assert max(begun) <= 20 + MOST_THREADS
+
+
+def test_origins_are_asked_for_again_only_after_a_change_or_damage(tmp_path):
+    days, asked = [date(2020, 12, 31), date(2021, 1, 1), date(2021, 1, 2)], []
+
+    def origins(wanted):
+        asked.append(wanted[0].year)
+        return {day: Origin("files", "final", str(day)) for day in wanted if day != days[-1]}
+
+    expected = {day: Origin("files", "final", str(day)) for day in days[:2]}
+    for inputs in ("old", "old", "new"):
+        assert remembered(origins, days, inputs, tmp_path) == expected
+    (tmp_path / "2021.json").write_text("{")
+    assert remembered(origins, days, "new", tmp_path) == expected
+    assert asked == [2020, 2021, 2020, 2021, 2021]
