@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import dagster as dg
 import spain
+from fire_ops.orchestration.nightly import range_tags
 from race import Race, python, seconds
 
 from fire_ops import home
 from fire_ops.config import load_region
-from fire_ops.orchestration.nightly import range_tags
 from fire_ops.orchestration.runs import Runner
 from fire_ops.orchestration.step import PLANNED_TAG
 from fire_ops.products.catalog import Pipeline

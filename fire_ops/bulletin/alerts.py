@@ -7,14 +7,15 @@ from datetime import date, datetime
 
 import requests
 
-from fire_ops.bulletin import archive as bulletin
+from fire_ops.bulletin import archive
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.news import Alert, Told, alerts_of, once
 from fire_ops.bulletin.outbox import Outbox, deliver
 from fire_ops.bulletin.situation import Situation, overdue_at
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
-from fire_ops.products.catalog import Pipeline, store_url
+from fire_ops.products.catalog import Pipeline
+from fire_ops.products.context import store_url
 from fire_ops.store import Store
 
 ALERT_URLS, HEARTBEAT_URL = "FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL"
@@ -42,7 +43,7 @@ def announce_unreadable(region_name: str, fault: str) -> int:
 
 def announce_if_overdue(pipeline: Pipeline, now: datetime) -> int:
     """Tell on each day that bulletins have stopped, and send what waits. A region that has ended expects none."""
-    region, newest, events = pipeline.region, bulletin.latest_day(pipeline.store), {}
+    region, newest, events = pipeline.region, archive.latest_day(pipeline.store), {}
     if newest and newest < (region.dates.last_day or date.max) and now >= (due := overdue_at(region, newest)):
         events = {f"{newest} {(now - due).days}": [Message("alert.stopped", day=newest)]}
     return _send(region, pipeline.store, lambda told: [once("overdue", events, told)] if events else [])

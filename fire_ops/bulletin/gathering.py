@@ -1,5 +1,6 @@
 """Gather a day's situation from the store. Any part may fail, and then becomes a notice."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from datetime import date, datetime
 
@@ -16,28 +17,32 @@ from fire_ops.lines.fires import fires_near_lines
 from fire_ops.lines.risk import PEAKS, fire_weather_class, span_risk
 from fire_ops.occurrence.history import DENSITIES
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.features import SPIN_UP_DAYS, look_back
 from fire_ops.products.outlook import Outlook, unbroken
+from fire_ops.products.periods import SPIN_UP_DAYS, look_back, nightly_days
 from fire_ops.products.places import Places
-from fire_ops.products.plan import nightly_days
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY, between
 
 EXPLAINED_LINES = 50
 
 
-def gather(pipeline: Pipeline, issue_day: date, replay: bool = False) -> Situation:
-    """Return what is known now or, for a replay, what was known when that day's night was due."""
-    return _Gathering(pipeline, issue_day, replay).situation()
+def gather(
+    pipeline: Pipeline, issue_day: date, replay: bool = False, notices: Mapping[str, list[str]] = {}
+) -> Situation:
+    """Return what is known now or, for a replay, what was known when that day's night was due.
+
+    `notices` are the faults that the night went on after, by part.
+    """
+    return _Gathering(pipeline, issue_day, replay, notices).situation()
 
 
 class _Gathering:
-    def __init__(self, pipeline: Pipeline, issue_day: date, replay: bool) -> None:
+    def __init__(
+        self, pipeline: Pipeline, issue_day: date, replay: bool, notices: Mapping[str, list[str]]
+    ) -> None:
         self.pipeline, self.region, self.issue_day, self.replay = pipeline, pipeline.region, issue_day, replay
         self.outlook = Outlook(self.region, issue_day, replay=replay)
-        pipeline.notices.set(issue_day, "models-bulletin", [])  # these two are of an earlier attempt
-        self.notices = pipeline.notices.of(issue_day)
-        self.notices.pop("bulletin", None)
+        self.notices = {name: list(causes) for name, causes in notices.items() if causes}
         self.has_lines, self.line_warnings = False, list[str]()
         if self.region.lines and pipeline.store.records(pipeline.line_spans.name, [None]):
             with self._part("line_spans"):
@@ -69,12 +74,14 @@ class _Gathering:
         fires = near_lines = known_until = None
         fire_faults: list[str] = []
         with going_on(fire_faults.append):
-            active = pipeline.sources.active_fires(issued_at)
+            active = pipeline.detections.active(issued_at)
             fire_faults += [active.fault] if active.fault else []
             fires, known_until = self._as_seen(active.fires), active.known_until
             if spans is not None:
                 wind_from_deg = self._wind_from_deg(source, days[0].day)
                 near_lines = fires_near_lines(fires, spans, grid, wind_from_deg, fire_reach_m(self.region))
+        with self._part("models"):
+            self.notices |= {"models": list(said)} if (said := pipeline.registry.notices) else {}
         return Situation(
             region=self.region,
             grid=grid,

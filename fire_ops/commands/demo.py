@@ -22,13 +22,14 @@ def demo() -> None:
     from fire_ops.config import load_region
     from fire_ops.demo.files import write_region
     from fire_ops.products.catalog import Pipeline
-    from fire_ops.products.plan import CATCH_UP_DAYS
+    from fire_ops.products.periods import CATCH_UP_DAYS
 
     for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
         del os.environ[name]
     click.echo("Simulating a region up to today", err=True)
     path = write_region(home.folder("demo"))
-    region = load_region(path)
+    os.environ["FIRE_OPS_CONFIG"] = str(path)
+    region = load_region()
     jobs, last_year = runner(region), region.today().year - 1
     if not Pipeline(region).registry.champion("occurrence"):
         jobs.backfill(region.fires.first_day or region.dates.first_day, date(last_year, 12, 31))

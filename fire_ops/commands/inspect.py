@@ -62,11 +62,12 @@ def inspect(file: Path, kind: str | None, utc_offset: float, causes: tuple[str, 
     FILE holds fire records, FIRMS detections, towers, lines or another vector layer. Weather files and
     rasters give a row for each variable or code.
     """
+    from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
     from fire_ops.schema.table_format import TableFormat
-    from fire_ops.upkeep.inspection import describe, spreadsheet_safe_csv
+    from fire_ops.upkeep.inspection import describe
 
     # The readers say at this level which columns and layer they took.
-    notes = logging.getLogger("fire_ops.sources")
+    notes = logging.getLogger("fire_ops")
     notes.setLevel(logging.INFO)
     click.get_current_context().call_on_close(lambda: notes.setLevel(logging.NOTSET))
     summary, rows = describe(file, TableFormat(**options), kind, utc_offset, causes)

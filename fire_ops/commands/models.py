@@ -10,11 +10,9 @@ from fire_ops.errors import FireOpsError
 if TYPE_CHECKING:
     from fire_ops.config import Region
 
-KINDS = ("occurrence", "lightning")
-
 
 @click.command()
-@click.argument("kind", type=click.Choice(KINDS), required=False)
+@click.argument("kind", required=False)
 @click.option(
     "--until", type=int, required=True, metavar="YEAR", help="Train on nothing later than this year."
 )
@@ -25,7 +23,7 @@ KINDS = ("occurrence", "lightning")
     help="Make the new version the champion, unless its review objects.",
 )
 def train(kind: str | None, until: int, then_promote: bool) -> None:
-    """Train and register one model, or all that the region has."""
+    """Train and register one KIND of model, such as occurrence or lightning, or all that the region has."""
     train_models(region_in_use(), kind, until, then_promote)
 
 
@@ -57,13 +55,17 @@ def promote(model: str, version: int) -> None:
 
 
 def _kinds(region: "Region") -> list[str]:
-    return [kind for kind in KINDS if getattr(region, kind)]
+    from fire_ops.products.catalog import models_of
+
+    return list(models_of(region))
 
 
 def _kind_of(region: "Region", model: str) -> str:
+    from fire_ops.products.catalog import MODELS
+
     if (kind := model.removeprefix(f"{region.name}_")) in _kinds(region):
         return kind
-    fix = f"add [{kind}] to the region file" if kind in KINDS else f"choose {' or '.join(_kinds(region))}"
+    fix = f"add [{kind}] to the region file" if kind in MODELS else f"choose {' or '.join(_kinds(region))}"
     raise FireOpsError(f"{region.name} has no model {model}: {fix}.")
 
 

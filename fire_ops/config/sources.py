@@ -1,26 +1,15 @@
 """Where a region's weather, fires and static layers come from. Keys are in the environment, never here.
 
-To add a kind of daily source, give it a class with `open` here, and name that in its union. `open` imports its
-reader itself, because Dagster's definitions load this module and must not wait for xarray or pandas.
+To add a kind of daily source, give it a class here, name that in its union, and open it in `sources/opening.py`.
 """
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from fire_ops.config.base import Files, Period, Section, TableFiles, Tables, shorthand_for
 from fire_ops.schema.legends import LEGENDS, Cover
 from fire_ops.schema.variables import VARIABLES
-from fire_ops.sources import keys
-
-if TYPE_CHECKING:
-    import xarray as xr
-
-    from fire_ops.sources.fires.fire_files import LocalFires
-    from fire_ops.sources.fires.live_fires import LiveFires
-    from fire_ops.sources.origin import Source
-    from fire_ops.sources.site import Site
-    from fire_ops.sources.weather.cems import Cems
 
 
 class Local(Files):
@@ -55,11 +44,6 @@ class WeatherFiles(Local):
             raise ValueError(f"has no variable {unknown[0]}; choose from {', '.join(VARIABLES)}")
         return variables
 
-    def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.weather.daily_netcdf import DailyFiles
-
-        return DailyFiles(self, site.bounds, site.region.utc_offset_hours)
-
 
 class Era5Files(Local):
     """Hourly ERA5 or ERA5-Land, as the Climate Data Store delivers it."""
@@ -70,46 +54,21 @@ class Era5Files(Local):
     def remedy(self) -> str:
         return f"add every hour from the noon before to {self.files[0]}"
 
-    def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.weather import era5
-
-        folder, offset_h = site.folder / site.region.name, site.region.utc_offset_hours
-        return era5.Era5Files(
-            paths=self.paths(), folder=folder, bounds=site.era5_bounds, utc_offset_h=offset_h
-        )
-
 
 class Era5Service(Live):
     source: Literal["era5"]
     url: str = "https://cds.climate.copernicus.eu/api"
     remedy: ClassVar[str] = "ERA5 is five days late, and `fire-ops doctor` tests the service"
 
-    def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.weather.era5 import Era5
-
-        key, offset_h = keys.copernicus_key(), site.region.utc_offset_hours
-        return Era5(url=self.url, key=key, utc_offset_h=offset_h, **site.live(site.era5_bounds))
-
 
 class CemsService(Live):
     url: str = "https://ewds.climate.copernicus.eu/api"
-
-    def open(self, site: "Site") -> "Cems":
-        from fire_ops.sources.weather.cems import Cems
-
-        return Cems(url=self.url, key=keys.copernicus_key(), **site.live(site.around_weather))
 
 
 class ForecastFiles(WeatherFiles):
     """A file of daily weather for each forecast, with its day of issue in its name."""
 
     days_ahead: int = Field(7, ge=0, le=14)
-
-    def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.weather.forecast_files import LocalForecasts
-
-        region = site.region
-        return LocalForecasts(self, site.bounds, site.issue_day or region.today(), region.utc_offset_hours)
 
 
 class EcmwfService(Live):
@@ -121,12 +80,6 @@ class EcmwfService(Live):
     )
     days_ahead: int = Field(7, ge=0, le=12)
 
-    def open(self, site: "Site") -> "Source[xr.Dataset]":
-        from fire_ops.sources.weather.forecast import Forecast
-
-        offset_h = site.region.utc_offset_hours
-        return Forecast(urls=self.urls, utc_offset_h=offset_h, **site.live(site.around_weather))
-
 
 class FireFiles(Local, TableFiles, Period):
     """FIRMS files or an agency's records, and the period in which they hold every fire."""
@@ -134,23 +87,12 @@ class FireFiles(Local, TableFiles, Period):
     source: Literal["firms_files", "records"]
     longest_silence_days: int = Field(300, ge=1)
 
-    def open(self, site: "Site") -> "LocalFires":
-        from fire_ops.sources.fires.fire_files import LocalFires
-
-        region, folder = site.region, site.folder / site.region.name
-        return LocalFires(self, site.ground_bounds, region.labels.satellites, region.utc_offset_hours, folder)
-
 
 class FirmsService(Live, Period):
     source: Literal["firms"]
     url: str = "https://firms.modaps.eosdis.nasa.gov"
     countries: tuple[str, ...] = ()
     """Those whose yearly files stand in for the API when there is no key."""
-
-    def open(self, site: "Site") -> "LiveFires":
-        from fire_ops.sources.fires.live_fires import LiveFires
-
-        return LiveFires.of(self, site)
 
 
 BY_SOURCE = Field(discriminator="source")

@@ -1,31 +1,24 @@
-"""The regions' Dagster definitions: their assets, jobs, schedule and sensors."""
+"""The regions' Dagster definitions: their assets, jobs, schedules, sensors and resources."""
 
 import warnings
 
 import dagster as dg
 
-from fire_ops.orchestration import (
-    bulletin,
-    checks,
-    inputs,
-    lightning,
-    lines,
-    nightly,
-    occurrence,
-    outlook,
-    retraining,
-)
+from fire_ops.orchestration import backfills, nights, retraining, staleness
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.orphans import orphaned_runs
 
-PARTS = (inputs, occurrence, lightning, lines, outlook, bulletin, checks, nightly, retraining)
-"""Upstream first. A part that a region does not configure defines nothing."""
-
 
 def build_definitions(*graphs: Graph) -> dg.Definitions:
-    # Backfill policies and look-backs past the first partition are in beta, and the tests cover both.
+    """Return the definitions of some regions."""
+    # Backfill policies are in beta, and the tests cover them.
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-        parts = [part.definitions(graph) for graph in graphs for part in PARTS]
-    # A process for each step would spend longer on imports than on the work.
-    shared = dg.Definitions(sensors=[orphaned_runs], executor=dg.in_process_executor)
-    return dg.Definitions.merge(dg.Definitions(), *parts, shared)
+        parts = [
+            part.definitions(graph) for graph in graphs for part in (backfills, nights, retraining, staleness)
+        ]
+    shared = dg.Definitions(
+        sensors=[orphaned_runs],
+        resources={graph.resource_key: graph.resource for graph in graphs},
+        executor=dg.in_process_executor,  # a process for each step would spend longer on imports than on the work
+    )
+    return dg.Definitions.merge(shared, dg.Definitions(), *parts)

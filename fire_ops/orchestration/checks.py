@@ -1,72 +1,65 @@
-"""Checks across days. They warn, in Dagster and on a night's bulletin, and hold nothing back.
+"""The checks that every product has, and their results."""
 
-One that has nothing to compare is skipped, and does not pass.
-"""
-
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from fire_ops.orchestration.graph import Graph
-from fire_ops.orchestration.step import Step
+from fire_ops.schema.days import describe
 
 if TYPE_CHECKING:
-    from fire_ops.products.health import Finding
+    from fire_ops.store import Store
+
+INTACT, UNHINDERED = "days_are_intact", "nothing_went_wrong"
 
 
-def definitions(graph: Graph) -> dg.Definitions:
-    def check(product: str) -> Callable[[Callable[[Step], "Finding | None"]], dg.AssetChecksDefinition]:
-        def define(examine: Callable[[Step], "Finding | None"]) -> dg.AssetChecksDefinition:
-            name = examine.__name__
+def intact_spec(key: dg.AssetKey) -> dg.AssetCheckSpec:
+    # Blocking also lets a later step of the same run start, although this one gives no output.
+    description = (
+        "All that is published of the run's days reads back with the checksums that it was written with."
+    )
+    return dg.AssetCheckSpec(INTACT, asset=key, description=description, blocking=True)
 
-            key = graph.keys[product]
-            # Blocking makes the bulletin wait for the finding. Only an error would stop it.
-            spec = dg.AssetCheckSpec(name, asset=key, description=examine.__doc__, blocking=True)
 
-            # A check that can be left out can also give no result, which Dagster shows as skipped.
-            @dg.multi_asset_check(name=spec.get_python_identifier(), specs=[spec], can_subset=True)
-            def run(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-                finding = None
-                with Step(context, graph.region, name) as step, step.degrading():
-                    if (finding := examine(step)) and finding.fault:
-                        step.notices.append(finding.fault)
-                if finding:
-                    yield dg.AssetCheckResult(
-                        passed=not finding.fault,
-                        severity=dg.AssetCheckSeverity.WARN,
-                        description=finding.fault,
-                        metadata=finding.figures,
-                    )
+def unhindered_spec(key: dg.AssetKey) -> dg.AssetCheckSpec:
+    return dg.AssetCheckSpec(
+        UNHINDERED, asset=key, description="The run did not have to go on without something."
+    )
 
-            return run
 
-        return define
+def result(key: dg.AssetKey, name: str, faults: Sequence[str], **metadata: Any) -> dg.AssetCheckResult:
+    """Return a check's result, which only warns of its faults."""
+    return dg.AssetCheckResult(
+        passed=not faults,
+        asset_key=key,
+        check_name=name,
+        severity=dg.AssetCheckSeverity.WARN,
+        description=" ".join(dict.fromkeys(faults)) or None,
+        metadata={**metadata, "faults": list(faults)},
+    )
 
-    @check("weather")
-    def newest_day_is_recent(step: Step) -> "Finding | None":
-        """The newest valid day is today or yesterday, and observed weather is not far behind."""
-        from fire_ops.products.health import newest_day
 
-        return newest_day(step.pipeline, step.issue_day)
+def evaluation(found: dg.AssetCheckResult) -> dg.AssetCheckEvaluation:
+    """Return a result as an event, for a check that the running step did not plan."""
+    assert found.asset_key and found.check_name  # noqa: PT018
+    return dg.AssetCheckEvaluation(
+        found.asset_key,
+        found.check_name,
+        found.passed,
+        found.metadata,
+        severity=found.severity,
+        description=found.description,
+    )
 
-    @check("feature_grid")
-    def fwi_agrees_with_cems(step: Step) -> "Finding | None":
-        """Where there is CEMS's Fire Weather Index, ours has its level and its timing."""
-        from fire_ops.products.health import agreement_with_cems
 
-        return agreement_with_cems(step.pipeline, step.days)
-
-    @check("weather")
-    def forecasts_came_true(step: Step) -> "Finding | None":
-        """The errors of earlier outlooks, on the days whose own weather has arrived."""
-        from fire_ops.products.health import forecast_against_weather
-
-        return forecast_against_weather(step.pipeline, step.days)
-
-    checks = [
-        newest_day_is_recent,
-        fwi_agrees_with_cems,
-        *([forecasts_came_true] if graph.region.forecast else []),
-    ]
-    return dg.Definitions(asset_checks=checks)
+def intact(
+    store: "Store", key: dg.AssetKey, product: str, days: Sequence[date | None]
+) -> dg.AssetCheckResult | None:
+    """Read a product's published days back. With none, there is nothing to check."""
+    if not (records := store.records(product, days)):  # type: ignore[type-var]
+        return None
+    damaged = store.damaged(product, records)  # type: ignore[type-var]
+    which = describe(day for day in damaged if day) or product
+    faults = [f"{which}: damaged. Materialize that again."] if damaged else []
+    return result(key, INTACT, faults, checked=len(records))._replace(severity=dg.AssetCheckSeverity.ERROR)

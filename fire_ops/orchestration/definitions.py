@@ -21,7 +21,7 @@ def definitions() -> dg.Definitions:
     graphs, faults = [], {}
     for file in sorted(path.glob("*/region.toml")):
         try:
-            graphs.append(Graph(load_region(file, one_of_many=True)))
+            graphs.append(Graph(load_region(file, one_of_many=True), file))
         except FireOpsError as error:  # one region's mistake must not cost the others their night
             log.error("%s", error)
             faults[file.parent.name] = str(error)

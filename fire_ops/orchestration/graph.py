@@ -1,160 +1,81 @@
-"""The shapes that a region's assets share: keys, partitions, and the steps that publish a product."""
+"""A region's assets as the catalog implies them: their keys, partitions and edges."""
 
-from collections.abc import Callable, Sequence
-from datetime import date
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
-from fire_ops.config import Region
-from fire_ops.orchestration.step import Step
-from fire_ops.schema.days import DAY, describe
+from fire_ops.config import Region, load_region, region_path
+from fire_ops.products.catalog import Pipeline, models_of, products_of
+from fire_ops.products.entries import Entry
+from fire_ops.schema.days import DAY
 
-if TYPE_CHECKING:
-    from fire_ops.products.catalog import Pipeline
+FIRST_DAY_TAG, LAST_DAY_TAG = "dagster/asset_partition_range_start", "dagster/asset_partition_range_end"
+BACKGROUND = {"fire_ops/background": "true"}
+"""Tags the jobs that must leave room in the run queue for a night."""
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 
-DAYS_PER_RUN = 366
 
-Report = Callable[["Pipeline", date], dict[str, Any]]
-"""Gives metadata on the last day of a run."""
-Deps = Sequence[str | dg.AssetDep]
-"""Upstream assets, by the names of their products."""
+class RegionResource(dg.ConfigurableResource):
+    """A region's file, through which runs and sensors reach its sources, its store and its registry."""
+
+    region_file: str
+
+    @property
+    def region(self) -> Region:
+        return load_region(Path(self.region_file))
+
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.region)
 
 
 class Graph:
-    def __init__(self, region: Region) -> None:
-        self.region = region
-        first, last, zone = region.dates.first_day, region.dates.last_day, region.whole_hour_zone
-        self.days = dg.DailyPartitionsDefinition(
-            start_date=str(first),
-            end_date=str(last + DAY) if last else None,
-            timezone=zone,
-            end_offset=0 if last else 1,
-        )
-        self.years = dg.TimeWindowPartitionsDefinition(
-            start=str(first.year),
-            end=str(last.year + 1) if last else None,
-            fmt="%Y",
-            cron_schedule="0 0 1 1 *",
-            timezone=zone,
-            end_offset=0 if last else 1,
-        )
-        self.keys: dict[str, dg.AssetKey] = {}
-        """Each product's asset key."""
-        self.groups: dict[str, str] = {}
-        self.essential: list[str] = []
-        """The products without which a night still issues what it can, but then fails."""
-        self.champions: dict[str, str | None] = {}
-        """Each daily product, upstream first, and the kind of model without whose champion it cannot be made."""
+    """The names and shapes that a region's definitions share."""
 
-    def layers(self, group: str) -> list[str]:
-        """Return a group's products that have no days."""
-        return [name for name, own in self.groups.items() if own == group and name not in self.champions]
-
-    def earlier(self, product: str, days: int) -> dg.AssetDep:
-        """Depend on a product's same day and the days before it."""
-        mapping = dg.TimeWindowPartitionMapping(
-            start_offset=-days, allow_nonexistent_upstream_partitions=True
-        )
-        return dg.AssetDep(self.keys[product], partition_mapping=mapping)
-
-    def newest(self, *products: str) -> list[dg.AssetDep]:
-        """Depend on the newest day of those products that the region has."""
-        return [
-            dg.AssetDep(
-                self.keys[name],
-                partition_mapping=dg.LastPartitionMapping() if name in self.champions else None,
-            )
-            for name in products
-            if name in self.keys
-        ]
-
-    def options(self, product: str, group: str, deps: Deps, name: str | None = None) -> dict:
-        """Return what every asset's decorator takes."""
-        self.keys[product] = dg.AssetKey([self.region.name, name or product])
-        self.groups[product] = group
-        return {
-            "key": self.keys[product],
-            "group_name": f"{self.region.name}_{group}",
-            "deps": [self.keys[dep] if isinstance(dep, str) else dep for dep in deps],
-            "metadata": {"region": self.region.display_name},
+    def __init__(self, region: Region, region_file: Path | None = None) -> None:
+        self.region, self.resource = region, RegionResource(region_file=str(region_file or region_path()))
+        self.resource_key = f"{region.name}_region"
+        self.products, self.models = products_of(region), models_of(region)
+        self.keys = {
+            name: self.key(entry.asset(region) if entry.asset else name)
+            for name, entry in self.products.items()
         }
-
-    def layer(self, product: str, group: str, description: str, deps: Deps = ()) -> dg.AssetsDefinition:
-        self.essential.append(product)
-        if group == "static" and "static_downloads" in self.keys:
-            deps = [*deps, "static_downloads"]
-
-        @dg.asset(**self.options(product, group, deps), description=description)
-        def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-            with Step(context, self.region, product) as step:
-                layer, folder = getattr(step.pipeline, product), f"{step.pipeline.store.root}/{product}"
-                made = False
-                with step.degrading():
-                    made = layer.update(step.forced)
-            return dg.MaterializeResult(
-                metadata={"recomputed": made, "folder": dg.MetadataValue.path(folder)}
-            )
-
-        return publish
-
-    def daily(
-        self,
-        product: str,
-        group: str,
-        description: str,
-        deps: Deps,
-        name: str | None = None,
-        report: Report | None = None,
-        champion: str | None = None,
-        optional: bool = False,
-        pool: str | None = None,
-    ) -> dg.AssetsDefinition:
-        """Make the asset of a daily product. A night without an `optional` one says so, but does not fail."""
-        options = self.options(product, group, deps, name)
-        self.champions[product] = champion
-        self.essential += [] if optional else [product]
-        intact = dg.AssetCheckSpec(
-            "days_are_intact",
-            asset=options["key"],
-            description="Every published day of the run reads back with the checksums that it was written with.",
-            blocking=True,
+        """Each product's asset key."""
+        first, last = region.dates.first_day, region.dates.last_day
+        extent: dict[str, Any] = {"timezone": region.whole_hour_zone, "end_offset": 0 if last else 1}
+        self.days = dg.DailyPartitionsDefinition(str(first), str(last + DAY) if last else None, **extent)
+        self.years = dg.TimeWindowPartitionsDefinition(
+            str(first.year), "%Y", str(last.year + 1) if last else None, cron_schedule="0 0 1 1 *", **extent
         )
 
-        @dg.asset(
-            **options,
-            description=description,
-            partitions_def=self.days,
-            backfill_policy=dg.BackfillPolicy.multi_run(DAYS_PER_RUN),
-            check_specs=[intact, Step.check_spec(options["key"])],
-            pool=pool,
-        )
-        def publish(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-            with Step(context, self.region, product) as step:
-                daily, store = getattr(step.pipeline, product), step.pipeline.store
-                days, made = step.days, step.update(daily)
-                records = daily.records(days)
-                context.log.info(f"Recomputed {len(made)} of {len(days)} days. {describe(made)}")
-                damaged, preview = store.damaged(product, records), {}
-                if report and records and not damaged:
-                    with step.degrading():
-                        preview = {max(records): report(step.pipeline, max(records))}
-                for day in days:
-                    about = records[day].provenance if day in records else {"status": "no data"}
-                    metadata = {**about, **preview.get(day, {}), "recomputed": day in made}
-                    context.add_asset_metadata(metadata, partition_key=str(day))
-                if damaged and step.is_nightly:
-                    step.notices.append(f"{product} is damaged for {describe(damaged)}: backfill those days.")
-            whole = dg.AssetCheckResult(
-                check_name=intact.name,
-                passed=bool(records) and not damaged,
-                # An error holds back all that follows, and nothing may hold back a night's bulletin.
-                severity=dg.AssetCheckSeverity["ERROR" if damaged and not step.is_nightly else "WARN"],
-                description=None if records else "None of the run's days is published, so none was checked.",
-                metadata={"days_checked": len(records), "damaged": describe(damaged)},
-            )
-            return dg.MaterializeResult(
-                metadata={"days_recomputed_in_run": len(made)}, check_results=[whole, step.check()]
-            )
+    def key(self, name: str) -> dg.AssetKey:
+        return dg.AssetKey([self.region.name, name])
 
-        return publish
+    def named(self, name: str) -> str:
+        """Return the region's own name for a job, a group, a step or a sensor."""
+        return f"{self.region.name}_{name}"
+
+    def spec(
+        self, key: dg.AssetKey, group: str, deps: Iterable[Any], description: str, **more: Any
+    ) -> dg.AssetSpec:
+        """Return an asset that a run may leave unmade, as it must if the store has nothing to show for it."""
+        about = {"region": self.region.display_name}
+        return dg.AssetSpec(
+            key, group_name=self.named(group), deps=deps, description=description, metadata=about, **more
+        )
+
+    def parents(self, entry: Entry[Any]) -> list[dg.AssetKey]:
+        """Return a product's inputs, and the champions that it is made with."""
+        champions = [self.key(f"{kind}_champion") for kind in entry.kinds if kind in self.models]
+        return [*(self.keys[each.name] for each in entry.inputs_in(self.region)), *champions]
+
+    def selected(self, keys: Iterable[dg.AssetKey]) -> list[str]:
+        """Return the products of some asset keys, upstream first."""
+        chosen = set(keys)
+        return [name for name, key in self.keys.items() if key in chosen]
+
+    def is_backfill(self, run: dg.DagsterRun) -> bool:
+        """Tell whether a run makes the region's products, from a job or from the asset graph's page."""
+        jobs = map(self.named, ("backfill", "features", "refresh"))
+        return run.job_name in jobs or bool(self.selected(run.asset_selection or ()))

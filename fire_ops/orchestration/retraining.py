@@ -3,50 +3,48 @@
 Sensors keep no state of their own: what is done stands in the registry, and what was tried in Dagster's runs.
 """
 
-import pkgutil
 import time
 
 import dagster as dg
 
 from fire_ops.errors import FireOpsError
-from fire_ops.orchestration.graph import Deps, Graph
-from fire_ops.orchestration.step import BACKGROUND, Step
+from fire_ops.orchestration.graph import BACKGROUND, UNFINISHED, Graph
+from fire_ops.orchestration.step import step
+from fire_ops.products.entries import Model
 
 INTERVAL_S = 60
 ATTEMPTS, RETRY_AFTER_S = 3, 6 * 3600
-UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
-
-
-def model_asset(
-    graph: Graph, kind: str, description: str, deps: Deps, library: str, train: str
-) -> dg.AssetsDefinition:
-    """`train` names a function of a pipeline and a year, which is imported only when it runs."""
-
-    @dg.asset(
-        **graph.options(f"{kind}_model", "models", deps),
-        description=description,
-        partitions_def=graph.years,
-        kinds={library, "mlflow"},
-    )
-    def model(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
-        with Step(context, graph.region, f"{kind}_model") as step:
-            return dg.MaterializeResult(
-                metadata=pkgutil.resolve_name(train)(step.pipeline, int(context.partition_key))
-            )
-
-    return model
 
 
 def definitions(graph: Graph) -> dg.Definitions:
-    models = [product for product, group in graph.groups.items() if group == "models"]
+    """Return each model's asset and sensor, and the job `NAME_train`."""
+    assets = [_asset(graph, model) for model in graph.models.values()]
     train = dg.define_asset_job(
-        f"{graph.region.name}_train",
-        dg.AssetSelection.groups(f"{graph.region.name}_models"),
+        graph.named("train"),
+        dg.AssetSelection.assets(*assets),
         description="Train on all days up to the end of a year.",
         run_tags=BACKGROUND | {"dagster-celery/queue": "training"},  # for a worker with a GPU
     )
-    sensors = [_sensor(graph, product.removesuffix("_model")) for product in models]
-    return dg.Definitions(jobs=[train], sensors=sensors)
+    return dg.Definitions(
+        assets=assets, jobs=[train], sensors=[_sensor(graph, kind) for kind in graph.models]
+    )
+
+
+def _asset(graph: Graph, model: Model) -> dg.AssetsDefinition:
+    inputs = [graph.keys[entry.name] for entry in model.inputs]
+    key, kinds = graph.key(f"{model.kind}_model"), {model.library, "mlflow"}
+    spec = graph.spec(key, "models", inputs, model.description, partitions_def=graph.years, kinds=kinds)
+
+    @dg.multi_asset(
+        name=key.to_python_identifier(), specs=[spec], required_resource_keys={graph.resource_key}
+    )
+    def train(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+        with step(context.op_execution_context, graph) as resource:
+            return dg.MaterializeResult(
+                metadata=model.training.train(resource.pipeline(), int(context.partition_key))
+            )
+
+    return train
 
 
 def _sensor(graph: Graph, kind: str) -> dg.SensorDefinition:
@@ -72,7 +70,7 @@ def next_step(graph: Graph, kind: str, instance: dg.DagsterInstance) -> dg.RunRe
     from fire_ops.training.retraining import awaited
 
     region, pipeline = graph.region, Pipeline(graph.region)
-    if _backfilling(instance, region.name):
+    if any(map(graph.is_backfill, instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)))):
         return dg.SkipReason("Waiting for a backfill to end, since it may complete a newer year.")
     reviewed = [tags for tags in pipeline.registry.tags(kind).values() if "objections" in tags]
     trained = max((int(tags["complete_until"]) for tags in reviewed), default=0)
@@ -90,7 +88,7 @@ def next_step(graph: Graph, kind: str, instance: dg.DagsterInstance) -> dg.RunRe
 def _request(
     graph: Graph, kind: str, year: int, instance: dg.DagsterInstance
 ) -> dg.RunRequest | dg.SkipReason:
-    key = graph.keys[f"{kind}_model"]
+    key = graph.key(f"{kind}_model")
     of_year = instance.get_run_records(dg.RunsFilter(tags={"dagster/partition": str(year)}))
     tried = [
         record
@@ -122,14 +120,3 @@ def _request(
             f"re-execute it{later}."
         )
     return dg.RunRequest(f"{year}-{len(tried) + 1}", partition_key=str(year), asset_selection=[key])
-
-
-def _backfilling(instance: dg.DagsterInstance, region_name: str) -> bool:
-    return any(
-        run.job_name in (f"{region_name}_backfill", f"{region_name}_features")
-        or (
-            "dagster/backfill" in run.tags
-            and any(key.path[0] == region_name for key in run.asset_selection or ())
-        )
-        for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
-    )

@@ -5,28 +5,22 @@ recipe's fingerprint. Recipes name upstream *content*, so a change travels only 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import cache, cached_property
-from hashlib import file_digest
+from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-import rasterio
 from filelock import FileLock
 
 from fire_ops import home
-from fire_ops.config.base import Files
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.vectors.kml import linked_files
+from fire_ops.products.context import Context
+from fire_ops.schema.classes import Level
 from fire_ops.schema.days import DAY, between, by_year, describe, stretches
-from fire_ops.sources.origin import Origin, Source
+from fire_ops.sources.origin import LiveArchive, Origin, Source
 from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
-
-if TYPE_CHECKING:
-    from fire_ops.products.catalog import Pipeline
 
 LONGEST_DELAY = 10 * DAY
 LONGEST_HOLE = 27 * DAY
@@ -44,12 +38,19 @@ class Recipe(NamedTuple):
 
 
 class Product(ABC):
-    name: str
+    """Something that is published. The catalog names it, and hands it its inputs as attributes of their names."""
+
     method = 1
     """Raise this when the code comes to give other values, so that stored ones are made again."""
 
-    def __init__(self, pipeline: "Pipeline") -> None:
-        self.pipeline, self.region, self.store = pipeline, pipeline.region, pipeline.store
+    def __init__(self, name: str, context: Context, **inputs: "Product") -> None:
+        self.name, self.context, self.region, self.store = name, context, context.region, context.store
+        self._inputs = inputs
+        vars(self).update(inputs)
+
+    @abstractmethod
+    def days_needed(self, source: str, days: Collection[date]) -> set[date]:
+        """Return the days of a daily input from which some of its own are made."""
 
     def recipe(self, inputs: Any, **provenance: str | int) -> Recipe:
         about: Provenance = {"region": self.region.name, "format_version": FORMAT_VERSION}
@@ -68,8 +69,22 @@ class Product(ABC):
 class Layer(Product):
     """A product without days."""
 
+    def days_needed(self, source: str, days: Collection[date]) -> set[date]:
+        return set()
+
     @abstractmethod
-    def inputs(self) -> Any: ...
+    def inputs(self) -> Any:
+        """Return all that the layer would be made from."""
+
+    @property
+    def record(self) -> Record | None:
+        return self.store.records(self.name, [None]).get(None)
+
+    def is_stale(self) -> bool:
+        """Tell whether the layer would now be made from something else, or could not be made at all."""
+        with suppress(FireOpsError):
+            return not self.record or self.record.recipe != self._fingerprint(self.recipe(self.inputs()))
+        return True
 
     @abstractmethod
     def make(self, provenance: Provenance) -> Contents: ...
@@ -77,16 +92,20 @@ class Layer(Product):
     def update(self, force: bool = False) -> bool:
         """Publish the layer unless it is current, and tell whether it was made."""
         with self._lock("all"):
-            recipe, record = self.recipe(self.inputs()), self.store.records(self.name, [None]).get(None)
+            recipe, record = self.recipe(self.inputs()), self.record
             alike = {None: record} if record and record.recipe == self._fingerprint(recipe) else {}
             if alike and not force and not self.store.damaged(self.name, alike):
                 return False
             contents = self.make(recipe.provenance)
             self.store.publish(self.name, None, contents, self._fingerprint(recipe), recipe.provenance)
+            for name in [
+                name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)
+            ]:
+                delattr(self, name)  # what was read of the old one
             return True
 
     def digest(self) -> str:
-        if record := self.store.records(self.name, [None]).get(None):
+        if record := self.record:
             return record.digest
         raise FireOpsError(
             f"{self.name} is not published yet: materialize it, or run `fire-ops backfill FROM TO`."
@@ -100,12 +119,18 @@ class Layer(Product):
 class Daily(Product):
     """A product with files for each day."""
 
-    built_on: tuple[str, ...] = ()
-    """The products whose same day must be current for this one's to be."""
+    def first_day_needed(self, source: str, day: date) -> date:
+        """Return where a day's look-back in one of its inputs begins."""
+        return day
+
+    def days_needed(self, source: str, days: Collection[date]) -> set[date]:
+        return {
+            day for run in stretches(days) for day in between(self.first_day_needed(source, run[0]), run[-1])
+        }
 
     def reached(self, days: Sequence[date]) -> list[date]:
-        """Return the days that can be made before the first one without weather."""
-        return list(takewhile(self.pipeline.weather.records(days).__contains__, days))
+        """Return those of the days that its inputs have come to. Maps end before the first day without weather."""
+        return list(takewhile(self.store.records("weather", days).__contains__, days))
 
     def expected(self, days: Sequence[date]) -> list[date]:
         """Return the days that a backfill owes: all but the last few before today, if weather is yet to come."""
@@ -124,6 +149,15 @@ class Daily(Product):
     def outdated(self, days: Sequence[date]) -> list[date]:
         recipes = self.recipes(days)
         return sorted([*self._outdated(recipes), *self.records(set(days) - recipes.keys())])
+
+    def stale(self, days: Sequence[date]) -> list[date]:
+        """Return the published days that would now be made from something else. Unlike `outdated`, it reads no file."""
+        now = {day: self._fingerprint(recipe) for day, recipe in self.recipes(days).items()}
+        return [day for day, record in self.records(days).items() if record.recipe != now.get(day)]
+
+    def classes(self, day: date) -> tuple[Any, dict[int, Level]] | None:
+        """Return each cell's class on a published day, and the classes, if the product has a map of them."""
+        return None
 
     def update(self, days: Sequence[date], force: bool = False) -> list[date]:
         """Publish those days that are not current, a year at a time, and return them."""
@@ -154,9 +188,11 @@ class Daily(Product):
         return records
 
     def require_current(self, days: Sequence[date]) -> None:
+        """Refuse days that are missing, damaged or stale, or that are made from features or maps that are."""
         self.require(days)
-        for name in self.built_on:
-            getattr(self.pipeline, name).require_current(days)
+        for source in self._inputs.values():
+            if isinstance(source, Daily) and not isinstance(source, Fetched):
+                source.require_current(days)
         if outdated := self.outdated(days):
             raise FireOpsError(f"{self.name} is out of date for {describe(outdated)}: {_backfill(outdated)}.")
 
@@ -182,8 +218,14 @@ class Fetched(Daily):
     """The region file's name for the source."""
 
     @property
+    @abstractmethod
     def source(self) -> Source[Any]:
-        return getattr(self.pipeline.sources, self.table)
+        """The source, opened once."""
+
+    @property
+    def _archive(self) -> LiveArchive | None:
+        """The source, unless it reads the user's own files."""
+        return cast(LiveArchive, self.source) if getattr(self.region, self.table).is_live else None
 
     def fetch(self, days: Sequence[date]) -> None:
         self.source.fetch(days)
@@ -193,7 +235,7 @@ class Fetched(Daily):
 
         Downloads are gone after a restore, and local files roll on, or are cut or deleted.
         """
-        archive = self.pipeline.sources.archive(self.table)
+        archive = self._archive
         return {
             day
             for day, record in self.records(archive.absent(days) if archive else self._dropped(days)).items()
@@ -218,34 +260,32 @@ class Fetched(Daily):
     def outdated(self, days: Sequence[date]) -> list[date]:
         return super().outdated(sorted(set(days) - self.lost(days)))
 
+    def stale(self, days: Sequence[date]) -> list[date]:
+        return super().stale(sorted(set(days) - self.lost(days)))
+
     def update(self, days: Sequence[date], force: bool = False) -> list[date]:
         return super().update(sorted(set(days) - self.lost(days)), force)
 
     @cached_property
     def _scope(self) -> str:
         """Begins each fingerprint, so that days of another area or satellite are never taken for lost ones."""
-        archive = self.pipeline.sources.archive(self.table)
+        archive = self._archive
         return f"{archive.scope}/{self.method}/" if archive else ""
 
     def _fingerprint(self, recipe: Recipe) -> str:
         return self._scope + super()._fingerprint(recipe)
-
-    def groundwork(self, days: Sequence[date]) -> list[date]:
-        """Return the days of this source that the features or labels of `days` need."""
-        return list(days)
 
     def due(self, days: Sequence[date]) -> set[date]:
         """Return the days that are not on disk yet, or not published as they are there."""
         on_disk = self.known(days)
         return {*set(days).difference(on_disk), *self.outdated(on_disk)}
 
-    def arrears(self, issue_day: date) -> list[date]:
-        """Return the mapped days that still lack this source's final data, as after a long outage."""
-        mapped = self.pipeline.feature_grid.records(between(issue_day - REVISION_HORIZON, issue_day))
+    def not_final(self, mapped: Sequence[date], issue_day: date) -> list[date]:
+        """Return those of the mapped days that still lack this source's final data, as after a long outage."""
         own = self.records(mapped)
         return [day for day in mapped if day not in own or own[day].provenance["status"] != "final"]
 
-    def bridge(self, days: Sequence[date]) -> None:
+    def fetch_stand_ins(self, days: Sequence[date]) -> None:
         """In a nightly run, download what stands in for the newest days until their own data arrives."""
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
@@ -263,38 +303,3 @@ class Fetched(Daily):
 
 def _backfill(days: Sequence[date]) -> str:
     return f"backfill those days in Dagster, or run `fire-ops backfill {days[0]} {days[-1]}`"
-
-
-def file_inputs(files: Files | None) -> Any:
-    """Describe files by their content and their options, but not by where they lie."""
-    if files is None:
-        return None
-    # A shapefile, or a raster with a world file, is all the files of its name.
-    paths = [part for path in files.paths() for part in parts_of(path)]
-    return [_content_digest(*stamp(path)) for path in paths], files.model_dump(exclude={"files"})
-
-
-def stamp(path: Path) -> tuple[Path, int, int, int]:
-    """Return what changes whenever a file does."""
-    status = path.stat()
-    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def parts_of(path: Path) -> list[Path]:
-    """Return the files that an input is made of."""
-    if path.is_dir():
-        return sorted(part for part in path.rglob("*") if part.is_file())
-    if path.suffix.lower() == ".vrt":
-        with (
-            suppress(rasterio.RasterioIOError),
-            rasterio.open(path) as mosaic,
-        ):  # the reader explains a bad one
-            return [part for part in map(Path, mosaic.files) if part.exists()]
-    sidecars = (path.with_suffix(suffix) for suffix in (".dbf", ".prj", ".cpg", ".tfw", ".hdr"))
-    return [path, *filter(Path.exists, sidecars), *linked_files(path)]
-
-
-@cache
-def _content_digest(path: Path, *_stamp: int) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

@@ -1,26 +1,27 @@
 """Judge the published weather, and remember the verdicts by the digests of all that they rest on."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 
 from fire_ops import home
+from fire_ops.disk import replacing
 from fire_ops.features.plausibility import LEAST_REFERENCE_DAYS, Doubt, judge
 from fire_ops.features.signs import climate, same_grid, signs
+from fire_ops.products.context import Context
+from fire_ops.products.periods import look_back, normals_days
 from fire_ops.schema.days import between, by_year
-from fire_ops.sources.web import load_notes, replacing, save_notes
+from fire_ops.sources.web import load_notes, save_notes
 from fire_ops.store import Provenance, Record, fingerprint, formats
 
-if TYPE_CHECKING:
-    from fire_ops.products.weather import Weather
-
+NORMALS = "weather_normals"
 METHOD = 1
 """Raise this when a sign or a test changes, so that remembered verdicts are dropped."""
 VERDICTS_KEPT = 8
@@ -41,17 +42,29 @@ def without_disbelieved(weather: xr.Dataset, doubts: Doubts) -> xr.Dataset:
     return weather.where(xr.DataArray(~false, dims="time")) if false.any() else weather
 
 
+class Judged(Protocol):
+    """The published weather, as far as judging it needs."""
+
+    context: Context
+
+    def records(self, days: Iterable[date]) -> dict[date, Record]: ...
+    def as_given(self, days: Sequence[date]) -> Iterator[xr.Dataset]: ...
+    def days_of_one_file(self) -> list[date]: ...
+
+
 class Verdicts:
-    def __init__(self, weather: "Weather") -> None:
-        self.weather, self.pipeline = weather, weather.pipeline
+    """The doubts about a region's published weather."""
+
+    def __init__(self, weather: Judged) -> None:
+        self.weather, self.region, self.store = weather, weather.context.region, weather.context.store
 
     def seen_from(self, year: int) -> Doubts:
         """Return the doubts about a year's days and their look-back, which is all that they are compared with."""
         one_file = self.weather.days_of_one_file()
         records = self.weather.records(
-            sorted({*self.pipeline.feature_grid.look_back([date(year, 12, 31)]), *one_file})
+            sorted({*look_back(self.region.dates, [date(year, 12, 31)]), *one_file})
         )
-        normals = self.pipeline.store.records(self.pipeline.weather_normals.name, [None]).get(None)
+        normals = self.store.records(NORMALS, [None]).get(None)
         inputs = normals and normals.recipe, one_file, _digests(records)
         judged = self._remembered(year, inputs, lambda: self._judge(records, one_file, bool(normals)))
         for day, record in records.items():
@@ -87,7 +100,7 @@ class Verdicts:
         return {day: doubt for day, doubt in doubts.items() if day in records}
 
     def _reference_records(self) -> dict[date, Record]:
-        return self.weather.records(self.pipeline.weather_normals.weather_days())
+        return self.weather.records(normals_days(self.region.dates))
 
     def _climate(self, records: Mapping[date, Record]) -> xr.Dataset:
         key, path = _key(_digests(records)), self._folder / "climate.nc"
@@ -115,7 +128,7 @@ class Verdicts:
 
     @property
     def _folder(self) -> Path:
-        return home.folder("cache", self.pipeline.region.name, "doubts")
+        return home.folder("cache", self.region.name, "doubts")
 
 
 def every_day(weather: xr.Dataset) -> xr.Dataset:

@@ -1,6 +1,6 @@
 """The weather's normals, and the daily feature grid."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -9,50 +9,37 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fire_ops.config.region import Dates
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import CellFeatures
 from fire_ops.features.signs import same_grid
 from fire_ops.occurrence.sampling import with_features
 from fire_ops.products.base import Contents, Layer, Recipe
 from fire_ops.products.doubts import as_provenance
-from fire_ops.products.weather import AXES, Fields, files_by_day, on_grid_of
-from fire_ops.schema.days import DAY, between, by_year
+from fire_ops.products.layers import RegionGrid, StaticLayers
+from fire_ops.products.periods import first_settled_day, look_back, look_back_start, normals_days
+from fire_ops.products.weather import AXES, CemsIndices, Fields, Weather, files_by_day, on_grid_of
+from fire_ops.schema.days import between, by_year
 from fire_ops.store import Provenance, Record, fingerprint, formats
-
-SPIN_UP_DAYS = 730
-"""The drought code forgets its starting value to within 1 after this long."""
-
-
-def first_settled_day(dates: Dates) -> date:
-    """Return the first day after the spin-up at the start of the record."""
-    return dates.first_day + SPIN_UP_DAYS * DAY
-
-
-def look_back(dates: Dates, days: Sequence[date]) -> list[date]:
-    """Return the days of weather that the features of `days` need.
-
-    The drought codes start on 1 January two years earlier, so a day's values do not depend on the run it is in.
-    """
-    return between(max(dates.first_day, date(min(days).year - 2, 1, 1)), max(days))
 
 
 class WeatherNormals(Layer):
-    name = "weather_normals"
+    """What the weather is usually like at each of its points."""
+
+    weather: Weather
     method = 2
 
-    def weather_days(self) -> list[date]:
-        return look_back(self.region.dates, self.region.dates.reference_period)
+    def days_needed(self, source: str, days: Collection[date]) -> set[date]:
+        return set(normals_days(self.region.dates))
 
     def inputs(self) -> Any:
-        records = self.pipeline.weather.require(self.weather_days())
-        false = self.pipeline.weather.verdicts.in_reference()
+        records = self.weather.require(normals_days(self.region.dates))
+        false = self.weather.verdicts.in_reference()
         return self.region.dates.reference_years, [r.digest for day, r in records.items() if day not in false]
 
     def make(self, provenance: Provenance) -> Contents:
         from fire_ops.features.daily import normals  # xclim takes seconds to import
 
-        dates, weather = self.region.dates, self.pipeline.weather
+        dates, weather = self.region.dates, self.weather
         false = weather.verdicts.in_reference()
         years = by_year(between(*dates.reference_period))
         dataset = normals((weather.read(look_back(dates, days), false), days) for days in years)
@@ -64,20 +51,26 @@ class WeatherNormals(Layer):
 
 
 class FeatureGrid(Fields):
-    name = "feature_grid"
+    """Each day's features, on the weather's grid."""
+
+    region_grid: RegionGrid
+    static_layers: StaticLayers
+    weather: Weather
+    cems_fire_indices: CemsIndices
+    weather_normals: WeatherNormals
     method = 2
 
-    def look_back(self, days: Sequence[date]) -> list[date]:
-        return look_back(self.region.dates, days)
+    def first_day_needed(self, source: str, day: date) -> date:
+        return look_back_start(self.region.dates, day) if source == self.weather.name else day
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         dates, recipes = self.region.dates, {}
-        normals = self.pipeline.weather_normals.digest()
+        normals = self.weather_normals.digest()
         cems = {day: record.digest for day, record in self._cems(days).items()}
         for year in by_year(days):
             history, wanted = normals, set(year)
-            records = self.pipeline.weather.require(look_back(dates, year))
-            doubts = self.pipeline.weather.verdicts.seen_from(year[0].year)
+            records = self.weather.require(look_back(dates, year))
+            doubts = self.weather.verdicts.seen_from(year[0].year)
             for day, weather in records.items():
                 doubt = doubts.get(day)
                 history = fingerprint(history, None if doubt and doubt.unknown else weather.digest)
@@ -89,17 +82,17 @@ class FeatureGrid(Fields):
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         days = list(recipes)
-        weather = self.pipeline.weather.read(look_back(self.region.dates, days))
+        weather = self.weather.read(look_back(self.region.dates, days))
         features = self.compute(weather, days)
         if with_cems := list(self._cems(days)):
-            indices = on_grid_of(weather, self.pipeline.cems_fire_indices.read(with_cems))
+            indices = on_grid_of(weather, self.cems_fire_indices.read(with_cems))
             features = features.assign(indices.reindex(time=features["time"]).data_vars)
         return files_by_day(features, recipes)
 
     def compute(self, weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
         from fire_ops.features.daily import daily_features  # xclim takes seconds to import
 
-        normals = self.pipeline.weather_normals.dataset
+        normals = self.weather_normals.dataset
         self._require_grid_of_normals({axis: weather[axis].values for axis in AXES[1:]}, days[0])
         _ = self.cell_features  # refuses weather that does not cover the region
         return daily_features(weather, normals, days)
@@ -130,14 +123,14 @@ class FeatureGrid(Fields):
 
     @cached_property
     def cell_features(self) -> CellFeatures:
-        has_weather = self.pipeline.weather_normals.dataset["annual_rain_mm"].notnull()
-        return CellFeatures(self.pipeline.grid, self.pipeline.static_layers.dataset, has_weather)
+        has_weather = self.weather_normals.dataset["annual_rain_mm"].notnull()
+        return CellFeatures(self.region_grid.grid, self.static_layers.dataset, has_weather)
 
     def _cems(self, days: Sequence[date]) -> dict[date, Record]:
-        return self.pipeline.cems_fire_indices.records(days) if self.region.cems else {}
+        return self.cems_fire_indices.records(days) if self.region.cems else {}
 
     def _require_grid_of_normals(self, axes: dict[str, np.ndarray], day: date) -> None:
-        if not same_grid(axes, self.pipeline.weather_normals.dataset.variables):
+        if not same_grid(axes, self.weather_normals.dataset.variables):
             raise FireOpsError(
                 f"The weather of {day} and of the reference years lie on different grids: give all days one "
                 f"grid, and run `fire-ops backfill {day} {day}`."

@@ -5,7 +5,8 @@ A day that its source does not cover is not published, so it can never be read a
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
+from functools import cached_property
 from itertools import chain, groupby
 
 import geopandas as gpd
@@ -15,12 +16,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fire_ops.occurrence.events import credible, events_on
-from fire_ops.products.base import REVISION_HORIZON, Contents, Daily, Fetched, Recipe, file_inputs
+from fire_ops.products.base import REVISION_HORIZON, Contents, Daily, Fetched, Recipe
+from fire_ops.products.files import file_inputs
+from fire_ops.products.layers import RegionGrid
 from fire_ops.readers.grids.rasters import cover_at
 from fire_ops.schema.days import DAY, between, stretches
 from fire_ops.schema.legends import COVERS
+from fire_ops.sources.fires.active_files import LATELY, active_in_files
+from fire_ops.sources.fires.active_fires import ActiveFires
 from fire_ops.sources.fires.deliveries import passes_of
 from fire_ops.sources.fires.fire_files import LocalFires
+from fire_ops.sources.fires.live_fires import LiveFires
+from fire_ops.sources.opening import open_fires
 from fire_ops.sources.origin import Origin
 from fire_ops.store import formats
 
@@ -46,20 +53,33 @@ class Points(Daily):
 
 
 class Detections(Points, Fetched):
-    name, table = "detections", "fires"
+    """The fires that the region's source gives for each day."""
 
-    def arrears(self, issue_day: date) -> list[date]:
+    region_grid: RegionGrid
+    table = "fires"
+
+    @cached_property
+    def source(self) -> LocalFires | LiveFires:
+        return open_fires(self.region_grid.site)
+
+    def not_final(self, mapped: Sequence[date], issue_day: date) -> list[date]:
         """Lost days come back too, since it takes a year of detections to tell industrial heat from fires."""
         if not self.region.fires.is_live:
             return []
         lost = self.lost(between(issue_day - REVISION_HORIZON, issue_day))
-        return sorted({*super().arrears(issue_day), *lost})
+        return sorted({*super().not_final(mapped, issue_day), *lost})
 
-    def bridge(self, days: Sequence[date]) -> None:
-        self.pipeline.sources.fires.fetch_latest(days[-1])
+    def fetch_stand_ins(self, days: Sequence[date]) -> None:
+        self.source.fetch_latest(days[-1])
 
-    def groundwork(self, days: Sequence[date]) -> list[date]:
-        return self.pipeline.fire_events.look_back(days)
+    def active(self, at: datetime) -> ActiveFires:
+        """Return the fires from the start of the local day before up to `at`. A bad source is a fault, no error."""
+        source, day = self.source, at.astimezone(self.region.timezone).date()
+        today = min(self.context.issue_day or day, day)  # a night may cross midnight
+        if not isinstance(source, LocalFires):
+            return source.active(at, today)
+        published = self.published_from(source, between(today - LATELY, today))
+        return active_in_files(source, at, today, published, is_replay=day < self.region.today())
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         origins = self.source.origins(days)
@@ -124,19 +144,23 @@ class Detections(Points, Fetched):
 
 
 class FireEvents(Points):
-    name = "fire_events"
+    """The first point of each new fire."""
+
+    region_grid: RegionGrid
+    detections: Detections
+
+    def first_day_needed(self, source: str, day: date) -> date:
+        return max(self.region.dates.first_day, day - self.region.labels.merge_days * DAY)
 
     def look_back(self, days: Sequence[date]) -> list[date]:
         """Return the days of detections that the events of `days` need."""
-        return between(
-            max(self.region.dates.first_day, min(days) - self.region.labels.merge_days * DAY), max(days)
-        )
+        return between(self.first_day_needed(self.detections.name, min(days)), max(days))
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        detections, labels = self.pipeline.detections, self.region.labels
+        detections, labels = self.detections, self.region.labels
         records = detections.require(detections.known(self.look_back(days)))
         rule = labels.model_dump(exclude={"name"})
-        ground = self.pipeline.region_grid.digest(), file_inputs(self.region.static.land_cover)
+        ground = self.region_grid.digest(), file_inputs(self.region.static.land_cover)
         return {
             day: self.recipe(
                 (rule, ground, [records[each].digest for each in self.look_back([day]) if each in records]),
@@ -147,7 +171,7 @@ class FireEvents(Points):
         }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        detections, labels, grid = self.pipeline.detections, self.region.labels, self.pipeline.grid
+        detections, labels, grid = self.detections, self.region.labels, self.region_grid.grid
         fires = detections.read(list(detections.records(self.look_back(list(recipes)))))
         if "satellite" in fires:
             fires = credible(fires, labels.satellites, labels.min_confidence_pct)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fire_ops.products.catalog import Pipeline
+from fire_ops.products.checks import Finding
 from fire_ops.products.outlook import Outlook, issue_days
 from fire_ops.schema.days import DAY, between, stretches
 
@@ -20,13 +20,9 @@ LARGEST_BIAS = {"temperature_max_c": 3.0, "humidity_min_pct": 12.0, "wind_max_ms
 LEAST_DAYS_FOR_BIAS = 3
 
 
-class Finding(NamedTuple):
-    figures: dict[str, float | str]
-    fault: str | None = None
-
-
-def newest_day(pipeline: Pipeline, issue_day: date) -> Finding:
+def newest_day_is_recent(pipeline: Pipeline, _days: Sequence[date]) -> Finding:
     """Measure the age of the newest valid day. When its file was written says nothing of that."""
+    issue_day = pipeline.issue_day or pipeline.region.last_day
     days = [day for day in pipeline.store.days(pipeline.weather.name) if day <= issue_day]
     if not days:
         return Finding({}, "No weather is published.")
@@ -45,7 +41,7 @@ def newest_day(pipeline: Pipeline, issue_day: date) -> Finding:
     return Finding(figures)
 
 
-def agreement_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding | None:
+def fwi_agrees_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding | None:
     """Compare our FWI with CEMS's, if any. A wrong unit changes its level, and a shifted day its rhythm."""
     means = {}
     for day, fields in pipeline.feature_grid.fields_of(list(pipeline.feature_grid.records(days))):
@@ -69,7 +65,7 @@ def agreement_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding | N
     return Finding(figures)
 
 
-def forecast_against_weather(pipeline: Pipeline, days: Sequence[date]) -> Finding | None:
+def forecasts_came_true(pipeline: Pipeline, days: Sequence[date]) -> Finding | None:
     """Measure the errors of issued forecasts, by lead day, on the days whose own weather has arrived."""
     observed = {
         day for day, r in pipeline.weather.records(days).items() if r.provenance["status"] != "forecast"

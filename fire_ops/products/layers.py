@@ -11,15 +11,18 @@ import shapely
 import xarray as xr
 from affine import Affine
 
+from fire_ops import home
 from fire_ops.config.base import TableFiles
 from fire_ops.config.sources import RasterFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features import static
 from fire_ops.features.grid import Grid
-from fire_ops.products.base import Contents, Layer, file_inputs
+from fire_ops.products.base import Contents, Layer
+from fire_ops.products.files import file_inputs
 from fire_ops.readers.grids import rasters
 from fire_ops.readers.lines.network import read_shapes
 from fire_ops.readers.tables.records import require_inside
+from fire_ops.sources.site import Site
 from fire_ops.store import Provenance, formats
 
 MAX_SHARE_WITHOUT_DATA = 0.02
@@ -27,7 +30,7 @@ MAX_SHARE_WITHOUT_DATA = 0.02
 
 
 class RegionGrid(Layer):
-    name = "region_grid"
+    """The region's cells and its outline."""
 
     def inputs(self) -> Any:
         return file_inputs(self.region.boundary), self.region.bounding_box, self.region.grid.model_dump()
@@ -48,6 +51,11 @@ class RegionGrid(Layer):
     def outline(self) -> gpd.GeoSeries:
         return formats.from_geoparquet(self.read("parquet")).geometry
 
+    @property
+    def site(self) -> Site:
+        """What a source is told of the region and the run."""
+        return Site(self.region, self.grid.bounds_lon_lat, home.home() / "downloads", self.context.issue_day)
+
     def _read_outline(self) -> gpd.GeoDataFrame:
         if boundary := self.region.boundary:
             shapes = _read_shapes(boundary).make_valid().explode().explode()
@@ -62,16 +70,16 @@ class RegionGrid(Layer):
 
 
 class StaticLayers(Layer):
-    name = "static_layers"
+    """What each cell is like on every day."""
+
+    region_grid: RegionGrid
     method = 2
 
     def inputs(self) -> Any:
-        return self.pipeline.region_grid.digest(), {
-            key: file_inputs(files) for key, files in self.region.static
-        }
+        return self.region_grid.digest(), {key: file_inputs(files) for key, files in self.region.static}
 
     def make(self, provenance: Provenance) -> Contents:
-        grid, files = self.pipeline.grid, self.region.static
+        grid, files = self.region_grid.grid, self.region.static
         layers = static.terrain(
             grid, rasters.read_elevation_m(files.elevation, _finer(grid, static.TERRAIN_SAMPLES))
         )
@@ -93,7 +101,7 @@ class StaticLayers(Layer):
         return formats.from_netcdf(self.read("nc"))
 
     def _require_coverage(self, files: RasterFiles, values: np.ndarray) -> None:
-        grid, lacking = self.pipeline.grid, np.isnan(values)
+        grid, lacking = self.region_grid.grid, np.isnan(values)
         # A box may hold sea, of which a raster rightly says nothing. A boundary holds land.
         at_sea = rasters.footprint(files, *grid.centres_lon_lat) if self.region.bounding_box else False
         if (lacking & ~np.asarray(at_sea)).mean() > MAX_SHARE_WITHOUT_DATA or lacking.all():

@@ -17,15 +17,18 @@ from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.lightning.sites import LOOK_BACK_DAYS
 from fire_ops.lightning.variables import DROUGHT, PLACE, SECTOR, positions_km
-from fire_ops.products.base import Contents, Daily, Recipe, file_inputs
+from fire_ops.products.base import Contents, Daily, Recipe
+from fire_ops.products.features import FeatureGrid, WeatherNormals
+from fire_ops.products.files import file_inputs
+from fire_ops.products.layers import RegionGrid
 from fire_ops.products.lightning_inputs import GRID, LightningInputs, grid_weather
+from fire_ops.products.weather import Weather
 from fire_ops.schema.days import DAY
 from fire_ops.store import Provenance, formats
 from fire_ops.threads import side_by_side
 
 if TYPE_CHECKING:
     from fire_ops.lightning.model import LightningModel
-    from fire_ops.products.catalog import Pipeline
     from fire_ops.registry import Version
 
 FACTS_FILE = "facts.json"
@@ -94,20 +97,28 @@ class Patches(NamedTuple):
 
 
 class LightningIndex(Daily):
-    name = "lightning_index"
+    """The champion's view of each day's weather."""
 
-    def __init__(self, pipeline: "Pipeline") -> None:
-        super().__init__(pipeline)
-        self.inputs = LightningInputs(pipeline)
+    region_grid: RegionGrid
+    weather: Weather
+    weather_normals: WeatherNormals
+    feature_grid: FeatureGrid
+
+    @cached_property
+    def inputs(self) -> LightningInputs:
+        return LightningInputs(self.region_grid, self.weather, self.feature_grid)
+
+    def first_day_needed(self, source: str, day: date) -> date:
+        return self.inputs.look_back([day])[0] if source == self.weather.name else day
 
     @cached_property
     def champion(self) -> "Version":
-        return self.pipeline.registry.require_champion("lightning")
+        return self.context.registry.require_champion("lightning")
 
     @cached_property
-    def version(self) -> LightningVersion:
-        version, settings = self.pipeline.registry.load(self.champion), self.inputs.settings
-        version.require_setting(self.pipeline.grid, self.region.dates.reference_years)
+    def model(self) -> LightningVersion:
+        version, settings = self.context.registry.load(self.champion), self.inputs.settings
+        version.require_setting(self.region_grid.grid, self.region.dates.reference_years)
         if version.weather_source != GRID and not settings.apply_to_grid:
             raise FireOpsError(
                 f"The lightning champion was fitted on weather from {version.weather_source}, which differs from "
@@ -120,14 +131,14 @@ class LightningIndex(Daily):
         return version
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        pipeline, (first, last) = self.pipeline, self.version.facts.period
+        first, last = self.model.facts.period
         features, weather = (
-            pipeline.feature_grid.require(days),
-            pipeline.weather.require(self.inputs.look_back(days)),
+            self.feature_grid.require(days),
+            self.weather.require(self.inputs.look_back(days)),
         )
         setting = (
             self.champion.checksum,
-            pipeline.region_grid.digest(),
+            self.region_grid.digest(),
             file_inputs(self.inputs.settings.sectors),
         )
         return {
@@ -136,19 +147,19 @@ class LightningIndex(Daily):
                 **record.provenance,
                 model=self.champion.name,
                 model_version=self.champion.number,
-                fitted_on_weather_from=self.version.weather_source,
+                fitted_on_weather_from=self.model.weather_source,
                 in_training=int(first <= day <= last),
             )
             for day, record in features.items()
         }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        season = self.version.model.card.support.days_of_year
+        season = self.model.model.card.support.days_of_year
         in_season = [day for day in recipes if day.timetuple().tm_yday in season]
 
         @cache
         def masked(**provenance: str | int) -> Contents:
-            return self._files(np.full((len(LAYERS), self.pipeline.grid.size), np.nan), provenance)
+            return self._files(np.full((len(LAYERS), self.region_grid.grid.size), np.nan), provenance)
 
         def month(days: list[date]) -> list[tuple[date, Contents]]:
             return [(day, self._files(layers, recipes[day].provenance)) for day, layers in self._scores(days)]
@@ -161,7 +172,7 @@ class LightningIndex(Daily):
 
     def read(self, day: date) -> dict[str, np.ndarray]:
         """Return each cell's `mci`, `lift` and `side`, which are NaN where they are masked."""
-        grid = self.pipeline.grid
+        grid = self.region_grid.grid
         return {
             name: formats.from_geotiff(grid, self.store.read(self.name, day, f"{name}.tif"))
             for name in LAYERS
@@ -178,11 +189,11 @@ class LightningIndex(Daily):
         window = pd.date_range(month[0] - (LOOK_BACK_DAYS + 1) * DAY, month[-1])
         daily = self.inputs.daily_grid(days).reindex(time=window)
         # On a day before all look-back, this keeps the sites that the run's own days lack.
-        daily["rain_mm"][0] = (land := self.pipeline.weather_normals.dataset["annual_rain_mm"]).values
+        daily["rain_mm"][0] = (land := self.weather_normals.dataset["annual_rain_mm"]).values
         rows = grid_weather(daily.where(land.notnull())).at(
             places.merge(month.to_frame(name="date"), "cross")
         )
-        scores = self.version.predict(rows.fillna(0))
+        scores = self.model.predict(rows.fillna(0))
         scores["side"] = scores["side"].map(SIDE_CODES)
         values = np.where(rows[DROUGHT].notna(), scores[list(LAYERS)].to_numpy(float).T, np.nan)
         by_day = values.reshape(len(LAYERS), len(places), len(month))
@@ -191,15 +202,15 @@ class LightningIndex(Daily):
 
     def _files(self, layers: np.ndarray, provenance: Provenance) -> Contents:
         return {
-            f"{name}.tif": formats.to_geotiff(self.pipeline.grid, values, meaning, provenance)
+            f"{name}.tif": formats.to_geotiff(self.region_grid.grid, values, meaning, provenance)
             for (name, meaning), values in zip(LAYERS.items(), layers, strict=True)
         }
 
     @cached_property
     def _patches(self) -> Patches:
-        grid, version = self.pipeline.grid, self.version
+        grid, version = self.region_grid.grid, self.model
         cells = _cells(grid)
-        points = self.pipeline.weather_normals.dataset["annual_rain_mm"].to_dataframe().dropna().reset_index()
+        points = self.weather_normals.dataset["annual_rain_mm"].to_dataframe().dropna().reset_index()
         cells["distance_km"], cells["point"] = KDTree(positions_km(points)).query(positions_km(cells))
         supported = version.model.card.support.in_area(cells)
         if version.sectors:
@@ -209,12 +220,6 @@ class LightningIndex(Daily):
         patches = nearest_first.groupby(["point", SECTOR] if version.sectors else "point")
         of_cell = patches.ngroup().reindex(cells.index, fill_value=-1).to_numpy()
         return Patches(patches.first().reset_index().filter([*PLACE, SECTOR]), of_cell)
-
-
-def unfinished_labels(pipeline: "Pipeline", days: Sequence[date]) -> list[date]:
-    """Return the days for which the lightning records are not yet complete."""
-    _, last = pipeline.lightning_index.inputs.period
-    return [day for day in days if day > last]
 
 
 def _cells(grid: Grid) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,10 @@ from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import REACH_IN_STEPS
 from fire_ops.lightning.sites import DAILY, LOOK_BACK_DAYS, SiteWeather
 from fire_ops.lightning.variables import DROUGHT, EARTH_RADIUS_KM, PLACE, SECTOR
+from fire_ops.products.features import FeatureGrid
+from fire_ops.products.layers import RegionGrid
 from fire_ops.products.places import Places
-from fire_ops.products.weather import AXES
+from fire_ops.products.weather import AXES, Weather
 from fire_ops.readers.tables.records import require_inside
 from fire_ops.readers.tables.stations import (
     lightning_only,
@@ -27,9 +28,6 @@ from fire_ops.readers.tables.stations import (
 )
 from fire_ops.schema.days import DAY, between
 
-if TYPE_CHECKING:
-    from fire_ops.products.catalog import Pipeline
-
 log = logging.getLogger(__name__)
 
 GRID = "grid"
@@ -37,8 +35,11 @@ GRID = "grid"
 
 
 class LightningInputs:
-    def __init__(self, pipeline: "Pipeline") -> None:
-        self.pipeline, self.region = pipeline, pipeline.region
+    """What the lightning model is trained on and served."""
+
+    def __init__(self, region_grid: RegionGrid, weather: Weather, feature_grid: FeatureGrid) -> None:
+        self.region, self.region_grid = region_grid.region, region_grid
+        self.weather, self.feature_grid = weather, feature_grid
 
     @property
     def settings(self) -> LightningSettings:
@@ -59,7 +60,7 @@ class LightningInputs:
 
     def fires(self, first: date, last: date) -> pd.DataFrame:
         """Return the lightning fires in the region. Sectors come from polygons, since cells need one too."""
-        grid = self.pipeline.grid
+        grid = self.region_grid.grid
         fires = self._records[self._records["date"].between(pd.Timestamp(first), pd.Timestamp(last))]
         fires = lightning_only(fires, self.settings.causes, self.settings.files[0])
         x_m, y_m = grid.project(*fires[PLACE].to_numpy().T)
@@ -75,7 +76,7 @@ class LightningInputs:
 
     def sectors_at(self, x_m: np.ndarray, y_m: np.ndarray) -> np.ndarray:
         """Return the name of each point's sector, or NaN."""
-        places = Places(self.pipeline.grid, self.settings.sectors)
+        places = Places(self.region_grid.grid, self.settings.sectors)
         return places.districts["name"].reindex(places.district_of(shapely.points(x_m, y_m))).to_numpy()
 
     def station_weather(self, train_until: int, last: date) -> SiteWeather:
@@ -96,11 +97,9 @@ class LightningInputs:
 
     def daily_grid(self, days: Sequence[date]) -> xr.Dataset:
         """Return the published weather of some days and their look-back, with the days' own KBDI."""
-        weather = self.pipeline.weather.read(self.look_back(days))
+        weather = self.weather.read(self.look_back(days))
         middle_c = (weather["temperature_max_c"] + weather["temperature_min_c"]) / 2
-        drought_mm = np.concatenate(
-            [fields[DROUGHT] for _, fields in self.pipeline.feature_grid.fields_of(days)]
-        )
+        drought_mm = np.concatenate([fields[DROUGHT] for _, fields in self.feature_grid.fields_of(days)])
         return weather.assign(
             temperature_mean_c=weather.get("temperature_mean_c", middle_c).fillna(middle_c),
             kbdi_mm=xr.DataArray(drought_mm, {"time": np.array(days, "datetime64[s]")}, AXES),
@@ -112,7 +111,7 @@ class LightningInputs:
         for path in settings.paths():
             offset_h = self.region.utc_offset_hours
             tables.append(read_lightning_records(path, settings, offset_h, own_weather=settings.own_weather))
-            require_inside(tables[-1], self.pipeline.grid.bounds_lon_lat, path)
+            require_inside(tables[-1], self.region_grid.grid.bounds_lon_lat, path)
         if (records := pd.concat(tables, ignore_index=True)).empty:
             raise FireOpsError(f"{settings.files[0]} holds no record: check lightning.files.")
         return records

@@ -19,8 +19,12 @@ from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.lines.risk import PEAKS, WindRule, span_risk
 from fire_ops.lines.spans import Overlay, cut_into_spans
-from fire_ops.products.base import Contents, Daily, Layer, Recipe, file_inputs
-from fire_ops.products.layers import require_near
+from fire_ops.products.base import Contents, Daily, Layer, Recipe
+from fire_ops.products.features import FeatureGrid
+from fire_ops.products.files import file_inputs
+from fire_ops.products.layers import RegionGrid, require_near
+from fire_ops.products.risk import FireRisk
+from fire_ops.products.wind import WindClimate
 from fire_ops.readers.lines.network import read_network
 from fire_ops.schema.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
 from fire_ops.store import Provenance, checksum, fingerprint, formats
@@ -53,7 +57,7 @@ def wind_rule(limits: Thresholds) -> WindRule:
 
 def _read_with_warnings(settings: LineFiles, grid: Grid) -> tuple[gpd.GeoDataFrame, list[str]]:
     """The readers log what they doubt or leave out, but a duty officer reads no log."""
-    log, heard, paths = logging.getLogger("fire_ops.sources"), BufferingHandler(sys.maxsize), settings.paths()
+    log, heard, paths = logging.getLogger("fire_ops.readers"), BufferingHandler(sys.maxsize), settings.paths()
     heard.setLevel(logging.WARNING)
     log.addHandler(heard)
     try:
@@ -67,7 +71,9 @@ def _read_with_warnings(settings: LineFiles, grid: Grid) -> tuple[gpd.GeoDataFra
 
 
 class LineSpans(Layer):
-    name = "line_spans"
+    """The spans, and the cells that each runs through."""
+
+    region_grid: RegionGrid
     method = 4
 
     @property
@@ -77,10 +83,10 @@ class LineSpans(Layer):
         return self.region.lines
 
     def inputs(self) -> Any:
-        return self.pipeline.region_grid.digest(), file_inputs(self.settings)
+        return self.region_grid.digest(), file_inputs(self.settings)
 
     def make(self, provenance: Provenance) -> Contents:
-        settings, grid = self.settings, self.pipeline.grid
+        settings, grid = self.settings, self.region_grid.grid
         lines, warnings = _read_with_warnings(settings, grid)
         require_near(lines.geometry, grid, settings)
         spans = cut_into_spans(lines, settings.max_span_m)
@@ -109,7 +115,7 @@ class LineSpans(Layer):
     @cached_property
     def projected(self) -> gpd.GeoDataFrame:
         """The spans in the grid's projection."""
-        return self.spans.to_crs(self.pipeline.grid.crs)
+        return self.spans.to_crs(self.region_grid.grid.crs)
 
     @cached_property
     def layout(self) -> str:
@@ -121,7 +127,7 @@ class LineSpans(Layer):
         cells = formats.from_netcdf(self.read("cells.nc"))
         arrays, shape = (
             {name: cells[name].values for name in cells},
-            (cells.attrs["spans"], self.pipeline.grid.size),
+            (cells.attrs["spans"], self.region_grid.grid.size),
         )
         return Overlay(
             *(
@@ -134,29 +140,33 @@ class LineSpans(Layer):
 
 
 class LineRisk(Daily):
-    name = "line_risk"
-    built_on = ("fire_risk",)
+    """Each span's classes and chance for the day."""
+
+    region_grid: RegionGrid
+    line_spans: LineSpans
+    wind_climate: WindClimate
+    feature_grid: FeatureGrid
+    fire_risk: FireRisk
     method = 2
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        pipeline = self.pipeline
-        climate = pipeline.wind_climate.digest()
-        features = pipeline.feature_grid.require(days)
+        climate = self.wind_climate.digest()
+        features = self.feature_grid.require(days)
         return {
             day: self.recipe(
                 (climate, risk.digest, features[day].digest), **risk.provenance, spans_and_rule=self._setting
             )
-            for day, risk in pipeline.fire_risk.require(days).items()
+            for day, risk in self.fire_risk.require(days).items()
         }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         return side_by_side(lambda day: (day, self._files(day, recipes[day].provenance)), recipes)
 
     def _files(self, day: date, provenance: Provenance) -> Contents:
-        grid, cells = self.pipeline.grid, self.cells(day, self.region.thresholds)
+        grid, cells = self.region_grid.grid, self.cells(day, self.region.thresholds)
         variables = {
             name: (("time", "span"), values[None], SPAN_ATTRIBUTES[name])
-            for name, values in span_risk(self.pipeline.line_spans.overlay, cells).items()
+            for name, values in span_risk(self.line_spans.overlay, cells).items()
         }
         return {
             "spans.nc": formats.to_netcdf(xr.Dataset(variables, {"time": formats.on_day(day)}), provenance),
@@ -168,11 +178,11 @@ class LineRisk(Daily):
 
     def cells(self, day: date, limits: Thresholds) -> dict[str, np.ndarray]:
         """Return what spans take from the cells, for any thresholds, from the day's risk and features."""
-        features = self.pipeline.feature_grid
+        features = self.feature_grid
         stored = features.fields(day)
         fields = {name: stored[name][0] for name in PEAKS if name in stored}
-        fields["wind_percentile"] = self.pipeline.wind_climate.percentile(fields["wind_max_ms"])
-        cells = features.cell_features.regrid(fields) | self.pipeline.fire_risk.read(day)
+        fields["wind_percentile"] = self.wind_climate.percentile(fields["wind_max_ms"])
+        cells = features.cell_features.regrid(fields) | self.fire_risk.read(day)
         return cells | {"line_class": wind_rule(limits)(cells)}
 
     def read(self, day: date) -> gpd.GeoDataFrame:
@@ -181,17 +191,20 @@ class LineRisk(Daily):
             arrays = formats.arrays_from_netcdf(self.store.read(self.name, day, "spans.nc"))
             values = {name: arrays[name][0] for name in SPAN_ATTRIBUTES}
         else:
-            values = span_risk(self.pipeline.line_spans.overlay, self.cells(day, self.region.thresholds))
-        return self.pipeline.line_spans.spans.assign(**values)
+            values = span_risk(self.line_spans.overlay, self.cells(day, self.region.thresholds))
+        return self.line_spans.spans.assign(**values)
+
+    def classes(self, day: date) -> tuple[np.ndarray, dict[int, Level]]:
+        return self.read_cells(day), LINE
 
     def read_cells(self, day: date) -> np.ndarray:
         if self._fits(day):
-            return formats.from_geotiff(self.pipeline.grid, self.store.read(self.name, day, "class.tif"))
+            return formats.from_geotiff(self.region_grid.grid, self.store.read(self.name, day, "class.tif"))
         return self.cells(day, self.region.thresholds)["line_class"]
 
     @property
     def _setting(self) -> str:
-        return fingerprint(self.pipeline.line_spans.layout, wind_rule(self.region.thresholds))
+        return fingerprint(self.line_spans.layout, wind_rule(self.region.thresholds))
 
     def _fits(self, day: date) -> bool:
         """An outlook is never rewritten, so it may be for other lines or thresholds. Its cells still hold."""

@@ -15,9 +15,10 @@ from fire_ops.features.cells import Regridder
 from fire_ops.features.forecast_units import against_earlier
 from fire_ops.features.plausibility import Doubt
 from fire_ops.products.base import Daily, Recipe
-from fire_ops.products.catalog import Pipeline, store_url
+from fire_ops.products.catalog import PRODUCTS, Pipeline
+from fire_ops.products.context import store_url
 from fire_ops.products.doubts import as_provenance, every_day, without_disbelieved
-from fire_ops.products.features import look_back
+from fire_ops.products.periods import look_back
 from fire_ops.products.weather import Weather, on_grid_of
 from fire_ops.schema.days import DAY, between, describe, stretches
 from fire_ops.schema.variables import AXES
@@ -71,27 +72,32 @@ class IssueStore(Store):
 
 
 class ForecastWeather(Weather):
-    pipeline: "Outlook"
+    """The weather of an outlook: the newest forecast on every day."""
+
+    @property
+    def days(self) -> list[date]:
+        """The outlook's valid days."""
+        assert self.context.issue_day
+        ahead = self.region.forecast.days_ahead if self.region.forecast else -1
+        return between(self.context.issue_day, self.context.issue_day + ahead * DAY)
 
     def fetch(self, days: Sequence[date]) -> None:
-        if forecast := self.pipeline.sources.forecast:
+        if forecast := self.forecast:
             forecast.fetch(days)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
-        forecast = self.pipeline.sources.forecast
+        forecast = self.forecast
         return forecast.origins(days) if forecast else {}
 
     def days_of_one_file(self) -> list[date]:
-        sources = {
-            day: record.provenance["source"] for day, record in self.records(self.pipeline.days).items()
-        }
+        sources = {day: record.provenance["source"] for day, record in self.records(self.days).items()}
         return [day for day, source in sources.items() if source == sources[min(sources)]]
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         """A doubt that rests on an earlier forecast is stored with the days, since that forecast is not."""
-        recipes, forecast = super().recipes(days), self.pipeline.sources.forecast
+        recipes, forecast = super().recipes(days), self.forecast
         if forecast and isinstance(self.region.forecast, ForecastFiles):  # only files can state a wrong unit
-            newest = _from_one_file(forecast, self.pipeline.days)
+            newest = _from_one_file(forecast, self.days)
             doubt = as_provenance(self._against_earlier(forecast.read(newest)) if newest else None)
             recipes |= {
                 day: Recipe(inputs, about | doubt)
@@ -101,13 +107,13 @@ class ForecastWeather(Weather):
         return recipes
 
     def _against_earlier(self, forecast: xr.Dataset) -> Doubt | None:
-        issue_day, record = self.pipeline.issue_day, Pipeline(self.region).weather
+        issue_day, record = self.days[0], Pipeline(self.region).weather
         before = between(issue_day - RECORD_DAYS * DAY, issue_day - DAY)
         believed = sorted(record.records(before).keys() - record.doubts(before).keys())
         if not believed or issue_day - believed[-1] > OLDEST_LINK:
             return None
-        earlier = Pipeline(self.region, believed[-1]).sources.forecast
-        link = _from_one_file(earlier, between(believed[-1], self.pipeline.days[-1])) if earlier else []
+        earlier = Pipeline(self.region, believed[-1]).weather.forecast
+        link = _from_one_file(earlier, between(believed[-1], self.days[-1])) if earlier else []
         if not earlier or not {believed[-1], issue_day} <= set(link):
             return None
         *_, past = record.as_given(believed)
@@ -133,9 +139,15 @@ class Outlook(Pipeline):
     def __init__(self, region: Region, issue_day: date, anew: bool = False, replay: bool = False) -> None:
         super().__init__(region, issue_day, IssueStore(store_url(region), issue_day, anew, replay))
         self.replay = replay
-        self.weather = ForecastWeather(self)
-        ahead = region.forecast.days_ahead if region.forecast else -1
-        self.days = between(issue_day, issue_day + ahead * DAY)
+        self.weather = weather = ForecastWeather("weather", self.context, region_grid=self.region_grid)
+        self.days = weather.days
+
+    @staticmethod
+    def holds(name: str) -> bool:
+        """Tell whether a product is made for forecast days: it is if it has days, and follows from the weather."""
+        return PRODUCTS[name].daily and any(
+            each.name == "weather" or Outlook.holds(each.name) for each in PRODUCTS[name].inputs
+        )
 
     def issued(self, product: Daily) -> list[date]:
         """Return the valid days for which a product was issued."""

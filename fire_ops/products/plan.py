@@ -1,19 +1,40 @@
-"""Which days a backfill, a nightly run or a revision has to cover."""
+"""The one planner: which days of which products a request needs, and which published days are stale."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
+from typing import NamedTuple
 
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
-from fire_ops.products.base import REVISION_HORIZON, Daily
-from fire_ops.products.catalog import Pipeline
-from fire_ops.schema.days import DAY, between, by_year, stretches
+from fire_ops.products.base import REVISION_HORIZON, Daily, Fetched, Layer
+from fire_ops.products.catalog import Pipeline, products_of
+from fire_ops.schema.days import between, by_year, stretches
 
-CATCH_UP_DAYS = 30
+Days = Mapping[str, Collection[date]]
+"""Days by product. A layer has none."""
+
+
+class Update(NamedTuple):
+    """What a product's turn came to, for a year at most."""
+
+    name: str
+    days: list[date]
+    made: list[date] | bool
+    """The days that were made anew, or for a layer, whether it was."""
+
+
+class BackfillError(FireOpsError):
+    """Some products could not be made. All that did not need them were."""
+
+    def __init__(self, faults: Mapping[str, FireOpsError]) -> None:
+        super().__init__(" ".join(dict.fromkeys(map(str, faults.values()))))
+        self.products = list(faults)
 
 
 def days_of(region: Region, first: date, last: date) -> list[date]:
+    """Return the days of a range that a user gave, which must be the region's."""
     if last < first:
         raise FireOpsError(f"{last} is before {first}: give the earlier day first.")
     if first < region.dates.first_day or last > region.last_day:
@@ -24,49 +45,105 @@ def days_of(region: Region, first: date, last: date) -> list[date]:
     return between(first, last)
 
 
-def nightly_days(region: Region, issue_day: date) -> list[date]:
-    return between(max(region.dates.first_day, issue_day - (CATCH_UP_DAYS - 1) * DAY), issue_day)
+def makeable(pipeline: Pipeline, names: Iterable[str]) -> list[str]:
+    """Return those of the products that lack no champion."""
+    entries = products_of(pipeline.region)
+    needed = {name: entries[name].models for name in names}
+    kinds = {kind for kind in set().union(*needed.values()) if pipeline.registry.champion(kind)}
+    return [name for name, own in needed.items() if own <= kinds]
 
 
-def groundwork(pipeline: Pipeline, days: list[date]) -> Iterator[tuple[Daily, list[date]]]:
-    """Yield the source days to publish before a range, a year at most at a time, the most recent first."""
-    weather, for_normals = pipeline.weather, pipeline.weather_normals.weather_days()
-    needed = weather.groundwork(days)
-    if not pipeline.region.weather.is_live:
-        # This finds a missing day now, not after years of work. Only today may be yet to come.
-        weather.recipes([day for day in needed if day < pipeline.region.today()])
-        needed = sorted(
-            set(needed) - set(days).difference(for_normals)
-        )  # the range's own runs publish the rest
-    earlier_fires = [day for day in pipeline.detections.groundwork(days) if day < days[0]]
-    for product, wanted in ((weather, needed), (pipeline.detections, earlier_fires)):
-        due = product.due(wanted)
-        if product is not weather and not pipeline.region.fires.is_live:
-            due &= product.origins(wanted).keys()  # no fetch will bring the others
-        yield from ((product, year) for stretch in stretches(due)[::-1] for year in by_year(stretch)[::-1])
+def with_inputs(pipeline: Pipeline, wanted: Days) -> dict[str, set[date]]:
+    """Add all that the wanted days are made from, look-back included. The result is upstream first."""
+    needed, entries = {name: set(days) for name, days in wanted.items()}, products_of(pipeline.region)
+    for name in (name for name in reversed(entries) if name in needed):
+        for source in entries[name].inputs_in(pipeline.region):
+            days = getattr(pipeline, name).days_needed(source.name, needed[name]) if source.daily else ()
+            needed.setdefault(source.name, set()).update(days)
+    return {name: needed[name] for name in entries if name in needed}
+
+
+def backfill(pipeline: Pipeline, wanted: Days, force: bool = False) -> Iterator[Update]:
+    """Bring the wanted days up to date, and first all that they need. `force` remakes them, not their inputs."""
+    entries, faults, failed = products_of(pipeline.region), {}, set[str]()
+    for name, days in with_inputs(pipeline, wanted).items():
+        product, own = getattr(pipeline, name), set(wanted.get(name, ()))
+        try:
+            if failed.intersection(source.name for source in entries[name].inputs):
+                failed.add(name)
+            elif isinstance(product, Layer):
+                yield Update(name, [], product.update(force and name in wanted))
+            else:
+                yield from _backfill_days(product, own, days - own, force)
+        except FireOpsError as error:
+            faults[name] = error
+            failed.add(name)
+    if faults:
+        raise BackfillError(faults)
+
+
+def _backfill_days(product: Daily, own: set[date], as_input: set[date], force: bool) -> Iterator[Update]:
+    """The newest come first, since a service's queue may take days."""
+    for year in reversed([year for stretch in stretches(own | as_input) for year in by_year(stretch)]):
+        asked, others = [day for day in year if day in own], [day for day in year if day not in own]
+        if isinstance(product, Fetched):
+            others = sorted(product.due(others)) if others else []
+            product.fetch(sorted(asked + others))
+        made = []
+        for days, anew in ((others, False), (asked, force)):
+            made += product.update(expected, anew) if days and (expected := product.expected(days)) else []
+        yield Update(product.name, year, made)
+
+
+def stale(pipeline: Pipeline, published: Days | None = None) -> dict[str, list[date]]:
+    """Return the published days that would now come out otherwise, by their own inputs or by earlier ones.
+
+    Each product that has any is a key, and so is each stale layer. Files are not read, so damage is not seen.
+    """
+    found: dict[str, list[date]] = {}
+    for name, entry in products_of(pipeline.region).items():
+        product, inputs = getattr(pipeline, name), entry.inputs_in(pipeline.region)
+        from_layer = any(source.name in found and not source.daily for source in inputs)
+        stale_inputs = {source.name: found[source.name] for source in inputs if found.get(source.name)}
+        if isinstance(product, Layer):
+            from_days = any(
+                product.days_needed(each, ()).intersection(days) for each, days in stale_inputs.items()
+            )
+            if product.record and (from_layer or from_days or product.is_stale()):
+                found[name] = []
+            continue
+        days = sorted(pipeline.store.days(name) if published is None else published.get(name, ()))
+        own = set(days) if from_layer else {day for year in by_year(days) for day in _stale_in(product, year)}
+        for source, changed in stale_inputs.items():
+            for day in days:
+                index = bisect_left(changed, product.first_day_needed(source, day))
+                if index < len(changed) and changed[index] <= day:
+                    own.add(day)
+        found |= {name: sorted(own)} if own else {}
+    return found
+
+
+def _stale_in(product: Daily, days: list[date]) -> list[date]:
+    try:
+        return product.stale(days)
+    except FireOpsError:  # what could not be made now, as without a champion, is not current either
+        return days
 
 
 def revised_days(pipeline: Pipeline, issue_day: date) -> list[date]:
-    """Return the days from the first published one whose source has changed up to the newest.
+    """Return the days from the first mapped one whose source has changed up to the newest.
 
     Later days are among them because the drought codes carry a change forward.
     """
     recent = between(max(pipeline.region.dates.first_day, issue_day - REVISION_HORIZON), issue_day)
-    products = [
-        pipeline.weather,
-        pipeline.detections,
-        *([pipeline.cems_fire_indices] if pipeline.region.cems else []),
-    ]
-    mapped = list(pipeline.feature_grid.records(recent))
-    # A revision that was cut short leaves features behind their weather.
-    revised = []
-    with suppress(FireOpsError):
+    mapped, revised = list(pipeline.feature_grid.records(recent)), []
+    # The night has told of a faulty source, which must not hold up the others.
+    with suppress(FireOpsError):  # a revision that was cut short leaves features behind their weather
         revised += pipeline.feature_grid.outdated(mapped)
-    for product in products:
-        # Data that comes late counts too, as when CEMS resumes.
-        wanted = sorted({*product.records(recent), *mapped})
-        with suppress(
-            FireOpsError
-        ):  # the night has told of a faulty source, which must not hold up the others
-            revised += product.outdated(list(product.origins(wanted)))
+    for name in products_of(pipeline.region):
+        if isinstance(product := getattr(pipeline, name), Fetched):
+            with suppress(FireOpsError):  # data that comes late counts too, as when CEMS resumes
+                revised += product.outdated(
+                    list(product.origins(sorted({*product.records(recent), *mapped})))
+                )
     return between(min(revised), max(pipeline.weather.records(recent), default=issue_day)) if revised else []

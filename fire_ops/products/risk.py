@@ -9,7 +9,9 @@ import numpy as np
 
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import Contents, Daily, Recipe
-from fire_ops.schema.classes import DANGER
+from fire_ops.products.features import FeatureGrid
+from fire_ops.products.layers import RegionGrid, StaticLayers
+from fire_ops.schema.classes import DANGER, Level
 from fire_ops.store import Provenance, formats
 from fire_ops.threads import side_by_side
 
@@ -19,23 +21,26 @@ if TYPE_CHECKING:
 
 
 class FireRisk(Daily):
-    name = "fire_risk"
-    built_on = ("feature_grid",)
+    """The champion's chance of a fire in each cell, and its class."""
+
+    region_grid: RegionGrid
+    static_layers: StaticLayers
+    feature_grid: FeatureGrid
 
     @cached_property
     def champion(self) -> "Version":
         """Looked up once, so that one run uses one model."""
-        return self.pipeline.registry.require_champion("occurrence")
+        return self.context.registry.require_champion("occurrence")
 
     @cached_property
     def model(self) -> "OccurrenceModel":
-        model = self.pipeline.registry.load(self.champion)
-        model.require_setting(self.pipeline.grid, self.region.dates.reference_years)
-        model.require_ground(self.pipeline.feature_grid.cell_features.static, self.region.utc_offset_hours)
+        model = self.context.registry.load(self.champion)
+        model.require_setting(self.region_grid.grid, self.region.dates.reference_years)
+        model.require_ground(self.feature_grid.cell_features.static, self.region.utc_offset_hours)
         return model
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        inputs = self.champion.checksum, self.pipeline.static_layers.digest()
+        inputs = self.champion.checksum, self.static_layers.digest()
         about: Provenance = {
             "model": self.champion.name,
             "model_version": self.champion.number,
@@ -48,20 +53,18 @@ class FireRisk(Daily):
                 **about,
                 in_training=int(self.model.trained_on(day)),
             )
-            for day, features in self.pipeline.feature_grid.require(days).items()
+            for day, features in self.feature_grid.require(days).items()
         }
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         return side_by_side(lambda day: (day, self._files(day, recipes[day].provenance)), recipes)
 
     def _files(self, day: date, provenance: Provenance) -> Contents:
-        grid, model = self.pipeline.grid, self.model
+        grid, model = self.region_grid.grid, self.model
         if provenance.get("disbelieved"):
             probability = np.full(grid.size, np.nan, np.float32)
         else:
-            probability = model.on_day(
-                day, self.pipeline.feature_grid.at_cells(day, names=model.facts.features)
-            )
+            probability = model.on_day(day, self.feature_grid.at_cells(day, names=model.facts.features))
             if np.isnan(probability).all():
                 raise FireOpsError(f"No cell has all its features on {day}: check that day's weather.")
         description, classes = f"Daily chance of {model.facts.label}", model.classify(probability)
@@ -72,9 +75,12 @@ class FireRisk(Daily):
             "class.qml": formats.qgis_style(DANGER),
         }
 
+    def classes(self, day: date) -> tuple[np.ndarray, dict[int, Level]]:
+        return self.read(day)["danger_class"], DANGER
+
     def read(self, day: date) -> dict[str, np.ndarray]:
         """Return each cell's `probability` and `danger_class`."""
         return {
-            name: formats.from_geotiff(self.pipeline.grid, self.store.read(self.name, day, suffix))
+            name: formats.from_geotiff(self.region_grid.grid, self.store.read(self.name, day, suffix))
             for name, suffix in (("probability", "probability.tif"), ("danger_class", "class.tif"))
         }

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,12 +13,15 @@ from fire_ops import home
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features.signs import same_grid
-from fire_ops.products.base import Contents, Daily, Fetched, Recipe, stamp
-from fire_ops.products.doubts import Doubts, Verdicts, without_disbelieved
+from fire_ops.products.base import Contents, Daily, Fetched, Recipe
+from fire_ops.products.doubts import NORMALS, Doubts, Verdicts, without_disbelieved
+from fire_ops.products.files import stamp
+from fire_ops.products.layers import RegionGrid
 from fire_ops.products.origins import remembered
 from fire_ops.schema.days import DAY, between, by_year, describe
 from fire_ops.schema.variables import AXES, VARIABLES
-from fire_ops.sources.origin import Origin
+from fire_ops.sources.opening import open_cems, open_forecast, open_weather
+from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import formats
 
 LONGEST_GAP = 30 * DAY
@@ -66,7 +71,16 @@ class Fields(Daily):
 class Weather(Fields, Fetched):
     """The region's weather, with forecasts standing in for the days that it has not reached yet."""
 
-    name = table = "weather"
+    region_grid: RegionGrid
+    table = "weather"
+
+    @cached_property
+    def source(self) -> Source[xr.Dataset]:
+        return open_weather(self.region_grid.site)
+
+    @cached_property
+    def forecast(self) -> Source[xr.Dataset] | None:
+        return open_forecast(self.region_grid.site)
 
     @property
     def verdicts(self) -> Verdicts:
@@ -89,15 +103,15 @@ class Weather(Fields, Fetched):
         """Return the days that are published together, and so are judged together."""
         return []
 
-    def bridge(self, days: Sequence[date]) -> None:
-        if forecast := self.pipeline.sources.forecast:
+    def fetch_stand_ins(self, days: Sequence[date]) -> None:
+        if forecast := self.forecast:
             forecast.fetch(self.not_reached(days))
 
     def reached(self, days: Sequence[date]) -> list[date]:
         return self.known(days)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
-        origins, forecast = self._observed(days), self.pipeline.sources.forecast
+        origins, forecast = self._observed(days), self.forecast
         return origins | forecast.origins(self.not_reached(days)) if forecast else origins
 
     def _observed(self, days: Sequence[date]) -> dict[date, Origin]:
@@ -107,16 +121,11 @@ class Weather(Fields, Fetched):
             self.method,
             files.model_dump(),
             self.region.utc_offset_hours,
-            self.pipeline.grid.bounds_lon_lat,
+            self.region_grid.grid.bounds_lon_lat,
             [*map(stamp, files.paths())],
         )
         return remembered(
             self.source.origins, days, inputs, home.folder("cache", self.region.name, self.name)
-        )
-
-    def groundwork(self, days: Sequence[date]) -> list[date]:
-        return sorted(
-            {*self.pipeline.weather_normals.weather_days(), *self.pipeline.feature_grid.look_back(days)}
         )
 
     def not_reached(self, days: Sequence[date]) -> list[date]:
@@ -135,24 +144,32 @@ class Weather(Fields, Fetched):
         return recipes
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        sources = self.pipeline.sources
         ahead = [day for day, recipe in recipes.items() if recipe.provenance["status"] == "forecast"]
         if observed := [day for day in recipes if day not in ahead]:
-            yield from files_by_day(sources.weather.read(observed), recipes)
-        if ahead and sources.forecast:
-            yield from files_by_day(self._like_the_record(sources.forecast.read(ahead)), recipes)
+            yield from files_by_day(self.source.read(observed), recipes)
+        if ahead and self.forecast:
+            yield from files_by_day(self._like_the_record(self.forecast.read(ahead)), recipes)
 
     def _like_the_record(self, forecast: xr.Dataset) -> xr.Dataset:
         """Give a forecast the grid and the variables of the weather that the models were trained on."""
-        normals = self.pipeline.weather_normals
-        if not self.store.records(normals.name, [None]):
+        # The normals are made from the observed days, so they are no input that could be handed in.
+        if not self.store.records(NORMALS, [None]):
             return forecast
-        forecast = forecast[[name for name in normals.dataset.attrs["weather"].split() if name in forecast]]
-        return on_grid_of(normals.dataset, forecast)
+        normals = formats.from_netcdf(self.store.read(NORMALS, None, "nc"))
+        return on_grid_of(
+            normals, forecast[[name for name in normals.attrs["weather"].split() if name in forecast]]
+        )
 
 
 class CemsIndices(Fields, Fetched):
-    name, table = "cems_fire_indices", "cems"
+    """CEMS's own fire indices."""
+
+    region_grid: RegionGrid
+    table = "cems"
+
+    @cached_property
+    def source(self) -> Any:
+        return open_cems(self.region_grid.site)
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         return files_by_day(self.source.read(list(recipes)), recipes)

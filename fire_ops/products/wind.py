@@ -1,5 +1,6 @@
 """How windy each place gets, from the reference years."""
 
+from collections.abc import Collection
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -9,28 +10,34 @@ import xarray as xr
 
 from fire_ops.lines.wind import PERCENTILES, wind_percentile, wind_quantiles
 from fire_ops.products.base import Contents, Layer
-from fire_ops.products.weather import AXES
+from fire_ops.products.periods import normals_days
+from fire_ops.products.weather import AXES, Weather
 from fire_ops.schema.days import between, by_year
 from fire_ops.store import Provenance, formats
 
 
 class WindClimate(Layer):
-    name = "wind_climate"
+    """The quantiles of each weather point's daily peak wind."""
+
+    weather: Weather
 
     @property
     def days(self) -> list[date]:
         return between(*self.region.dates.reference_period)
 
+    def days_needed(self, source: str, days: Collection[date]) -> set[date]:
+        return set(normals_days(self.region.dates))  # which tell the days that cannot be believed
+
     def inputs(self) -> Any:
         records, false = (
-            self.pipeline.weather.require(self.days),
-            self.pipeline.weather.verdicts.in_reference(),
+            self.weather.require(self.days),
+            self.weather.verdicts.in_reference(),
         )
         return [record.digest for day, record in records.items() if day not in false]
 
     def make(self, provenance: Provenance) -> Contents:
-        false = self.pipeline.weather.verdicts.in_reference()
-        years = [self.pipeline.weather.read(days, false)["wind_max_ms"] for days in by_year(self.days)]
+        false = self.weather.verdicts.in_reference()
+        years = [self.weather.read(days, false)["wind_max_ms"] for days in by_year(self.days)]
         quantiles = wind_quantiles(np.concatenate(years))
         dataset = xr.Dataset(
             {"wind_max_ms": (("percentile", *AXES[1:]), quantiles, {"units": "m s-1"})},

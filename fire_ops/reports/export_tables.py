@@ -13,8 +13,8 @@ import xlsxwriter
 
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.ranking import rank_lines
+from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
 from fire_ops.schema.classes import DANGER, LINE, NOT_ASSESSED
-from fire_ops.upkeep.inspection import spreadsheet_safe_csv
 
 SHEET_ROWS = 1_048_576
 

@@ -72,9 +72,9 @@ def outlook_of(region: Region, issue_day: date) -> Outlook:
     return replay if replay.store.is_reenacted else Outlook(region, issue_day)
 
 
-def _vouched(product: Daily, days: Days) -> dict[date, Provenance]:
+def _provenance(pipeline: Pipeline, product: Daily, days: Days) -> dict[date, Provenance]:
     """Return the provenance of days that are current or, in an outlook, as they were issued."""
-    pipeline, about = product.pipeline, {}
+    about = {}
     if not isinstance(pipeline, Outlook):
         product.require_current(days)
     elif set(days) <= set(issued := pipeline.issued(product)):
@@ -90,7 +90,7 @@ def _vouched(product: Daily, days: Days) -> dict[date, Provenance]:
 
 
 def _risk(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
-    for day, provenance in _vouched(pipeline.fire_risk, days).items():
+    for day, provenance in _provenance(pipeline, pipeline.fire_risk, days).items():
         risk = pipeline.fire_risk.read(day)
         maps = pipeline.grid.dataset(risk | {"danger_class": risk["danger_class"].astype(np.int8)})
         maps["probability"].attrs |= {"long_name": f"daily chance of {provenance['label']}", "units": "1"}
@@ -101,7 +101,7 @@ def _risk(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
 def _lightning(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
     if not pipeline.region.lightning:
         raise FireOpsError("This region has no lightning index: add a [lightning] table to the region file.")
-    for day, provenance in _vouched(pipeline.lightning_index, days).items():
+    for day, provenance in _provenance(pipeline, pipeline.lightning_index, days).items():
         maps = pipeline.grid.dataset(pipeline.lightning_index.read(day))
         for name, meaning in LIGHTNING.items():
             maps[name].attrs |= {"long_name": meaning, "units": "1"}
@@ -109,7 +109,7 @@ def _lightning(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
 
 
 def _features(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
-    for day, provenance in _vouched(pipeline.feature_grid, days).items():
+    for day, provenance in _provenance(pipeline, pipeline.feature_grid, days).items():
         columns = pipeline.feature_grid.at_cells(day)
         maps = pipeline.grid.dataset(columns)
         for name in columns:
@@ -120,8 +120,8 @@ def _features(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
 def _spans(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
     """Give each day all its provenance as its stamp."""
     pipeline.line_spans.settings  # noqa: B018 - refuses a region without lines
-    _vouched(pipeline.fire_risk, days)
-    vouched = _vouched(pipeline.line_risk, days)
+    _provenance(pipeline, pipeline.fire_risk, days)
+    vouched = _provenance(pipeline, pipeline.line_risk, days)
     places = Places.of(pipeline.region, pipeline.grid).locate(pipeline.line_spans.projected)
     for day, provenance in vouched.items():
         spans = pipeline.line_risk.read(day)
@@ -165,7 +165,7 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
     region, settings = pipeline.region, pipeline.line_spans.settings
     if write is export_tables.write_workbook:
         export_tables.require_fit_in_sheet(len(days) * len(pipeline.line_spans.spans))
-    first = _vouched(pipeline.line_risk, days[:1])[days[0]]
+    first = _provenance(pipeline, pipeline.line_risk, days[:1])[days[0]]
     about: dict[str, str] = {
         name: str(first[name])
         for name in ("simulated", "label", "model", "issued", "replay")

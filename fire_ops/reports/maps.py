@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from fire_ops.features.grid import Grid
-from fire_ops.schema.classes import Level
+from fire_ops.schema.classes import UNKNOWN, Level
 
 
 def class_map(grid: Grid, classes: np.ndarray, levels: Mapping[int, Level], title: str) -> Figure:
@@ -36,3 +36,12 @@ def data_url(figure: Figure, dpi: int) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def preview(
+    grid: Grid, classes: np.ndarray, levels: Mapping[int, Level], title: str
+) -> tuple[str, dict[str, float]]:
+    """Return a small map in Markdown, and the shares that sum it up."""
+    shares = {"share_in_highest_class": (classes == 1).mean(), "share_unknown": (classes == UNKNOWN).mean()}
+    image = f"![map]({data_url(class_map(grid, classes, levels, title), dpi=70)})"
+    return image, {name: float(share) for name, share in shares.items()}

@@ -1,17 +1,15 @@
 """Keep what a command writes for its user off the region's inputs and off the state."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from fire_ops import home
 from fire_ops.config import Region, region_path
-from fire_ops.config.base import Files, matching
+from fire_ops.config.base import matching
 from fire_ops.errors import FireOpsError
-from fire_ops.products.base import parts_of
-from fire_ops.products.catalog import store_url
+from fire_ops.products.context import store_url
+from fire_ops.products.files import parts_of, patterns_of
 from fire_ops.store import MARKER
 
 STATE_FOLDERS = ("cache", "champions", "dagster", "data", "downloads", "locks", "mlflow")
@@ -24,7 +22,7 @@ SIDECARS = (
 
 def require_free(outputs: Iterable[Path], region: Region | None, other_inputs: Iterable[Path] = ()) -> None:
     """Refuse a path that would replace an input or join the inputs, or that lies in a store or the home's state."""
-    inputs = [region_path(), *other_inputs, *_patterns(region)]
+    inputs = [region_path(), *other_inputs, *patterns_of(region)]
     state = [home.home() / name for name in STATE_FOLDERS]
     if region and "://" not in (store := store_url(region).removeprefix("file://")):
         state.append(Path(store).expanduser())
@@ -49,15 +47,6 @@ def require_free(outputs: Iterable[Path], region: Region | None, other_inputs: I
                 or (target.exists() and any(map(target.samefile, parts)))
             ):
                 raise FireOpsError(f"{output} is an input, or would be read as one: choose another name.")
-
-
-def _patterns(section: object) -> Iterator[Path]:
-    """Yield every path and pattern that a region names."""
-    if isinstance(section, Files):
-        yield from section.files
-    if isinstance(section, BaseModel):
-        for _, setting in section:
-            yield from _patterns(setting)
 
 
 def _covers(pattern: Path, target: Path) -> bool:

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fire_ops.sources.coverage import WEATHER_STEP_DEG, Bounds, utc_now
+from fire_ops.config import Region
+from fire_ops.readers.extent import WEATHER_STEP_DEG, Bounds, utc_now
 from fire_ops.sources.web import Patience
-
-if TYPE_CHECKING:
-    from fire_ops.config import Region
 
 FOREIGN_GRID_MARGIN_DEG = 2.0
 """For what is interpolated to the grid of local weather files, which may be coarse."""
@@ -19,7 +17,7 @@ GROUND_MARGIN_DEG = 0.2
 
 @dataclass(frozen=True)
 class Site:
-    region: "Region"
+    region: Region
     bounds: Bounds
     folder: Path
     """For downloads, which regions share."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
-from fire_ops.occurrence.events import credible
+from fire_ops.occurrence.events import credible, require_steady_satellites
 from fire_ops.occurrence.history import FireHistory
 from fire_ops.occurrence.paper.points import matched_points
 from fire_ops.products.catalog import Pipeline
@@ -53,7 +53,8 @@ def fire_events(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
     for product in (pipeline.detections, pipeline.fire_events):
         product.require_current(days)
     require_observed_features(pipeline, days)
-    pipeline.sources.require_steady_satellites(days)
+    if pipeline.region.fires.source != "records":
+        require_steady_satellites(pipeline.detections.read(days), pipeline.region.labels.satellites)
     return pipeline.fire_events.read(days)
 
 

@@ -1,5 +1,6 @@
 """Train the lightning model on a region's records, judge it, and submit it for review."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import date
 from typing import Any, NamedTuple
@@ -16,9 +17,9 @@ from fire_ops.lightning.sites import SiteWeather
 from fire_ops.lightning.study import Study, run_study
 from fire_ops.lightning.support import blurred
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.features import first_settled_day
 from fire_ops.products.lightning import Facts, LightningVersion
 from fire_ops.products.lightning_inputs import grid_weather
+from fire_ops.products.periods import first_settled_day
 from fire_ops.reports.lightning_card import card_sections, summary
 from fire_ops.schema.days import between
 from fire_ops.store import checksum
@@ -32,6 +33,12 @@ class Prepared(NamedTuple):
     split: Split
     weather: SiteWeather | None
     facts: Facts
+
+
+def unfinished_labels(pipeline: Pipeline, days: Sequence[date]) -> list[date]:
+    """Return the days for which the lightning records are not yet complete."""
+    _, last = pipeline.lightning_index.inputs.period
+    return [day for day in days if day > last]
 
 
 def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:

@@ -13,12 +13,13 @@ from fire_ops.occurrence.baselines import FWI, LOGISTIC, MODEL, cross_validate
 from fire_ops.occurrence.model import OccurrenceModel, Provenance, Recipe, ground_of
 from fire_ops.occurrence.training import Trainer, require_fires
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.features import first_settled_day
+from fire_ops.products.periods import first_settled_day
 from fire_ops.reports.explanations import explanation_sections
 from fire_ops.reports.occurrence_card import skill_sections
 from fire_ops.schema.days import describe, stretches
 from fire_ops.store import fingerprint
 from fire_ops.training import labelled
+from fire_ops.training.retraining import unfinished
 from fire_ops.training.review import Candidate, Comparison, submit
 
 EXPLAINED_FIRES, DRIFT_ROWS = 200, 5000
@@ -28,6 +29,11 @@ RELABELLED_SHARE = 0.1
 def training_days(pipeline: Pipeline, until_year: int) -> list[date]:
     """Return the days up to a year that have labels, and features that are past their spin-up."""
     return labelled.labelled_days(pipeline, first_settled_day(pipeline.region.dates), until_year)
+
+
+def unfinished_labels(pipeline: Pipeline, days: Sequence[date]) -> list[date]:
+    """Return the days whose fire events are not final."""
+    return unfinished(pipeline.fire_events, days)
 
 
 def trainer_for(pipeline: Pipeline, days: Sequence[date]) -> Trainer:

@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import Layer
-from fire_ops.products.catalog import Pipeline
+from fire_ops.products.catalog import PRODUCTS, Pipeline
 from fire_ops.store import Store, checksum
 
 if TYPE_CHECKING:
     from fire_ops.registry import Version
-
-MODELS = {"occurrence": ("fire_risk", "model"), "lightning": ("lightning_index", "version")}
-"""For each kind, the product that runs its champion, and the attribute that loads it or refuses it."""
 
 
 class Rehearsal(Pipeline):
@@ -31,10 +28,10 @@ class Rehearsal(Pipeline):
         for layer in (self.region_grid, self.static_layers):
             with suppress(FireOpsError):  # a night then goes on with the published one
                 layer.update()
-        name, model = MODELS[version.kind]
+        (name,) = (name for name, entry in PRODUCTS.items() if entry.model == version.kind)
         product = getattr(self, name)
         product.champion = version
-        getattr(product, model)
+        _ = product.model  # which refuses a region that it does not fit
         features = self.feature_grid
         newest = features.records(self.store.days(features.name)[-1:])
         # A damaged day is no fault of the model, and must not stand in the way of a rollback.

@@ -147,7 +147,7 @@ def promote(pipeline: Pipeline, kind: str, number: int, despite_objections: bool
             f"and to use it anyway run `fire-ops promote {kind} {number}`."
         )
     rehearsal = Rehearsal(pipeline.region)
-    rehearsal.registry = registry  # a night's own would make do with its copy
+    rehearsal.context.registry = registry  # a night's own would make do with its copy
     rehearsal.try_out(version)
     registry.promote(version)
     return None if objections == NO_OBJECTION else objections

@@ -11,11 +11,10 @@ from fire_ops.config.services import Downloads
 from fire_ops.config.sources import FirmsService
 from fire_ops.errors import FireOpsError, cause_of
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.features import first_settled_day
-from fire_ops.products.plan import CATCH_UP_DAYS
+from fire_ops.products.periods import CATCH_UP_DAYS, first_settled_day
+from fire_ops.readers.extent import WEATHER_STEP_DEG, snapped
 from fire_ops.schema.days import DAY, between, describe
 from fire_ops.sources import keys
-from fire_ops.sources.coverage import WEATHER_STEP_DEG, snapped
 from fire_ops.sources.fires.live_fires import LiveFires
 from fire_ops.sources.weather import cds_archive
 from fire_ops.sources.weather.forecast import Forecast
@@ -58,7 +57,7 @@ class Doctor:
     def next_step(self) -> str:
         region, pipeline = self.region, Pipeline(self.region)
         first = max(first_settled_day(region.dates), region.fires.first_day or region.dates.first_day)
-        if isinstance(fires := self.trial.sources.fires, LiveFires):
+        if isinstance(fires := self.trial.detections.source, LiveFires):
             first = max(first, fires.first_day)
         if not pipeline.store.days(pipeline.feature_grid.name):
             return f"fire-ops backfill {first} {region.last_day}"
@@ -80,7 +79,7 @@ class Doctor:
         yield "weather", self._weather
         yield "recent weather", self._recent_weather
         if region.cems:
-            yield "CEMS", lambda: self._copernicus(self.trial.sources.cems)
+            yield "CEMS", lambda: self._copernicus(self.trial.cems_fire_indices.source)
         yield "forecast", self._forecast
         yield "fires", self._fires
         yield "active fires", self._active_fires
@@ -103,7 +102,7 @@ class Doctor:
         return f"{spans['line_id'].nunique():,} lines, {spans['length_m'].sum() / 1000:,.0f} km"
 
     def _weather(self) -> str:
-        source, days = self.trial.sources.weather, between(self.region.dates.first_day, self.region.last_day)
+        source, days = self.trial.weather.source, between(self.region.dates.first_day, self.region.last_day)
         if isinstance(source, cds_archive.CdsArchive):
             return self._copernicus(source)
         source.fetch(days)
@@ -136,7 +135,7 @@ class Doctor:
         )
 
     def _forecast(self) -> str:
-        source, settings = self.trial.sources.forecast, self.region.forecast
+        source, settings = self.trial.weather.forecast, self.region.forecast
         if source is None or settings is None:
             return "not configured, so there is no outlook and maps end with the newest weather"
         if isinstance(source, Forecast):
@@ -148,7 +147,7 @@ class Doctor:
         raise FireOpsError(f"No forecast file reaches {today}: add today's to the files in [forecast].")
 
     def _fires(self) -> str:
-        source, settings = self.trial.sources.fires, self.region.fires
+        source, settings = self.trial.detections.source, self.region.fires
         if not (isinstance(source, LiveFires) and isinstance(settings, FirmsService)):
             return f"known for {describe(source.origins(between(self.region.dates.first_day, self.region.last_day)))}"
         if not (keys.firms_key() or settings.countries):
@@ -162,7 +161,7 @@ class Doctor:
         )
 
     def _active_fires(self) -> str:
-        active = self.trial.sources.active_fires(datetime.now(UTC))
+        active = self.trial.detections.active(datetime.now(UTC))
         return Note(active.fault) if active.fault else f"known up to {active.known_until:%Y-%m-%d %H:%M}"
 
     def _model(self, kind: str) -> str:

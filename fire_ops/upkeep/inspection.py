@@ -1,6 +1,5 @@
 """What the readers make of a file, for a person to check."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from fire_ops.schema.table_format import TableFormat, option
 from fire_ops.upkeep.gridded_inspection import describe_raster, describe_weather, gridded_kind
 
 DEGREE_DECIMALS = 6  # about 0.1 m
-_FORMULA = re.compile(r"^(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
 
 
 def describe(
@@ -51,17 +49,6 @@ def describe(
             wkt = shapely.to_wkt(shapes.array, rounding_precision=DEGREE_DECIMALS)
             rows = pd.DataFrame(features.drop(columns="geometry")).assign(geometry=wkt)
             return summary + (_extent(*shapes.total_bounds) if len(shapes) else ""), rows
-
-
-def spreadsheet_safe_csv(rows: pd.DataFrame, header: bool = True) -> str:
-    """CSV in which an apostrophe keeps text such as `=cmd|…` from running as a formula."""
-
-    def defuse(value: object) -> object:
-        return _FORMULA.sub("'", value) if isinstance(value, str) else value
-
-    texts = rows.select_dtypes(["object", "string"])
-    safe = rows.assign(**{name: column.map(defuse) for name, column in texts.items()})
-    return safe.rename(columns=defuse).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def _guess_kind(path: Path, format: TableFormat) -> str:

@@ -179,7 +179,7 @@ def test_an_old_forecast_under_a_new_name_is_passed_over(island, days_later):
     old = xr.load_dataset(home.home() / f"demo/forecasts/{TODAY - DAY}.nc")
     old["time"] = old["time"] + np.timedelta64(days_later, "D")
     old.to_netcdf(home.home() / f"demo/forecasts/{TODAY}.nc")
-    forecast = Pipeline(island, TODAY).sources.forecast
+    forecast = Pipeline(island, TODAY).weather.forecast
     assert forecast.origins([TODAY])[TODAY].source == f"forecast of {TODAY - DAY}"
     with pytest.raises(FireOpsError, match=f"only repeats the forecast of {TODAY - DAY}"):
         forecast.fetch([TODAY])
@@ -190,7 +190,7 @@ def test_todays_forecast_is_missed_unless_files_come_in_the_evening(island):
         for day in (TODAY - 2 * DAY, TODAY - DAY):
             written = datetime.combine(day, time(hour), UTC).timestamp()
             os.utime(home.home() / f"demo/forecasts/{day}.nc", (written, written))
-        Pipeline(island, TODAY).sources.forecast.fetch([TODAY])
+        Pipeline(island, TODAY).weather.forecast.fetch([TODAY])
 
     (home.home() / f"demo/forecasts/{TODAY}.nc").unlink()
     deliver_at(20)

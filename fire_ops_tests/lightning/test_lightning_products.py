@@ -114,7 +114,7 @@ def test_later_fires_and_other_causes_leave_no_trace_and_a_worse_model_is_refuse
     assert "several causes (1, 4)" in fire_ops("train", "lightning", "--until", 2024, ok=False)
     pipeline = Pipeline(configure("causes = [1]"))
     assert "clearly worse" in fire_ops("train", "lightning", "--until", 2024, "--promote", ok=False)
-    tags, version = pipeline.registry.tags("lightning"), pipeline.lightning_index.version
+    tags, version = pipeline.registry.tags("lightning"), pipeline.lightning_index.model
     assert tags[1]["data_fingerprint"] == tags[2]["data_fingerprint"]
     assert (tags[1]["objections"], pipeline.lightning_index.champion.number) == ("none", 1)
     assert (version.facts.train_until, version.model.card.last_year) == (2023, 2024)

@@ -32,7 +32,7 @@ def test_the_north_west_from_files_to_a_bulletin(real_data, tmp_path, monkeypatc
     )
     assert np.nansum(storm) > 100 * np.nansum(rain)
     assert {"net_solar_j_m2", "gust_max_ms"} <= set(pipeline.fire_risk.model.facts.absent_features)
-    figures, fault = health.agreement_with_cems(pipeline, between(date(2017, 1, 1), date(2017, 10, 15)))
+    figures, fault = health.fwi_agrees_with_cems(pipeline, between(date(2017, 1, 1), date(2017, 10, 15)))
     assert (fault, figures["ratio"]) == (None, pytest.approx(1, abs=0.25))
 
 

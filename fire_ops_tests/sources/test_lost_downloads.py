@@ -29,7 +29,7 @@ def restored(tmp_path, monkeypatch):
     with live_region(tmp_path, monkeypatch, SMALL, World()) as services, on(FIRST_NIGHT, services):
         pipeline = Pipeline(load_region())
         pipeline.region_grid.update()
-        pipeline.sources.fetch_static("land_cover")
+        pipeline.static_downloads.fetch("land_cover")
         for product in (pipeline.weather, pipeline.cems_fire_indices, pipeline.detections):
             product.fetch(DAYS)
             product.update(DAYS)

@@ -36,7 +36,7 @@ def update(days=DAYS):
 
 def fault():
     region = load_region()
-    return Pipeline(region).sources.active_fires(datetime.combine(TODAY, time(23), region.timezone)).fault
+    return Pipeline(region).detections.active(datetime.combine(TODAY, time(23), region.timezone)).fault
 
 
 def since(day, rows_less=0):
@@ -70,11 +70,11 @@ def test_a_cut_or_deleted_file_rewrites_nothing_and_is_a_fault(modis, rows_cut):
 def test_published_fires_stay_active_without_any_file(modis, lines_left):
     pipeline = Pipeline(region := load_region())
     at = datetime.combine(TODAY, time(23), region.timezone)
-    before = pipeline.sources.active_fires(at).fires
+    before = pipeline.detections.active(at).fires
     for path in modis.parent.glob("modis_*.csv"):
         lines = path.read_text().splitlines(keepends=True)
         path.unlink() if lines_left is None else path.write_text("".join(lines[:lines_left]))
-    fires, _, fault = Pipeline(region).sources.active_fires(at)
+    fires, _, fault = Pipeline(region).detections.active(at)
     assert sorted(fires["longitude"]) == sorted(before["longitude"]) != []
     assert fault
 

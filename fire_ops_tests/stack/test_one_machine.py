@@ -9,10 +9,10 @@ import dagster as dg
 import psutil
 import pytest
 import requests
+from fire_ops.orchestration.nightly import range_tags
 
 from fire_ops import home
 from fire_ops.config import load_region
-from fire_ops.orchestration.nightly import range_tags
 from fire_ops.orchestration.orphans import GONE
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import DAY, between

@@ -182,9 +182,9 @@ def test_promotion_is_refused_for_each_objection_but_a_person_may_overrule_and_r
 def test_training_refuses_years_that_it_cannot_learn_from(island, monkeypatch):
     assert "would see later weather than 2023" in fire_ops("train", "occurrence", "--until", 2023, ok=False)
     pipeline, days = Pipeline(island), [TODAY]
-    origins = pipeline.sources.weather.origins
+    origins = pipeline.weather.source.origins
     monkeypatch.setattr(
-        pipeline.sources.weather,
+        pipeline.weather.source,
         "origins",
         lambda days: {
             d: o._replace(status="forecast") if d == TODAY else o for d, o in origins(days).items()

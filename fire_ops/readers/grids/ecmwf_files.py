@@ -17,7 +17,7 @@ import xarray as xr
 from scipy.io import netcdf_file
 
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.coverage import Bounds
+from fire_ops.readers.extent import Bounds
 
 DIMENSIONS = ("time", "latitude", "longitude")
 ZIP, GRIB, NETCDF = (b"PK",), (b"GRIB",), (b"CDF", b"\x89HDF")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fire_ops.readers.extent import midnight_utc
 from fire_ops.readers.grids.ecmwf_files import DIMENSIONS
-from fire_ops.sources.coverage import midnight_utc
 
 HOUR = pd.Timedelta(hours=1)
 ZERO_CELSIUS_K = 273.15

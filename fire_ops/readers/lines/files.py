@@ -32,9 +32,9 @@ from fire_ops.readers.tables.files import contents
 from fire_ops.readers.tables.points import FeatureTable
 from fire_ops.readers.vectors.files import Layer, choose, open_layers
 from fire_ops.readers.vectors.kml import FOLDERS
+from fire_ops.readers.vectors.osm import without_other_ways
 from fire_ops.readers.vectors.swapped_axes import Bounds, swap_back
 from fire_ops.schema.table_format import TableFormat
-from fire_ops.sources.ground.osm import without_other_ways
 
 log = logging.getLogger(__name__)
 

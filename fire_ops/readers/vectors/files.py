@@ -30,9 +30,9 @@ from fire_ops.readers.coordinates import (
 from fire_ops.readers.numerals import plain
 from fire_ops.readers.roles import Roles
 from fire_ops.readers.vectors.kml import FOLDERS, KML_SUFFIXES, read_placemarks
+from fire_ops.readers.vectors.osm import OSM_SUFFIXES, POWER_LINES
 from fire_ops.readers.vectors.swapped_axes import Bounds, swap_back
 from fire_ops.schema.table_format import DEFAULT_FORMAT, TableFormat, option
-from fire_ops.sources.ground.osm import OSM_SUFFIXES, POWER_LINES
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from fire_ops.readers.extent import midnight_utc
 from fire_ops.schema.days import DAY, between
-from fire_ops.sources.coverage import midnight_utc
 from fire_ops.sources.fires.active_fires import (
     NO_FIRES,
     ActiveFires,

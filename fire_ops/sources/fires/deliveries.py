@@ -10,9 +10,9 @@ import pandas as pd
 
 from fire_ops.config.sources import FireFiles
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds
 from fire_ops.readers.tables.firms import read_detections
 from fire_ops.readers.tables.records import read_fire_records, require_inside
-from fire_ops.sources.coverage import Bounds
 
 AGENCY = "the agency"
 """Stands for the satellite of a record."""

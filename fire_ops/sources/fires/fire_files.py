@@ -12,8 +12,8 @@ import pandas as pd
 
 from fire_ops.config.sources import FireFiles
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds
 from fire_ops.schema.days import DAY, between, describe
-from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.fires.active_fires import best_detections, local_day
 from fire_ops.sources.fires.deliveries import AGENCY, Delivery, inside, passes_of, read_delivery
 from fire_ops.sources.fires.file_spans import FileSpans, name_of

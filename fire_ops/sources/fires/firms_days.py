@@ -12,17 +12,18 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds, area_name, digest, midnight_utc, require_days, utc_now
 from fire_ops.readers.tables.firms import read_detections
 from fire_ops.schema.days import DAY, between, describe
-from fire_ops.sources.coverage import Bounds, area_name, digest, midnight_utc, require_days, utc_now
 from fire_ops.sources.fires.active_fires import Recency, fresh_or_stale
 from fire_ops.sources.fires.deliveries import inside
 from fire_ops.sources.fires.firms_outages import fetch_outages, listed_outages
 from fire_ops.sources.fires.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.fires.silences import suspect_days
 from fire_ops.sources.origin import Origin
-from fire_ops.sources.web import PATIENCE, Patience, Service, load_notes, replacing, save_notes
+from fire_ops.sources.web import PATIENCE, Patience, Service, load_notes, save_notes
 
 log = logging.getLogger(__name__)
 LATENCY = timedelta(hours=3)  # from an overpass to its detections, as a rule

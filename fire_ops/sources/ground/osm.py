@@ -11,13 +11,14 @@ import pandas as pd
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError, FeatureError
 
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.coverage import area_name, digest, snapped
-from fire_ops.sources.web import PATIENCE, Patience, Service, replacing
+from fire_ops.readers.extent import area_name, digest, snapped
+from fire_ops.readers.vectors.osm import tag_of
+from fire_ops.sources.web import PATIENCE, Patience, Service
 
 # A coarse outline strays over borders, and a neighbouring country can be gigabytes.
 LEAST_SHARE = 0.002
-OSM_SUFFIXES = {".osm", ".pbf"}
 
 
 class Layer(NamedTuple):
@@ -27,7 +28,6 @@ class Layer(NamedTuple):
 
 
 _ROADS = "'motorway', 'trunk', 'primary', 'secondary', 'tertiary', 'unclassified'"
-POWER_LINES = """other_tags LIKE '%"power"=>"line"%' OR other_tags LIKE '%"power"=>"minor_line"%'"""
 LAYERS = {
     "roads": Layer("lines", f"highway IN ({_ROADS})", ["highway"]),
     "settlements": Layer("points", "place IN ('city', 'town', 'village', 'hamlet')", ["place"]),
@@ -91,24 +91,8 @@ def read_layer(layer: str, extracts: Sequence[Path], bounds: tuple[float, ...]) 
             raise FireOpsError(f"{path} is damaged: delete it and run again") from error
     features = pd.concat(parts, ignore_index=True).drop_duplicates("osm_id")
     if "other_tags" in features:
-        features["voltage"] = _tag(features.pop("other_tags"), "voltage")
+        features["voltage"] = tag_of(features.pop("other_tags"), "voltage")
     return features
-
-
-def without_other_ways(features: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    """The overhead power lines of a layer that comes from OpenStreetMap. Any other layer stays whole."""
-    if "other_tags" in features:
-        tags = features["other_tags"]
-        features = features.assign(
-            **{key: _tag(tags, key) for key in ("power", "voltage") if key not in features}
-        )
-    elif not {"power", "highway"} <= set(features):
-        return features
-    return features[features["power"].isin(["line", "minor_line"])]
-
-
-def _tag(other_tags: pd.Series, key: str) -> pd.Series:
-    return other_tags.astype("str").str.extract(f'"{key}"=>"([^"]*)"')[0]
 
 
 def _kept(service: Service, url: str, folder: Path, mark: bytes) -> Path:

@@ -13,9 +13,10 @@ import rasterio
 from rasterio.transform import from_origin
 from rasterio.windows import Window, from_bounds
 
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.coverage import Bounds, area_name, snapped
-from fire_ops.sources.web import PATIENCE, PassingError, Patience, Service, replacing
+from fire_ops.readers.extent import Bounds, area_name, snapped
+from fire_ops.sources.web import PATIENCE, PassingError, Patience, Service
 
 PIXELS_PER_DEGREE = 1200  # about 90 m
 

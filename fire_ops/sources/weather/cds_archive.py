@@ -11,9 +11,9 @@ from typing import ClassVar, NamedTuple
 
 import pandas as pd
 
+from fire_ops.readers.extent import Bounds, area_name, snapped, utc_now
 from fire_ops.readers.grids.ecmwf_files import open_parts
 from fire_ops.schema.days import DAY, describe
-from fire_ops.sources.coverage import Bounds, area_name, snapped, utc_now
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.weather.cds import Jobs, NoDataError, Request, TooLargeError
 from fire_ops.sources.weather.month_files import MonthFiles

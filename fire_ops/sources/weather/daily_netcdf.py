@@ -15,10 +15,10 @@ from scipy.io import netcdf_file
 
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds
 from fire_ops.readers.grids.weather_values import DAILY_TOTALS, canonical_values, without_contradictions
 from fire_ops.schema.days import between, by_year
 from fire_ops.schema.variables import VARIABLES, Variable
-from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.origin import Origin
 from fire_ops.store import checksum
 

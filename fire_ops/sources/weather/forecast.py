@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds, area_name, require_days, snapped, utc_now
 from fire_ops.readers.grids.local_day import ACCUMULATED, HOUR, hours_needed, to_local_days
 from fire_ops.schema.days import DAY
-from fire_ops.sources.coverage import Bounds, area_name, require_days, snapped, utc_now
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.weather.open_data import STEPS_H, OpenData
-from fire_ops.sources.web import PATIENCE, Patience, replacing
+from fire_ops.sources.web import PATIENCE, Patience
 
 RUN_INTERVAL = 12 * HOUR
 PUBLISHING_DELAY = 7 * HOUR  # at the least

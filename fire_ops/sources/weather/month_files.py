@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
-from fire_ops.sources.web import replacing
 
 
 @dataclass(frozen=True)

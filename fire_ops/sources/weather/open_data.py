@@ -11,9 +11,9 @@ import xarray as xr
 from ecmwf.opendata import Client
 
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds
 from fire_ops.readers.grids.ecmwf_files import GRIB, GUST_NAMES, open_parts
 from fire_ops.readers.grids.local_day import ACCUMULATED, HOURLY
-from fire_ops.sources.coverage import Bounds
 from fire_ops.sources.web import PassingError, Patience, RefusedError, Service
 
 log = logging.getLogger(__name__)
