@@ -1,7 +1,7 @@
 """Fit the built-in models of `fire_ops.line_fires`: ignitions on California to 2019, sizes on Spain to 2017.
 
-    python tools/fit_builtin.py ignition   # FIRE_OPS_CONFIG and FIRE_OPS_HOME: California, backfilled 2016-19
-    python tools/fit_builtin.py size       # Spain, backfilled 2013-17
+python tools/fit_builtin.py ignition   # FIRE_OPS_CONFIG and FIRE_OPS_HOME: California, backfilled 2016-19
+python tools/fit_builtin.py size       # Spain, backfilled 2013-17
 """
 
 import os

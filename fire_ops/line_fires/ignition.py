@@ -25,7 +25,9 @@ OWN = Form(
     weather=PORTABLE.weather | dict.fromkeys(("wind_max_ms", "temperature_10d_season_anomaly"), "linear"),
     place={
         **PORTABLE.place,
-        **dict.fromkeys(("forest_share", "grass_share", "shrub_share", "built_share", "elevation_m"), "linear"),
+        **dict.fromkeys(
+            ("forest_share", "grass_share", "shrub_share", "built_share", "elevation_m"), "linear"
+        ),
         **dict.fromkeys(("road_distance_m", "settlement_distance_m"), "log"),
     },
     past={

@@ -54,7 +54,9 @@ class Form(BaseModel):
 
     def limited_to(self, features: list[str]) -> Self:
         """Leave out the terms of optional inputs that a region lacks."""
-        weather, place = ({n: s for n, s in own.items() if n in features} for own in (self.weather, self.place))
+        weather, place = (
+            {n: s for n, s in own.items() if n in features} for own in (self.weather, self.place)
+        )
         return self.model_copy(update={"weather": weather, "place": place})
 
     def inputs(
@@ -72,7 +74,9 @@ class Form(BaseModel):
         if past:
             values |= past.columns(self.past, cells, dates.year)
             turn = (dates.day_of_year.to_numpy() * 2 * np.pi / 365.25).astype(np.float32)
-            values |= {n: np.broadcast_to(wave(cycles * turn), len(cells)) for n, (wave, cycles) in SEASON.items()}
+            values |= {
+                n: np.broadcast_to(wave(cycles * turn), len(cells)) for n, (wave, cycles) in SEASON.items()
+            }
         return values
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import date
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class Network:
         self._off_km = None if shutoffs is None else self._shut_off(shutoffs)
 
     @classmethod
-    def even(cls, grid: Grid) -> "Network":
+    def even(cls, grid: Grid) -> Self:
         """Put 1 km in each cell, so that km-days are cell-days. It can rank days and places, but give no rate."""
         return cls(grid, pd.DataFrame({"x_m": grid.centres_m[0], "y_m": grid.centres_m[1], "km": 1.0}))
 
@@ -52,14 +53,21 @@ class Network:
         per_day, shares = math.ceil(rows / len(days)), self.km.cumsum() / self.km.sum()
         # Even steps from a random start spread a day's draws over the whole network.
         starts = np.array([np.random.default_rng(day.toordinal()).random() for day in days])
-        cells = shares.searchsorted((starts[:, None] + np.arange(per_day)).ravel() / per_day * shares[-1], "right")
+        cells = shares.searchsorted(
+            (starts[:, None] + np.arange(per_day)).ravel() / per_day * shares[-1], "right"
+        )
         drawn = pd.DataFrame({"date": _calendar(days).repeat(per_day), "cell": cells})
         live = np.ones(len(drawn))
         if self._off_km is not None:
-            live -= self._off_km.reindex(pd.MultiIndex.from_frame(drawn), fill_value=0).to_numpy() / self.km[cells]
+            live -= (
+                self._off_km.reindex(pd.MultiIndex.from_frame(drawn), fill_value=0).to_numpy()
+                / self.km[cells]
+            )
         return drawn.assign(exposure=live * self.km.sum() / per_day)[live > 1e-9].reset_index(drop=True)
 
-    def sample(self, records: pd.DataFrame, days: Sequence[date], rows: int = BACKGROUND_ROWS) -> pd.DataFrame:
+    def sample(
+        self, records: pd.DataFrame, days: Sequence[date], rows: int = BACKGROUND_ROWS
+    ) -> pd.DataFrame:
         """Return `date`, `cell`, `fire` and `exposure`, for each located record of `days` and the km-days."""
         fires = records.loc[records["date"].isin(_calendar(days)), ["date", "cell"]]
         parts = [fires.assign(fire=True, exposure=0.0), self.km_days(days, rows).assign(fire=False)]
@@ -75,7 +83,9 @@ class Network:
         dated = [records[["date", "cell"]].assign(observed=1.0)]
         if self._off_km is not None:
             dated.append((-self._off_km).rename("exposure").reset_index())
-        parts += [own[own["date"].isin(calendar)].assign(year=lambda own: own["date"].dt.year) for own in dated]
+        parts += [
+            own[own["date"].isin(calendar)].assign(year=lambda own: own["date"].dt.year) for own in dated
+        ]
         return Past(self.grid, pd.concat(parts))
 
     def _shut_off(self, shutoffs: pd.DataFrame) -> pd.Series:
@@ -83,7 +93,9 @@ class Network:
         if "circuit" not in self.places or not (
             shutoffs.empty or shutoffs["circuit"].isin(self.places["circuit"]).any()
         ):
-            raise FireOpsError("The shutoffs name no circuit of the network: give both the same circuit names.")
+            raise FireOpsError(
+                "The shutoffs name no circuit of the network: give both the same circuit names."
+            )
         shutoffs = shutoffs.reindex(columns=["date", "circuit", "hours"]).fillna({"hours": 24})
         hours = shutoffs.groupby(["date", "circuit"])["hours"].sum().clip(0, 24).reset_index()
         off = hours.merge(self.places.groupby(["circuit", "cell"], as_index=False)["km"].sum())

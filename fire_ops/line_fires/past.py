@@ -53,7 +53,9 @@ class Past:
                 np.bincount(others["cell"], others[name], self.grid.size) for name in ("observed", "exposure")
             )
             expected = exposure * observed.sum() / (exposure.sum() or 1)
-            near = [self._sum_within(values, around.scale_m) + around.prior for values in (observed, expected)]
+            near = [
+                self._sum_within(values, around.scale_m) + around.prior for values in (observed, expected)
+            ]
             self._layers[year, around] = np.log(near[0] / near[1]).astype(np.float32)
         return self._layers[year, around]
 

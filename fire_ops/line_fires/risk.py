@@ -25,7 +25,9 @@ class RiskScale(NamedTuple):
         """Take the reference years' `Network.km_days`, with their features."""
         risk = ignition.on_rows(km_days) * size.on_rows(km_days)
         if not (known := np.isfinite(risk)).any():
-            raise FireOpsError("No line has a risk in the reference years: check their weather and the layers.")
+            raise FireOpsError(
+                "No line has a risk in the reference years: check their weather and the layers."
+            )
         weights = km_days["exposure"].to_numpy()[known]
         return cls(tuple(np.quantile(risk[known], SHARES, weights=weights, method="inverted_cdf").tolist()))
 
@@ -33,7 +35,9 @@ class RiskScale(NamedTuple):
         """Return the percentage of the reference km-days with a lower risk."""
         return np.interp(risk, self.quantiles, 100 * SHARES)
 
-    def classify(self, risk: np.ndarray, low_share: float = LOW_SHARE, high_share: float = HIGH_SHARE) -> np.ndarray:
+    def classify(
+        self, risk: np.ndarray, low_share: float = LOW_SHARE, high_share: float = HIGH_SHARE
+    ) -> np.ndarray:
         """Return the line class. Low and High each hold their share of the reference km-days."""
         moderate_from, high_from = np.interp([low_share, 1 - high_share], SHARES, self.quantiles)
         conditions = [np.isnan(risk), risk >= high_from, risk >= moderate_from]

@@ -25,7 +25,9 @@ PORTABLE = Form(
     },
     place={
         **dict.fromkeys(("fuel_share", "fuel_share_around"), "log_share"),
-        **dict.fromkeys(("forest_share", "shrub_share", "grass_share", "crops_share", "built_share"), "linear"),
+        **dict.fromkeys(
+            ("forest_share", "shrub_share", "grass_share", "crops_share", "built_share"), "linear"
+        ),
     },
     ridge=30,
 )
@@ -52,7 +54,9 @@ OWN = Form(
 def labelled(fires: pd.DataFrame, least_area_ha: float) -> pd.DataFrame:
     """Return the fires of `least_area_ha` or more, with `fire` for the large ones. Refuse a selective list."""
     if not 0 <= least_area_ha < LARGE_HA:
-        raise FireOpsError(f"Records that start at {least_area_ha:g} ha cannot tell which reach {LARGE_HA} ha.")
+        raise FireOpsError(
+            f"Records that start at {least_area_ha:g} ha cannot tell which reach {LARGE_HA} ha."
+        )
     if (share := fires["area_ha"].isna().mean()) > MAX_SHARE_WITHOUT_AREA:
         raise FireOpsError(f"{share:.0%} of the fires have no area: learning sizes needs complete records.")
     fires = fires[fires["area_ha"] >= least_area_ha]
@@ -67,7 +71,9 @@ def labelled(fires: pd.DataFrame, least_area_ha: float) -> pd.DataFrame:
     return fires.assign(fire=fires["area_ha"] >= LARGE_HA, exposure=1.0)
 
 
-def train(fires: pd.DataFrame, least_area_ha: float, grid: Grid, provenance: Provenance) -> Trained[SizeModel]:
+def train(
+    fires: pd.DataFrame, least_area_ha: float, grid: Grid, provenance: Provenance
+) -> Trained[SizeModel]:
     """Train on rows of `date`, `cell`, `area_ha` and the features: every fire of `least_area_ha` or more."""
     table = labelled(fires, least_area_ha)
     # Large fires are too few to map, so a place's record is the logarithm of all its fires' sizes.

@@ -21,7 +21,9 @@ def ranks(table: pd.DataFrame, values: np.ndarray) -> np.ndarray:
     return (first + last) / (2 * below[-1])
 
 
-def compare(table: pd.DataFrame, methods: Mapping[str, np.ndarray], calibrated: Collection[str]) -> pd.DataFrame:
+def compare(
+    table: pd.DataFrame, methods: Mapping[str, np.ndarray], calibrated: Collection[str]
+) -> pd.DataFrame:
     """Return `value`, `low` and `high` by method and measure, for values that are higher where risk is.
 
     `auc_behind` is how far a method's AUC lies below the first method's, on the same resampled days. Only the
