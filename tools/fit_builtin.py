@@ -12,12 +12,12 @@ import click
 import pandas as pd
 
 from fire_ops.config import load_region
-from fire_ops.days import between
 from fire_ops.features.grid import Grid
 from fire_ops.line_fires import ignition, size
 from fire_ops.line_fires.model import BUILT_IN, IgnitionModel, LineFireModel, SizeModel
 from fire_ops.line_fires.network import Network
-from fire_ops.products.pipeline import Pipeline
+from fire_ops.products.catalog import Pipeline
+from fire_ops.schema.days import between
 
 DATA = Path(os.environ.get("FIRE_OPS_TEST_DATA", "../shared/data"))
 DISTRIBUTION_BELOW_V = 60_000

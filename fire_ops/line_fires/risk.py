@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from fire_ops.classes import HIGH, LOW, MODERATE, UNKNOWN
 from fire_ops.errors import FireOpsError
 from fire_ops.line_fires.model import IgnitionModel, SizeModel
+from fire_ops.schema.classes import HIGH, LOW, MODERATE, UNKNOWN
 
 LOW_SHARE = 0.48
 HIGH_SHARE = 0.02

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fire_ops.classes import HIGH, LOW, UNKNOWN
 from fire_ops.line_fires.risk import HIGH_SHARE, LOW_SHARE, RiskScale
 from fire_ops.line_fires.skill import compare
+from fire_ops.schema.classes import HIGH, LOW, UNKNOWN
 from fire_ops_tests.line_fires import world
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
-from fire_ops.days import between
 from fire_ops.features.grid import Grid
 from fire_ops.line_fires import ignition, size
 from fire_ops.occurrence.model import Provenance, ground_of
+from fire_ops.schema.days import between
 
 GRID = Grid(CRS.from_epsg(3035), 5_000, 0, 100_000, np.ones((20, 20), bool))
 CELLS = np.arange(GRID.size)
