@@ -8,11 +8,17 @@ from fire_ops.config.base import Section, TableFiles, Tables
 
 Percentile = Annotated[float, Field(gt=0, lt=100)]
 Language = Literal["en", "zh"]
+Column = Annotated[str | None, Field(min_length=1, exclude_if=lambda name: name is None)]
+"""The name of a column. While unset, it is no part of any fingerprint."""
 
 
 class LineFiles(TableFiles):
     max_span_m: float = Field(1000, ge=50)
     corridor_width_m: float = Field(2000, ge=1, le=20_000)
+    consequence: Column = None
+    """The column that weighs each span in the ranking."""
+    ignition_factor: Column = None
+    """The column that multiplies each span's ignitions."""
 
 
 class Thresholds(Section):

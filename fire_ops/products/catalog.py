@@ -8,7 +8,7 @@ from fire_ops.products.entries import Entry, Model
 
 if TYPE_CHECKING:
     from fire_ops.features.grid import Grid
-    from fire_ops.products import downloads, features, fires, layers, lightning, lines, risk, wind
+    from fire_ops.products import downloads, features, fires, layers, lightning, lines, risk, spans, wind
     from fire_ops.products.weather import CemsIndices, Weather
     from fire_ops.registry import Registry
     from fire_ops.store import Store
@@ -36,8 +36,8 @@ class Pipeline:
         "Terrain, land cover, and distances to roads and settlements.",
         daily=False,
     )
-    line_spans: Entry["lines.LineSpans"] = Entry(
-        "lines:LineSpans",
+    line_spans: Entry["spans.LineSpans"] = Entry(
+        "spans:LineSpans",
         "static",
         (region_grid, static_downloads),
         "The transmission lines, cut into spans.",

@@ -1,0 +1,107 @@
+"""The lines, cut into spans."""
+
+import json
+import logging
+import sys
+from functools import cached_property
+from logging.handlers import BufferingHandler
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from fire_ops.config.duty import LineFiles
+from fire_ops.errors import FireOpsError
+from fire_ops.features.grid import Grid
+from fire_ops.lines.spans import Overlay, cut_into_spans
+from fire_ops.products.base import Contents, Layer
+from fire_ops.products.files import file_inputs
+from fire_ops.products.layers import RegionGrid, require_near
+from fire_ops.readers.lines.network import read_network
+from fire_ops.store import Provenance, checksum, formats
+
+
+def _read_with_warnings(settings: LineFiles, grid: Grid) -> tuple[gpd.GeoDataFrame, list[str]]:
+    """The readers log what they doubt or leave out, but a duty officer reads no log."""
+    log, heard, paths = logging.getLogger("fire_ops.readers"), BufferingHandler(sys.maxsize), settings.paths()
+    heard.setLevel(logging.WARNING)
+    log.addHandler(heard)
+    try:
+        lines = read_network(paths, settings, grid.bounds_lon_lat)
+    finally:
+        log.removeHandler(heard)
+    warnings = [record.getMessage() for record in heard.buffer]
+    for path in paths:
+        warnings = [warning.replace(str(path), path.name) for warning in warnings]
+    return lines, warnings
+
+
+class LineSpans(Layer):
+    """The spans, and the cells that each runs through."""
+
+    region_grid: RegionGrid
+    method = 4
+
+    @property
+    def settings(self) -> LineFiles:
+        if self.region.lines is None:
+            raise FireOpsError("This region has no lines: add a [lines] table to the region file.")
+        return self.region.lines
+
+    def inputs(self) -> Any:
+        return self.region_grid.digest(), file_inputs(self.settings)
+
+    def make(self, provenance: Provenance) -> Contents:
+        settings, grid = self.settings, self.region_grid.grid
+        lines, warnings = _read_with_warnings(settings, grid)
+        require_near(lines.geometry, grid, settings)
+        spans = cut_into_spans(lines, settings.max_span_m)
+        overlay = Overlay.of(spans, grid, settings.corridor_width_m)
+        variables = {}
+        for name, matrix in (("crossed", overlay.crossed), ("corridor", overlay.corridor)):
+            entries = matrix.tocoo()
+            for part, values in (("span", entries.row), ("cell", entries.col)):
+                variables[f"{name}_{part}"] = (f"{name}_entry", values.astype(np.int32))
+            variables[f"{name}_weight"] = (f"{name}_entry", entries.data)
+        return {
+            "parquet": formats.to_geoparquet(spans, provenance),
+            "cells.nc": formats.to_netcdf(xr.Dataset(variables, attrs={"spans": len(spans)}), provenance),
+            "warnings.json": json.dumps(warnings).encode(),
+        }
+
+    @cached_property
+    def spans(self) -> gpd.GeoDataFrame:
+        return formats.from_geoparquet(self.read("parquet"))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What the reader doubted or left out of the files."""
+        return json.loads(self.read("warnings.json"))
+
+    @cached_property
+    def projected(self) -> gpd.GeoDataFrame:
+        """The spans in the grid's projection."""
+        return self.spans.to_crs(self.region_grid.grid.crs)
+
+    @cached_property
+    def layout(self) -> str:
+        """A fingerprint of which span lies in which cells. Renaming a line leaves it as it is."""
+        return checksum(self.read("cells.nc"))
+
+    @cached_property
+    def overlay(self) -> Overlay:
+        cells = formats.from_netcdf(self.read("cells.nc"))
+        arrays, shape = (
+            {name: cells[name].values for name in cells},
+            (cells.attrs["spans"], self.region_grid.grid.size),
+        )
+        return Overlay(
+            *(
+                sparse.csr_array(
+                    (arrays[f"{name}_weight"], (arrays[f"{name}_span"], arrays[f"{name}_cell"])), shape
+                )
+                for name in ("crossed", "corridor")
+            )
+        )
