@@ -13,13 +13,13 @@ from collections.abc import Iterator
 from datetime import date
 
 import dagster as dg
+from fire_ops.orchestration.nightly import range_tags
 
 from fire_ops import home
 from fire_ops.config import load_region
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.event_log import kept_open
 from fire_ops.orchestration.graph import Graph
-from fire_ops.orchestration.nightly import range_tags
 
 MOST_DAILY_ASSETS = 8
 

@@ -143,7 +143,7 @@ class Night:
         weather.recipes([day for day in self.days if day <= newest])
 
     def _update_days(self, product: Daily) -> list[date]:
-        days = product.reached(self.days)
+        days = product.ready(self.days)
         if product is self.pipeline.weather and (lacking := set(self.days) - {*days, self.issue_day}):
             self.notices[product.name].append(f"There is no complete weather for {describe(lacking)}.")
         return product.update(days) if days else []

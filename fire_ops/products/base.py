@@ -128,14 +128,14 @@ class Daily(Product):
             day for run in stretches(days) for day in between(self.first_day_needed(source, run[0]), run[-1])
         }
 
-    def reached(self, days: Sequence[date]) -> list[date]:
+    def ready(self, days: Sequence[date]) -> list[date]:
         """Return those of the days that its inputs have come to. Maps end before the first day without weather."""
         return list(takewhile(self.store.records("weather", days).__contains__, days))
 
-    def expected(self, days: Sequence[date]) -> list[date]:
+    def owed(self, days: Sequence[date]) -> list[date]:
         """Return the days that a backfill owes: all but the last few before today, if weather is yet to come."""
-        reached, recent = self.reached(days), self.region.today() - LONGEST_DELAY
-        newest = max(reached, default=date.min)
+        ready, recent = self.ready(days), self.region.today() - LONGEST_DELAY
+        newest = max(ready, default=date.min)
         return [day for day in days if day < recent or day <= newest]
 
     @abstractmethod
@@ -166,15 +166,15 @@ class Daily(Product):
             with self._lock(year[0].year):
                 wanted = {day: recipes[day] for day in year if day in recipes}
                 self._withdraw_disowned(list(self.records(set(year) - wanted.keys())))
-                if due := wanted if force else self._outdated(wanted):
+                if outdated := wanted if force else self._outdated(wanted):
                     self.store.publish_days(
                         self.name,
                         (
-                            (day, contents, self._fingerprint(due[day]), due[day].provenance)
-                            for day, contents in self.make(due)
+                            (day, contents, self._fingerprint(outdated[day]), outdated[day].provenance)
+                            for day, contents in self.make(outdated)
                         ),
                     )
-                    made += due
+                    made += outdated
         return made
 
     def records(self, days: Iterable[date]) -> dict[date, Record]:
@@ -230,7 +230,7 @@ class Fetched(Daily):
     def fetch(self, days: Sequence[date]) -> None:
         self.source.fetch(days)
 
-    def lost(self, days: Sequence[date]) -> set[date]:
+    def retained(self, days: Sequence[date]) -> set[date]:
         """Return the published days that the source no longer holds. They stand until it has them again.
 
         Downloads are gone after a restore, and local files roll on, or are cut or deleted.
@@ -238,46 +238,48 @@ class Fetched(Daily):
         archive = self._archive
         return {
             day
-            for day, record in self.records(archive.absent(days) if archive else self._dropped(days)).items()
+            for day, record in self.records(
+                archive.not_downloaded(days) if archive else self._dropped(days)
+            ).items()
             if record.recipe.startswith(self._scope) and record.provenance["status"] != "forecast"
         }
 
     def _dropped(self, days: Sequence[date]) -> set[date]:
         """Return the days that local files do not reach. A short hole in them is damage, and not among these."""
-        if not (absent := set(days) - self._observed(days).keys()):
+        if not (missing := set(days) - self._observed(days).keys()):
             return set()
-        around = between(min(absent) - LONGEST_HOLE, max(absent) + LONGEST_HOLE)
+        around = between(min(missing) - LONGEST_HOLE, max(missing) + LONGEST_HOLE)
         gaps = stretches(set(around) - self._observed(around).keys())
-        return absent.intersection(day for gap in gaps if len(gap) > LONGEST_HOLE.days for day in gap)
+        return missing.intersection(day for gap in gaps if len(gap) > LONGEST_HOLE.days for day in gap)
 
     def _observed(self, days: Sequence[date]) -> dict[date, Origin]:
         """Return the days that the source itself holds, without anything that stands in for it."""
         return self.source.origins(days)
 
-    def known(self, days: Sequence[date]) -> list[date]:
-        return sorted({*self.origins(days), *self.lost(days)})
+    def available(self, days: Sequence[date]) -> list[date]:
+        return sorted({*self.origins(days), *self.retained(days)})
 
     def outdated(self, days: Sequence[date]) -> list[date]:
-        return super().outdated(sorted(set(days) - self.lost(days)))
+        return super().outdated(sorted(set(days) - self.retained(days)))
 
     def stale(self, days: Sequence[date]) -> list[date]:
-        return super().stale(sorted(set(days) - self.lost(days)))
+        return super().stale(sorted(set(days) - self.retained(days)))
 
     def update(self, days: Sequence[date], force: bool = False) -> list[date]:
-        return super().update(sorted(set(days) - self.lost(days)), force)
+        return super().update(sorted(set(days) - self.retained(days)), force)
 
     @cached_property
     def _scope(self) -> str:
-        """Begins each fingerprint, so that days of another area or satellite are never taken for lost ones."""
+        """Begins each fingerprint, so that days of another area or satellite are never taken for retained ones."""
         archive = self._archive
         return f"{archive.scope}/{self.method}/" if archive else ""
 
     def _fingerprint(self, recipe: Recipe) -> str:
         return self._scope + super()._fingerprint(recipe)
 
-    def due(self, days: Sequence[date]) -> set[date]:
+    def pending(self, days: Sequence[date]) -> set[date]:
         """Return the days that are not on disk yet, or not published as they are there."""
-        on_disk = self.known(days)
+        on_disk = self.available(days)
         return {*set(days).difference(on_disk), *self.outdated(on_disk)}
 
     def not_final(self, mapped: Sequence[date], issue_day: date) -> list[date]:
@@ -291,7 +293,7 @@ class Fetched(Daily):
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         return self.source.origins(days)
 
-    def reached(self, days: Sequence[date]) -> list[date]:
+    def ready(self, days: Sequence[date]) -> list[date]:
         return list(days)
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:

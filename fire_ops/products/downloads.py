@@ -37,17 +37,15 @@ class StaticDownloads(Layer):
         urls, site = self.region.downloads, self.region_grid.site
         match layer:
             case "elevation":
-                kept = tiles.fetch_elevation(
-                    site.ground_bounds, site.folder, urls.elevation_url, site.patience
-                )
+                kept = tiles.fetch_elevation(site.ground_bounds, site.folder, urls.elevation_url, site.limits)
             case "land_cover":
                 kept = tiles.fetch_land_cover(
-                    site.ground_bounds, site.folder, urls.land_cover_url, site.patience
+                    site.ground_bounds, site.folder, urls.land_cover_url, site.limits
                 )
             case _:
                 outline = self.region_grid.outline.iloc[0]
                 name = "power_lines" if layer == "lines" else layer
-                kept = osm.fetch_osm(name, outline, site.folder, urls.osm_url, site.patience)
+                kept = osm.fetch_osm(name, outline, site.folder, urls.osm_url, site.limits)
         with replacing(path := download_path(self.region.name, layer)) as draft:
             os.link(kept, draft)
         return path

@@ -35,7 +35,7 @@ from fire_ops.store import formats
 class Points(Daily):
     """A table of points for each day, as GeoParquet."""
 
-    def reached(self, days: Sequence[date]) -> list[date]:
+    def ready(self, days: Sequence[date]) -> list[date]:
         return list(days)
 
     def read(self, days: Sequence[date]) -> pd.DataFrame:
@@ -63,11 +63,11 @@ class Detections(Points, Fetched):
         return open_fires(self.region_grid.site)
 
     def not_final(self, mapped: Sequence[date], issue_day: date) -> list[date]:
-        """Lost days come back too, since it takes a year of detections to tell industrial heat from fires."""
+        """Retained days come back too, since it takes a year of detections to tell industrial heat from fires."""
         if not self.region.fires.is_live:
             return []
-        lost = self.lost(between(issue_day - REVISION_HORIZON, issue_day))
-        return sorted({*super().not_final(mapped, issue_day), *lost})
+        retained = self.retained(between(issue_day - REVISION_HORIZON, issue_day))
+        return sorted({*super().not_final(mapped, issue_day), *retained})
 
     def fetch_stand_ins(self, days: Sequence[date]) -> None:
         self.source.fetch_latest(days[-1])
@@ -121,16 +121,14 @@ class Detections(Points, Fetched):
         period = between(
             stated.first_day or self.region.dates.first_day, stated.last_day or self.region.last_day
         )
-        gaps = stretches(set(period) - files.covered)
+        gaps = stretches(set(period) - files.complete_days)
         records = self.records(set(days).intersection(chain(*gaps)))
         published = {day for day, record in records.items() if record.provenance["source"] == files.name}
-        standing = published & files.abandoned
+        dropped = published & files.dropped_days
         for gap in gaps:
-            if published.intersection(gap) - standing and self._was_delivered(
-                files, gap, gap[0] == period[0]
-            ):
-                standing |= published.intersection(gap)
-        return standing
+            if published.intersection(gap) - dropped and self._was_delivered(files, gap, gap[0] == period[0]):
+                dropped |= published.intersection(gap)
+        return dropped
 
     def _was_delivered(self, files: LocalFires, gap: Sequence[date], is_first: bool) -> bool:
         """Tell a loss from an outage: the label's fires were published in it, or the files rolled past quiet days."""
@@ -158,7 +156,7 @@ class FireEvents(Points):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         detections, labels = self.detections, self.region.labels
-        records = detections.require(detections.known(self.look_back(days)))
+        records = detections.require(detections.available(self.look_back(days)))
         rule = labels.model_dump(exclude={"name"})
         ground = self.region_grid.digest(), file_inputs(self.region.static.land_cover)
         return {

@@ -87,11 +87,11 @@ def _backfill_days(product: Daily, own: set[date], as_input: set[date], force: b
     for year in reversed([year for stretch in stretches(own | as_input) for year in by_year(stretch)]):
         asked, others = [day for day in year if day in own], [day for day in year if day not in own]
         if isinstance(product, Fetched):
-            others = sorted(product.due(others)) if others else []
+            others = sorted(product.pending(others)) if others else []
             product.fetch(sorted(asked + others))
         made = []
         for days, anew in ((others, False), (asked, force)):
-            made += product.update(expected, anew) if days and (expected := product.expected(days)) else []
+            made += product.update(owed, anew) if days and (owed := product.owed(days)) else []
         yield Update(product.name, year, made)
 
 

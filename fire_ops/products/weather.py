@@ -105,14 +105,14 @@ class Weather(Fields, Fetched):
 
     def fetch_stand_ins(self, days: Sequence[date]) -> None:
         if forecast := self.forecast:
-            forecast.fetch(self.not_reached(days))
+            forecast.fetch(self.ahead(days))
 
-    def reached(self, days: Sequence[date]) -> list[date]:
-        return self.known(days)
+    def ready(self, days: Sequence[date]) -> list[date]:
+        return self.available(days)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         origins, forecast = self._observed(days), self.forecast
-        return origins | forecast.origins(self.not_reached(days)) if forecast else origins
+        return origins | forecast.origins(self.ahead(days)) if forecast else origins
 
     def _observed(self, days: Sequence[date]) -> dict[date, Origin]:
         if not isinstance(files := self.region.weather, WeatherFiles):
@@ -128,16 +128,16 @@ class Weather(Fields, Fetched):
             self.source.origins, days, inputs, home.folder("cache", self.region.name, self.name)
         )
 
-    def not_reached(self, days: Sequence[date]) -> list[date]:
+    def ahead(self, days: Sequence[date]) -> list[date]:
         """Return the days after the source's newest. A hole before that is a fault, and no forecast hides it."""
         window = between(min(days), max(days) + LONGEST_GAP) if days else []
-        newest = max({*self._observed(window), *self.lost(window)}, default=date.min)
+        newest = max({*self._observed(window), *self.retained(window)}, default=date.min)
         return [day for day in days if day > newest]
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         recipes = super().recipes(days)
         missing = set(days) - recipes.keys()
-        if missing and (missing := missing - self.lost(sorted(missing))):
+        if missing and (missing := missing - self.retained(sorted(missing))):
             raise FireOpsError(
                 f"There is no complete weather for {describe(missing)}: {self.region.weather.remedy}."
             )

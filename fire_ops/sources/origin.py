@@ -1,8 +1,12 @@
 """What every daily source offers, and where a day's data comes from."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from typing import Literal, NamedTuple, Protocol, TypeVar
+
+from fire_ops.errors import FireOpsError
+from fire_ops.schema.days import describe
 
 Status = Literal["forecast", "preliminary", "final"]
 Data = TypeVar("Data", covariant=True)
@@ -32,5 +36,16 @@ class LiveArchive(Protocol):
     def scope(self) -> str:
         """Name the settings that decide a day's values: the dataset, the area and the local day."""
 
-    def absent(self, days: Sequence[date]) -> set[date]:
+    def not_downloaded(self, days: Sequence[date]) -> set[date]:
         """Return the days that it would give, but has not downloaded. One that it distrusts is not among them."""
+
+
+def digest(content: bytes) -> str:
+    """Return a short hash, for a revision or the name of a download."""
+    return hashlib.blake2b(content, digest_size=8).hexdigest()
+
+
+def require_days(source: str, days: Iterable[date], complete: Collection[date], remedy: str) -> None:
+    """Refuse days that a source does not have whole."""
+    if missing := set(days).difference(complete):
+        raise FireOpsError(f"{source} lacks {describe(missing)}: {remedy}")

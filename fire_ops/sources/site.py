@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from fire_ops.config import Region
-from fire_ops.readers.extent import WEATHER_STEP_DEG, Bounds, utc_now
-from fire_ops.sources.web import Patience
+from fire_ops.readers.extent import WEATHER_STEP_DEG, Bounds
+from fire_ops.schema.days import utc_now
+from fire_ops.sources.web import RequestLimits
 
 FOREIGN_GRID_MARGIN_DEG = 2.0
 """For what is interpolated to the grid of local weather files, which may be coarse."""
@@ -39,10 +40,10 @@ class Site:
         return self.era5_bounds if on_era5_grid else self._widened(FOREIGN_GRID_MARGIN_DEG)
 
     @property
-    def patience(self) -> Patience:
+    def limits(self) -> RequestLimits:
         limits = self.region.downloads
         deadline_s = limits.nightly_deadline_s if self.issue_day else limits.backfill_deadline_s
-        return Patience(deadline_s, limits.timeout_s, limits.tries, limits.pause_s)
+        return RequestLimits(deadline_s, limits.timeout_s, limits.tries, limits.pause_s)
 
     def issue_time(self) -> datetime:
         """Return the present, or for a past night the time of its run, so that it sees no later forecast."""
@@ -53,7 +54,7 @@ class Site:
 
     def live(self, bounds: Bounds) -> dict[str, Any]:
         """Return the arguments that every service's client takes."""
-        return {"folder": self.folder, "bounds": bounds, "patience": self.patience, "clock": self.issue_time}
+        return {"folder": self.folder, "bounds": bounds, "limits": self.limits, "clock": self.issue_time}
 
     def _widened(self, margin_deg: float) -> Bounds:
         west, south, east, north = self.bounds

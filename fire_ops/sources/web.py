@@ -24,7 +24,7 @@ PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 
 
 @dataclass(frozen=True)
-class Patience:
+class RequestLimits:
     """How long to bear with a service. The pause between tries doubles each time."""
 
     deadline_s: float = 3600  # for one whole fetch, queueing included
@@ -33,7 +33,7 @@ class Patience:
     pause_s: float = 10
 
 
-PATIENCE = Patience()
+DEFAULT_LIMITS = RequestLimits()
 
 
 class PassingError(Exception):
@@ -85,11 +85,11 @@ class _Session(requests.Session):
 class Service:
     """One spell of work with a service. Its deadline runs from its creation."""
 
-    def __init__(self, name: str, patience: Patience, key: str = "") -> None:
+    def __init__(self, name: str, limits: RequestLimits, key: str = "") -> None:
         self.name = name
-        self.patience = patience
-        self.session = _Session(lambda: min(patience.timeout_s, self.seconds_left()))
-        self._end = time.monotonic() + patience.deadline_s
+        self.limits = limits
+        self.session = _Session(lambda: min(limits.timeout_s, self.seconds_left()))
+        self._end = time.monotonic() + limits.deadline_s
         if key:
             _redactor.keys.add(key)
 
@@ -97,7 +97,7 @@ class Service:
         left_s = self._end - time.monotonic()
         if left_s <= 0:
             raise FireOpsError(
-                f"{self.name} did not finish within {self.patience.deadline_s:g} s: "
+                f"{self.name} did not finish within {self.limits.deadline_s:g} s: "
                 "run again to carry on from here, or raise the deadline"
             )
         return left_s
@@ -113,10 +113,10 @@ class Service:
             raise FireOpsError(f"Another run is still fetching {self.name}: run again when it ends") from None
 
     def call(self, action: Callable[[], T]) -> T:
-        """The action's result, after as many tries as patience allows."""
+        """The action's result, after as many tries as the limits allow."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_is_passing),
-            stop=tenacity.stop_after_attempt(self.patience.tries)
+            stop=tenacity.stop_after_attempt(self.limits.tries)
             | tenacity.stop_before_delay(self.seconds_left()),
             wait=self._pause_s,
             before_sleep=lambda state: log.warning("%s: %s; trying again", self.name, _cause(_fault(state))),
@@ -165,7 +165,7 @@ class Service:
     def _pause_s(self, state: tenacity.RetryCallState) -> float:
         reply = getattr(_fault(state), "response", None)
         asked_s = "" if reply is None else reply.headers.get("Retry-After", "")
-        return int(asked_s) if asked_s.isdigit() else self.patience.pause_s * 2 ** (state.attempt_number - 1)
+        return int(asked_s) if asked_s.isdigit() else self.limits.pause_s * 2 ** (state.attempt_number - 1)
 
     def _explain(self, fault: Exception) -> FireOpsError:
         if _is_passing(fault):

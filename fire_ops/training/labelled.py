@@ -30,7 +30,7 @@ def training_end(region: Region, until_year: int) -> date:
 def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date]:
     """Return the days from `first` to the end of a year that have fire labels, and weather beyond doubt."""
     last = training_end(pipeline.region, until_year)
-    if days := pipeline.detections.known(between(first, last)):
+    if days := pipeline.detections.available(between(first, last)):
         doubted = pipeline.weather.doubts(days)
         return [day for day in days if day not in doubted]
     raise FireOpsError(

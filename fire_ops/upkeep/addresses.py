@@ -20,7 +20,7 @@ TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 def check_download(pipeline: Pipeline, layer: str) -> str:
     """Ask for a file that a download would need. `layer` is one of `TILE_SETS`, or "osm"."""
     url = getattr(pipeline.region.downloads, key := f"{layer}_url")
-    service = Service(shown := without_credentials(url), pipeline.region_grid.site.patience)
+    service = Service(shown := without_credentials(url), pipeline.region_grid.site.limits)
     if layer in TILE_SETS:
         # The open sea has no tiles.
         starts = (service.first_bytes(f"{url.rstrip('/')}/{path}") for path in _tile_paths(pipeline, layer))

@@ -106,7 +106,7 @@ class Doctor:
         if isinstance(source, cds_archive.CdsArchive):
             return self._copernicus(source)
         source.fetch(days)
-        needed = self.trial.weather.expected(days)
+        needed = self.trial.weather.owed(days)
         self.trial.weather.recipes(needed)
         return f"complete for {describe(needed)}"
 

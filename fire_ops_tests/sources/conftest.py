@@ -1,6 +1,6 @@
 import pytest
 
-from fire_ops.sources.web import Patience
+from fire_ops.sources.web import RequestLimits
 from fire_ops_tests.standins import StandIns
 from fire_ops_tests.standins.world import World
 
@@ -19,8 +19,8 @@ def services(world):
 @pytest.fixture
 def settings(world, tmp_path):
     """The arguments that every daily source takes."""
-    patience = Patience(deadline_s=60, timeout_s=20, tries=3, pause_s=0.005)
-    return {"folder": tmp_path, "bounds": world.bounds, "clock": world.clock, "patience": patience}
+    limits = RequestLimits(deadline_s=60, timeout_s=20, tries=3, pause_s=0.005)
+    return {"folder": tmp_path, "bounds": world.bounds, "clock": world.clock, "limits": limits}
 
 
 @pytest.fixture(scope="session")

@@ -101,7 +101,7 @@ def test_twenty_years_of_sichuan_take_at_most_a_request_a_month(era5, cems):
     days = between(date(2001, 1, 1), date(2020, 12, 31))
     for source, count in ((era5, 80), (cems, 20)):
         source = replace(source, bounds=SICHUAN)
-        batches = plan(source.due(days, source.editions[0]), source.most_days)
+        batches = plan(source.to_download(days, source.editions[0]), source.most_days)
         assert len(batches) == count
         assert [day for batch in batches for day in batch] == days[::-1]
 
@@ -181,7 +181,7 @@ def stuck(cems, services):
     with pytest.raises(
         FireOpsError, match="job 0 is still accepted at the deadline: the next run resumes it"
     ):
-        replace(cems, patience=replace(cems.patience, deadline_s=1.5, pause_s=0.2)).fetch(DAY)
+        replace(cems, limits=replace(cems.limits, deadline_s=1.5, pause_s=0.2)).fetch(DAY)
     assert time.monotonic() - start < 2.5
     assert cems.origins(DAY) == {}
     return services.ewds

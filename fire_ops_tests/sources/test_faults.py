@@ -15,7 +15,7 @@ from fire_ops.sources.ground.osm import fetch_osm
 from fire_ops.sources.ground.tiles import fetch_elevation
 from fire_ops.sources.weather.cems import Cems
 from fire_ops.sources.weather.forecast import Forecast
-from fire_ops.sources.web import Patience, Service
+from fire_ops.sources.web import RequestLimits, Service
 from fire_ops_tests.standins import KEY
 from fire_ops_tests.standins.server import Reply
 
@@ -66,7 +66,7 @@ def test_lasting_faults_are_named_and_passing_ones_retried(services, settings, t
 )
 def test_silence_ends_at_the_deadline(services, settings, name, call):
     getattr(services, name).fail(call, "silence")
-    source = daily_source(name, services, settings | {"patience": Patience(deadline_s=0.4)})
+    source = daily_source(name, services, settings | {"limits": RequestLimits(deadline_s=0.4)})
     start = time.monotonic()
     with pytest.raises(FireOpsError, match=r"timed out|did not finish within 0\.4 s"):
         source.fetch(DAYS)
@@ -94,18 +94,18 @@ def test_retry_after_is_obeyed_but_not_past_the_deadline(services, settings):
 def test_two_runs_do_not_fetch_into_one_folder(services, settings):
     source = daily_source("ewds", services, settings)
     with (
-        Service("first", source.patience).alone_in(source.months.folder),
+        Service("first", source.limits).alone_in(source.months.folder),
         pytest.raises(FireOpsError, match="Another run is still fetching"),
     ):
-        replace(source, patience=Patience(deadline_s=0.4)).fetch(DAYS)
+        replace(source, limits=RequestLimits(deadline_s=0.4)).fetch(DAYS)
 
 
 @pytest.mark.parametrize("fault", CAUSES)
 def test_static_layers_are_whole_or_absent(services, settings, world, tmp_path, fault):
-    static, patience = services.static, settings["patience"]
+    static, limits = services.static, settings["limits"]
     fetches = [
-        lambda: fetch_elevation(world.bounds, tmp_path, static.dem_url, patience),
-        lambda: fetch_osm("roads", shapely.box(*world.bounds), tmp_path, static.osm_url, patience),
+        lambda: fetch_elevation(world.bounds, tmp_path, static.dem_url, limits),
+        lambda: fetch_osm("roads", shapely.box(*world.bounds), tmp_path, static.osm_url, limits),
     ]
     static.fail("GET .*(tif|pbf)", fault)
     for fetch in fetches:

@@ -105,7 +105,7 @@ def test_a_mirror_that_says_slow_down_gives_way_to_the_next(forecast, services):
     services.open_data.fail("portal.*index", "503")
     forecast.fetch([TODAY])
     assert runs(forecast, [TODAY]) == ["2026-08-20T00"]
-    assert sum("portal" in call for call in services.open_data.calls) == forecast.patience.tries
+    assert sum("portal" in call for call in services.open_data.calls) == forecast.limits.tries
 
 
 @pytest.mark.parametrize(("parameter", "name"), [("2d", "d2m"), ("10fg", "fg10")])

@@ -57,7 +57,7 @@ def test_published_days_outlast_their_downloads(restored):
         assert product.update(DAYS, force=product is not pipeline.fire_events) == []
         product.require_current(DAYS)
     assert published() == before
-    assert not pipeline.weather.due(DAYS)
+    assert not pipeline.weather.pending(DAYS)
     assert set(DAYS) <= set(labelled.labelled_days(pipeline, date(2026, 1, 1), 2026))
 
     restored.firms.mend()

@@ -134,6 +134,6 @@ def test_weather_that_rolls_or_is_cut_stands_and_no_forecast_replaces_it(island)
     (folder / "weather_2024.nc").unlink()
     xr.load_dataset(path := folder / "weather_2025.nc").isel(time=slice(13, -3)).to_netcdf(path)
     weather = Pipeline(island, TODAY).weather
-    assert weather.update(weather.reached(days)) == []
+    assert weather.update(weather.ready(days)) == []
     assert weather.records(days) == before
     weather.require_current(days)

@@ -23,10 +23,10 @@ def test_tiles_join_across_greenwich_and_the_equator(services, settings, world, 
     bounds, static = (-0.2, -0.2, 0.2, 0.2), services.static
     points = (np.array([(-20, -11), (-7, 15), (13, 4), (9, -18)]) + 0.5) / 120  # centres of the tiles' pixels
     static.sea = {(0, -1)}
-    elevation = fetch_elevation(bounds, tmp_path, static.dem_url, settings["patience"])
+    elevation = fetch_elevation(bounds, tmp_path, static.dem_url, settings["limits"])
     np.testing.assert_allclose(sample(elevation, points)[:3], world.elevation_m(*points.T)[:3], atol=0.51)
     assert list(sample(elevation, points).mask) == [False, False, False, True]
-    cover = fetch_land_cover(bounds, tmp_path, static.cover_url, settings["patience"])
+    cover = fetch_land_cover(bounds, tmp_path, static.cover_url, settings["limits"])
     np.testing.assert_array_equal(sample(cover, points), world.land_cover(*points.T))
     static.calls.clear()
     assert fetch_land_cover(bounds, tmp_path, static.cover_url) == cover
@@ -37,7 +37,7 @@ def test_a_real_worldcover_tile_is_read_in_a_window(services, settings, formats,
     tile = formats / "static/ESA_WorldCover_10m_2021_v200_N00E006_Map.tif"
     services.static.files[f"/cover/v200/2021/map/{tile.name}"] = tile.read_bytes()
     bounds = (6.5, 0.25, 6.75, 0.5)
-    path = fetch_land_cover(bounds, tmp_path, services.static.cover_url, settings["patience"])
+    path = fetch_land_cover(bounds, tmp_path, services.static.cover_url, settings["limits"])
     with rasterio.open(path) as ours, rasterio.open(tile) as full:
         coarse, fine = ours.read(1), full.read(1, window=full.window(*bounds))
     assert coarse.shape == (300, 300)
@@ -112,5 +112,5 @@ def test_voids_in_a_downloaded_tile_stay_voids(services, settings, tmp_path):
     services.static.files[f"/dem/{name}/{name}.tif"] = write_raster(
         tmp_path / "tile.tif", heights_m, place
     ).read_bytes()
-    path = fetch_elevation((101, 27, 101.25, 27.25), tmp_path, services.static.dem_url, settings["patience"])
+    path = fetch_elevation((101, 27, 101.25, 27.25), tmp_path, services.static.dem_url, settings["limits"])
     assert sample(path, [(101.04, 27.04), (101.12, 27.04), (101.2, 27.04)]).tolist() == [None, None, 800]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from fire_ops.readers.extent import midnight_utc
 from fire_ops.readers.grids.ecmwf_files import DIMENSIONS
 
 HOUR = pd.Timedelta(hours=1)
@@ -15,6 +14,11 @@ ZERO_CELSIUS_K = 273.15
 REQUIRED = ("t2m", "d2m", "u10", "v10", "tp")
 HOURLY = (*REQUIRED, "sp", "fg10", "ssr")
 ACCUMULATED = ("tp", "ssr")
+
+
+def midnight_utc(day: date, utc_offset_h: float) -> pd.Timestamp:
+    """Return when a local day starts."""
+    return pd.Timestamp(day) - pd.Timedelta(hours=utc_offset_h)
 
 
 def hours_needed(first: date, last: date, utc_offset_h: float) -> pd.DatetimeIndex:

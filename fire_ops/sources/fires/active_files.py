@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fire_ops.readers.extent import midnight_utc
+from fire_ops.readers.grids.local_day import midnight_utc
 from fire_ops.schema.days import DAY, between
 from fire_ops.sources.fires.active_fires import (
     NO_FIRES,
@@ -36,7 +36,9 @@ def active_in_files(
     if published is not None:
         own = fires.drop(columns="local_time", errors="ignore") if tables else published[:0]
         recent = own[own["date"] >= published["date"].min()]
-        fires = pd.concat([fires if tables else own, source.dropped(recent, published)], ignore_index=True)
+        fires = pd.concat(
+            [fires if tables else own, source.dropped_fires(recent, published)], ignore_index=True
+        )
     if "time_utc" in fires:
         fires = detected_until(fires, at, today)
     else:

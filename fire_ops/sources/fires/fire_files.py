@@ -51,7 +51,7 @@ class LocalFires:
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         """Return the days that the files cover. Of any other day, nothing is known."""
-        return self.origins_of(self._fires, [day for day in days if day in self.covered])
+        return self.origins_of(self._fires, [day for day in days if day in self.complete_days])
 
     def origins_of(self, fires: pd.DataFrame, days: Sequence[date]) -> dict[date, Origin]:
         """Return the origins that days have if these are their fires."""
@@ -74,13 +74,13 @@ class LocalFires:
 
     def with_dropped(self, fires: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
         """Return some days' fires, with those of their published ones that the files have dropped."""
-        if (dropped := self.dropped(fires, published)).empty:
+        if (dropped := self.dropped_fires(fires, published)).empty:
             return fires
         # A fire that the files still hold keeps its published type: they may have dropped its history too.
         both = pd.concat([dropped, fires]).drop_duplicates(fires.columns.difference(["type"]))
         return _in_order(best_detections(both) if "satellite" in both else both)
 
-    def dropped(self, fires: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
+    def dropped_fires(self, fires: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
         """Return the published fires that the files have merely stopped covering, as when they roll or are cut.
 
         A file corrects or removes a fire only between its first and last day, either of which may be a part.
@@ -103,7 +103,7 @@ class LocalFires:
         return published.loc[thinned & ~overruled & ~outranked, fires.columns].astype(fires.dtypes)
 
     @cached_property
-    def covered(self) -> set[date]:
+    def complete_days(self) -> set[date]:
         """The stated period, or else the files' own, less silences so long that something must be missing."""
         settings, _ = self.settings, self._fires
         if not (seen := self.delivered(self.satellites)):
@@ -123,10 +123,10 @@ class LocalFires:
                 settings.files[0].name,
                 describe(silent),
             )
-        return set(period) - silent - self.abandoned
+        return set(period) - silent - self.dropped_days
 
     @cached_property
-    def abandoned(self) -> set[date]:
+    def dropped_days(self) -> set[date]:
         """The days that a file once spanned, and that none with the label's satellites spans any more."""
         names = {name_of(each.path) for each in self.deliveries_of(self.satellites)}
         held = [span for name, span in self.spans.now.items() if name in names]

@@ -28,10 +28,10 @@ class FirmsApi(FirmsDays):
 
     def fetch(self, days: Iterable[date]) -> None:
         """Downloads the missing days, and better data for any near-real-time day on disk."""
-        for_science, for_real_time = self._due(days)
+        for_science, for_real_time = self._to_download(days)
         if not (for_science or self._unexplained()):
             return
-        service = Service("FIRMS", self.patience, self._secret)
+        service = Service("FIRMS", self.limits, self._secret)
         with self._explained(), service.alone_in(self._folder):
             available = self._availability(service)
             self._fetch(service, available, for_science, for_real_time)
@@ -94,8 +94,8 @@ class FirmsApi(FirmsDays):
         science_days = within(science, for_science, 0)
         # The newest near-real-time day is still filling, or is where an outage began.
         real_time_days = within(real_time, for_real_time - science_days, 1)
-        for source, due in ((real_time, real_time_days), (science, science_days)):
-            for span in _spans(due):
+        for source, wanted in ((real_time, real_time_days), (science, science_days)):
+            for span in _spans(wanted):
                 rows = self._download_area(service, source, span[0], len(span), wide)
                 self._keep(rows, span, science_quality=source == science, wide=wide)
 

@@ -14,16 +14,17 @@ import pandas as pd
 
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.extent import Bounds, area_name, digest, midnight_utc, require_days, utc_now
+from fire_ops.readers.extent import Bounds, area_name
+from fire_ops.readers.grids.local_day import midnight_utc
 from fire_ops.readers.tables.firms import read_detections
-from fire_ops.schema.days import DAY, between, describe
+from fire_ops.schema.days import DAY, between, describe, utc_now
 from fire_ops.sources.fires.active_fires import Recency, fresh_or_stale
 from fire_ops.sources.fires.deliveries import inside
 from fire_ops.sources.fires.firms_outages import fetch_outages, listed_outages
 from fire_ops.sources.fires.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.fires.silences import suspect_days
-from fire_ops.sources.origin import Origin
-from fire_ops.sources.web import PATIENCE, Patience, Service, load_notes, save_notes
+from fire_ops.sources.origin import Origin, digest, require_days
+from fire_ops.sources.web import DEFAULT_LIMITS, RequestLimits, Service, load_notes, save_notes
 
 log = logging.getLogger(__name__)
 LATENCY = timedelta(hours=3)  # from an overpass to its detections, as a rule
@@ -68,7 +69,7 @@ class FirmsDays(ABC):
     satellites: Collection[str] = ()
     """Those whose outages count, by default all of the product's."""
     url: str
-    patience: Patience = PATIENCE
+    limits: RequestLimits = DEFAULT_LIMITS
     clock: Callable[[], datetime] = utc_now
 
     def __post_init__(self) -> None:
@@ -83,19 +84,19 @@ class FirmsDays(ABC):
     def scope(self) -> str:
         return f"{self._folder.name}{self.utc_offset_h:+g}"
 
-    def absent(self, days: Iterable[date]) -> set[date]:
+    def not_downloaded(self, days: Iterable[date]) -> set[date]:
         noted = load_notes(self._folder / "days.json").keys()
         return {day for day in days if not noted >= set(map(str, self._utc_days([day])))}
 
     def origins(self, days: Iterable[date]) -> dict[date, Origin]:
         """Only the complete days. Science-quality ones are final, near-real-time ones preliminary."""
-        held = self._held()
-        for day in self._outages(held):
-            del held[str(day)]
+        downloaded = self._downloaded()
+        for day in self._outages(downloaded):
+            del downloaded[str(day)]
         masks: dict[pd.Period, str] = {}
         origins = {}
         for day in days:
-            notes = [held.get(str(utc_day)) for utc_day in self._utc_days([day])]
+            notes = [downloaded.get(str(utc_day)) for utc_day in self._utc_days([day])]
             if not all(notes):
                 continue
             revision = f"{self.utc_offset_h}{[note['rows'] for note in notes if note]}"
@@ -123,7 +124,7 @@ class FirmsDays(ABC):
 
     def fetch_latest(self, since: date) -> None:
         """Downloads all that has been seen since a local day began, although the last day is not complete."""
-        service, start = Service("FIRMS", self.patience, self._secret), midnight_utc(since, self.utc_offset_h)
+        service, start = Service("FIRMS", self.limits, self._secret), midnight_utc(since, self.utc_offset_h)
         rows, newest_day = self._download_since(service, start.date())
         rows = rows[inside(rows, self.bounds) & (rows.time_utc >= start)]
         rows.attrs = {"known_until": min(self.clock(), _start_of(newest_day + DAY)).isoformat()}
@@ -137,19 +138,19 @@ class FirmsDays(ABC):
 
     def recency(self, since: date, at: datetime) -> Recency:
         """Tell how far the days from `since` are known."""
-        held, latest = self._held(), self._latest(since)
+        downloaded, latest = self._downloaded(), self._latest(since)
         needed = between(midnight_utc(since, self.utc_offset_h).date(), at.astimezone(UTC).date())
         with_rows = set() if latest is None else set(latest.time_utc.dt.date)
         outages, newest = (
-            self._outages(held),
-            max((day for day in held if day <= str(needed[-1])), default=""),
+            self._outages(downloaded),
+            max((day for day in downloaded if day <= str(needed[-1])), default=""),
         )
-        listed = {day for day in self._listed() if not held.get(str(day), {}).get("rows")}
+        listed = {day for day in self._listed() if not downloaded.get(str(day), {}).get("rows")}
         if out := (outages | listed).intersection(needed) - with_rows:
             return Recency(None, f"{self.name} had an outage on {describe(out)}")
         if newest and date.fromisoformat(newest) in outages and not with_rows:
             return Recency(None, f"{self.name} has delivered nothing since its outage of {newest}")
-        if all(str(day) in held for day in needed):
+        if all(str(day) in downloaded for day in needed):
             return Recency(at)
         if latest is None or "known_until" not in latest.attrs:
             return Recency(None, f"{self.name} has not been downloaded since {since}")
@@ -157,7 +158,7 @@ class FirmsDays(ABC):
 
     def check(self) -> None:
         """Raises unless the service has today's or yesterday's detections."""
-        self._download_since(Service("FIRMS", self.patience, self._secret), self.clock().date() - DAY)
+        self._download_since(Service("FIRMS", self.limits, self._secret), self.clock().date() - DAY)
 
     @abstractmethod
     def fetch(self, days: Iterable[date]) -> None: ...
@@ -170,23 +171,27 @@ class FirmsDays(ABC):
         path = self._folder / "latest" / f"{since}.parquet"
         return pd.read_parquet(path) if path.exists() else None
 
-    def _outages(self, held: dict[str, dict]) -> set[date]:
+    def _outages(self, downloaded: dict[str, dict]) -> set[date]:
         """The UTC days without rows that NASA lists as missing, or that are silent elsewhere too."""
-        empty = {date.fromisoformat(day) for day, note in held.items() if not note["rows"]}
-        if outages := (empty & self._listed()) | self._suspect(held):
+        empty = {date.fromisoformat(day) for day, note in downloaded.items() if not note["rows"]}
+        if outages := (empty & self._listed()) | self._suspect(downloaded):
             log.warning("%s had an outage on %s. Those days count as unknown.", self.name, describe(outages))
         return outages
 
-    def _suspect(self, held: dict[str, dict]) -> set[date]:
-        notes = {date.fromisoformat(day): note for day, note in held.items()}
+    def _suspect(self, downloaded: dict[str, dict]) -> set[date]:
+        notes = {date.fromisoformat(day): note for day, note in downloaded.items()}
         return suspect_days(
             notes, {day for day, note in notes.items() if note["rows"] or note.get("elsewhere")}
         )
 
     def _unexplained(self) -> set[date]:
         """The suspect UTC days for which only the region has been looked at."""
-        held = self._held()
-        return {day for day in self._suspect(held) - self._listed() if "elsewhere" not in held[str(day)]}
+        downloaded = self._downloaded()
+        return {
+            day
+            for day in self._suspect(downloaded) - self._listed()
+            if "elsewhere" not in downloaded[str(day)]
+        }
 
     def _fetch_outages(self, service: Service) -> None:
         fetch_outages(service, self._address("api/missing_data/?action=fetch_data"), self._folder)
@@ -213,13 +218,15 @@ class FirmsDays(ABC):
         starts = [midnight_utc(day, self.utc_offset_h) for day in days]
         return sorted({(start + at).date() for start in starts for at in (0 * DAY, DAY - DAY.resolution)})
 
-    def _due(self, days: Iterable[date]) -> tuple[set[date], set[date]]:
+    def _to_download(self, days: Iterable[date]) -> tuple[set[date], set[date]]:
         """The UTC days to ask for as science quality, and as near-real-time data failing that."""
-        held = self._held()
+        downloaded = self._downloaded()
         last_ended = (self.clock().astimezone(UTC) - LATENCY).date() - DAY
         first_day = PRODUCTS[self.product].first_day
-        missing = {d for d in self._utc_days(days) if str(d) not in held and first_day <= d <= last_ended}
-        early = {date.fromisoformat(d): note for d, note in held.items() if not note["science_quality"]}
+        missing = {
+            d for d in self._utc_days(days) if str(d) not in downloaded and first_day <= d <= last_ended
+        }
+        early = {date.fromisoformat(d): note for d, note in downloaded.items() if not note["science_quality"]}
         unsettled = {d for d, note in early.items() if note["fetched"] <= str(d + LATE_ARRIVALS)}
         return missing | early.keys(), missing | unsettled
 
@@ -248,7 +255,7 @@ class FirmsDays(ABC):
 
         Rows of a `wide` area tell a quiet region from an outage.
         """
-        held, delivered = self._held(), set(rows.time_utc.dt.date)
+        downloaded, delivered = self._downloaded(), set(rows.time_utc.dt.date)
         rows = rows[inside(rows, self.bounds)].assign(science_quality=science_quality).drop_duplicates()
         rows = rows.sort_values(["time_utc", "longitude", "latitude"])
         by_day = dict(list(rows.groupby(rows.time_utc.dt.date)))
@@ -260,14 +267,14 @@ class FirmsDays(ABC):
                     draft, index=False
                 )
             for day, found in new.items():
-                held[str(day)] = {
+                downloaded[str(day)] = {
                     "rows": digest(found.to_csv(index=False).encode()) if len(found) else "",
                     "science_quality": science_quality,
                     "fetched": str(self.clock().astimezone(UTC).date()),
                     **({"elsewhere": day in delivered} if wide else {}),
                     **about,
                 }
-        save_notes(self._folder / "days.json", held)
+        save_notes(self._folder / "days.json", downloaded)
 
     def _sites(self, month: pd.Period) -> pd.DataFrame:
         """The heat sources seen in the year before this month."""
@@ -278,7 +285,7 @@ class FirmsDays(ABC):
         paths = (self._folder / f"{month}.parquet" for month in sorted(months))
         return [pd.read_parquet(path) for path in paths if path.exists()]
 
-    def _held(self) -> dict[str, dict]:
+    def _downloaded(self) -> dict[str, dict]:
         return load_notes(self._folder / "days.json")
 
     @property

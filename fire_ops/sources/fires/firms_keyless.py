@@ -28,11 +28,11 @@ class FirmsKeyless(FirmsDays):
         """Downloads the missing days, and better data for any near-real-time day on disk."""
         days = list(days)
         today = self.clock().date()
-        service = Service("FIRMS", self.patience)
+        service = Service("FIRMS", self.limits)
         with service.alone_in(self._folder):
-            if recent := {day for day in self._due(days)[1] if day >= today - RECENT}:
+            if recent := {day for day in self._to_download(days)[1] if day >= today - RECENT}:
                 self._fetch_recent(service, recent)
-            years = {day.year for day in self._due(days)[0] | self._unexplained()}
+            years = {day.year for day in self._to_download(days)[0] | self._unexplained()}
             for year in sorted(years - {today.year}, reverse=True):
                 self._fetch_year(service, year, is_expected=year < today.year - YEARLY_WITHIN_YEARS)
             if years:
@@ -46,12 +46,14 @@ class FirmsKeyless(FirmsDays):
     def _download_week(self, service: Service) -> pd.DataFrame:
         return self._download(service, f"data/active_fire/{PRODUCTS[self.product].recent_path}_Global_7d.csv")
 
-    def _fetch_recent(self, service: Service, due: set[date]) -> None:
+    def _fetch_recent(self, service: Service, wanted: set[date]) -> None:
         rows = self._download_week(service)
         # The world burns every day, so a day without rows is an outage. The file's ends, and those of
         # an outage, are parts of days.
         seen = set(rows.time_utc.dt.date)
-        self._keep(rows, {day for day in due if {day - DAY, day, day + DAY} <= seen}, science_quality=False)
+        self._keep(
+            rows, {day for day in wanted if {day - DAY, day, day + DAY} <= seen}, science_quality=False
+        )
 
     def _fetch_year(self, service: Service, year: int, is_expected: bool) -> None:
         first_day, name, _ = PRODUCTS[self.product]
@@ -75,11 +77,11 @@ class FirmsKeyless(FirmsDays):
         days = between(max(first_day, date(year, 1, 1)), date(year, 12, 31))
         self._keep(pd.concat(tables), days, science_quality=True, countries=list(self.countries))
 
-    def _held(self) -> dict[str, dict]:
+    def _downloaded(self) -> dict[str, dict]:
         """A year that was read without one of today's countries is not complete."""
-        held = super()._held()
+        downloaded = super()._downloaded()
         return {
             day: note
-            for day, note in held.items()
+            for day, note in downloaded.items()
             if {*self.countries} <= {*note.get("countries", self.countries)}
         }

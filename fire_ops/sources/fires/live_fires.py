@@ -60,8 +60,8 @@ class LiveFires:
     def scope(self) -> str:
         return " ".join(product.scope for product in self.products)
 
-    def absent(self, days: Sequence[date]) -> set[date]:
-        return {day for product in self.products for day in product.absent(self._in_period(days))}
+    def not_downloaded(self, days: Sequence[date]) -> set[date]:
+        return {day for product in self.products for day in product.not_downloaded(self._in_period(days))}
 
     def fetch(self, days: Sequence[date]) -> None:
         for product in self.products:

@@ -22,12 +22,12 @@ STEADY_PAUSE_DAYS = 7
 """A source that is never silent for longer does not depend on the weather: it has a large area, or industry."""
 
 
-def suspect_days(covered: Collection[date], delivered: Collection[date]) -> set[date]:
-    """Return the covered days that lie in a silence which is unlike the source."""
-    silences = stretches(set(covered).difference(delivered))
+def suspect_days(complete: Collection[date], delivered: Collection[date]) -> set[date]:
+    """Return the complete days that lie in a silence which is unlike the source."""
+    silences = stretches(set(complete).difference(delivered))
     if not silences:
         return set()
-    habits, suspect = _Habits(covered, delivered, silences), set[date]()
+    habits, suspect = _Habits(complete, delivered, silences), set[date]()
     # The longest come first, so that an outage does not make a shorter one look usual.
     for number in np.argsort(-habits.pauses, kind="stable"):
         if habits.rule_out(number):
@@ -40,9 +40,9 @@ class _Habits:
     """When a source delivers, and when it pauses. Days are ordinals."""
 
     def __init__(
-        self, covered: Collection[date], delivered: Collection[date], silences: list[list[date]]
+        self, complete: Collection[date], delivered: Collection[date], silences: list[list[date]]
     ) -> None:
-        self.covered = set(map(date.toordinal, covered))
+        self.complete = set(map(date.toordinal, complete))
         self.delivered = np.sort([day.toordinal() for day in delivered])
         self.starts, self.ends = (np.array([run[end].toordinal() for run in silences]) for end in (0, -1))
         self.pauses = self.ends - self.starts + 1
@@ -74,7 +74,7 @@ class _Habits:
         shifts = [
             shift
             for shift in YEAR_DAYS * np.r_[-YEARS_COMPARED:0, 1]
-            if {first + shift, last + shift} <= self.covered
+            if {first + shift, last + shift} <= self.complete
         ]
         return [shift for shift in shifts if shift < 0] or shifts
 

@@ -13,9 +13,10 @@ from pyogrio.errors import DataLayerError, DataSourceError, FeatureError
 
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.extent import area_name, digest, snapped
+from fire_ops.readers.extent import area_name, snapped
 from fire_ops.readers.vectors.osm import tag_of
-from fire_ops.sources.web import PATIENCE, Patience, Service
+from fire_ops.sources.origin import digest
+from fire_ops.sources.web import DEFAULT_LIMITS, RequestLimits, Service
 
 # A coarse outline strays over borders, and a neighbouring country can be gigabytes.
 LEAST_SHARE = 0.002
@@ -36,14 +37,14 @@ LAYERS = {
 
 
 def fetch_osm(
-    layer: str, boundary: shapely.Geometry, folder: Path, url: str, patience: Patience = PATIENCE
+    layer: str, boundary: shapely.Geometry, folder: Path, url: str, limits: RequestLimits = DEFAULT_LIMITS
 ) -> Path:
     """One of `LAYERS`, within the bounds of a boundary in degrees. The layers share their downloads."""
     bounds = snapped(boundary.bounds)
     target = folder / f"osm_{layer}_{area_name(bounds)}_{digest(boundary.wkb)}.gpkg"
     if target.exists():
         return target
-    service = Service("Geofabrik", patience)
+    service = Service("Geofabrik", limits)
     downloads = folder / "geofabrik"
     with service.alone_in(downloads):
         index = _kept(service, url, downloads, b"FeatureCollection")

@@ -16,7 +16,7 @@ from rasterio.windows import Window, from_bounds
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.extent import Bounds, area_name, snapped
-from fire_ops.sources.web import PATIENCE, PassingError, Patience, Service
+from fire_ops.sources.web import DEFAULT_LIMITS, PassingError, RequestLimits, Service
 
 PIXELS_PER_DEGREE = 1200  # about 90 m
 
@@ -42,22 +42,22 @@ DEM = TileSet("copernicus-dem", 1, _dem_path, "int16", -32768)
 WORLDCOVER = TileSet("worldcover", 3, _worldcover_path, "uint8", 0)
 
 
-def fetch_elevation(bounds: Bounds, folder: Path, url: str, patience: Patience = PATIENCE) -> Path:
+def fetch_elevation(bounds: Bounds, folder: Path, url: str, limits: RequestLimits = DEFAULT_LIMITS) -> Path:
     """The Copernicus DEM, in whole metres."""
-    return _mosaic(DEM, snapped(bounds), folder, url, patience)
+    return _mosaic(DEM, snapped(bounds), folder, url, limits)
 
 
-def fetch_land_cover(bounds: Bounds, folder: Path, url: str, patience: Patience = PATIENCE) -> Path:
+def fetch_land_cover(bounds: Bounds, folder: Path, url: str, limits: RequestLimits = DEFAULT_LIMITS) -> Path:
     """ESA WorldCover 2021, sampled from its overviews: a 5 km cell still has some 3,000 pixels."""
-    return _mosaic(WORLDCOVER, snapped(bounds), folder, url, patience)
+    return _mosaic(WORLDCOVER, snapped(bounds), folder, url, limits)
 
 
-def _mosaic(tiles: TileSet, bounds: Bounds, folder: Path, url: str, patience: Patience) -> Path:
+def _mosaic(tiles: TileSet, bounds: Bounds, folder: Path, url: str, limits: RequestLimits) -> Path:
     """Holds one tile's window in memory at a time. The open sea has no tiles, and stays nodata."""
     target = folder / f"{tiles.name}_{area_name(bounds)}.tif"
     if target.exists():
         return target
-    service = Service(tiles.name, patience)
+    service = Service(tiles.name, limits)
     west, south, east, north = bounds
     height, width = _shape(bounds)
     transform = from_origin(west, north, 1 / PIXELS_PER_DEGREE, 1 / PIXELS_PER_DEGREE)
@@ -110,7 +110,7 @@ def _read(service: Service, url: str, bounds: Bounds) -> np.ma.MaskedArray | Non
         with (
             rasterio.Env(
                 GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR",
-                GDAL_HTTP_TIMEOUT=math.ceil(min(service.patience.timeout_s, service.seconds_left())),
+                GDAL_HTTP_TIMEOUT=math.ceil(min(service.limits.timeout_s, service.seconds_left())),
             ),
             # A new address each time, because GDAL remembers a bad reply as long as the process lives.
             rasterio.open(f"{url}?try={uuid.uuid4().hex}", driver="GTiff") as tile,

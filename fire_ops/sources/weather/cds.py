@@ -13,7 +13,7 @@ from ecmwf.datastores.processing import ProcessingFailedError
 
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.grids.ecmwf_files import is_ecmwf_file
-from fire_ops.sources.web import PassingError, Patience, RefusedError, Service, load_notes, save_notes
+from fire_ops.sources.web import PassingError, RefusedError, RequestLimits, Service, load_notes, save_notes
 
 T = TypeVar("T")
 Request = dict[str, Any]
@@ -41,7 +41,7 @@ class Jobs:
         key: str,
         dataset: str,
         folder: Path,
-        patience: Patience,
+        limits: RequestLimits,
         keep: Callable[[Path, Request], None],
     ) -> None:
         self.site = url.rstrip("/").removesuffix("/api")
@@ -50,7 +50,7 @@ class Jobs:
                 f"{dataset} needs a key: set CDSAPI_KEY to the token at {self.site}/profile, with no UID"
             )
         self.dataset, self.keep = dataset, keep
-        self.service = Service(dataset, patience, key.strip())
+        self.service = Service(dataset, limits, key.strip())
         self._note, self._download = folder / "job.json", folder / "download"
         # One try, because the client's own 500 would hold a call for 16 hours.
         self._client = cdsapi.Client(
@@ -113,7 +113,7 @@ class Jobs:
             self._download.unlink(missing_ok=True)
 
     def _wait_for(self, remote: Any) -> str:
-        longest_s = 6 * self.service.patience.pause_s
+        longest_s = 6 * self.service.limits.pause_s
         pause_s = longest_s / 60
         while (status := self.service.call(lambda: remote.status)) in UNFINISHED:
             if self.service.seconds_left() < pause_s + longest_s:

@@ -11,13 +11,13 @@ from typing import ClassVar, NamedTuple
 
 import pandas as pd
 
-from fire_ops.readers.extent import Bounds, area_name, snapped, utc_now
+from fire_ops.readers.extent import Bounds, area_name, snapped
 from fire_ops.readers.grids.ecmwf_files import open_parts
-from fire_ops.schema.days import DAY, describe
+from fire_ops.schema.days import DAY, describe, utc_now
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.weather.cds import Jobs, NoDataError, Request, TooLargeError
 from fire_ops.sources.weather.month_files import MonthFiles
-from fire_ops.sources.web import PATIENCE, Patience, load_notes, save_notes
+from fire_ops.sources.web import DEFAULT_LIMITS, RequestLimits, load_notes, save_notes
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class CdsArchive(ABC):
     key: str = field(repr=False)
     folder: Path
     bounds: Bounds
-    patience: Patience = PATIENCE
+    limits: RequestLimits = DEFAULT_LIMITS
     clock: Callable[[], datetime] = utc_now
 
     @property
@@ -82,11 +82,11 @@ class CdsArchive(ABC):
     def most_days(self) -> int:
         return COST_LIMIT // (COST_PER_FIELD * len(self.variables) * self.times_a_day)
 
-    def due(self, days: Iterable[date], edition: Edition) -> set[date]:
+    def to_download(self, days: Iterable[date], edition: Edition) -> set[date]:
         """The missing days of these days' months, and any preliminary day that may be final by now."""
         today = self.clock().date()
         asked = load_notes(self._asked_path(edition))
-        final, preliminary = self._held()
+        final, preliminary = self._downloaded()
 
         def rested(day: date, rest: timedelta) -> bool:
             return date.fromisoformat(asked.get(str(day), "1900-01-01")) + rest <= today
@@ -96,35 +96,37 @@ class CdsArchive(ABC):
 
         months = {pd.Period(day, "M") for day in days}
         whole_months = {date(m.year, m.month, d + 1) for m in months for d in range(m.days_in_month)}
-        due = {day for day in whole_months - final - preliminary if rested(day, DAY)}
+        wanted = {day for day in whole_months - final - preliminary if rested(day, DAY)}
         if edition.only_final:
-            due = set(filter(may_be_final, due))
+            wanted = set(filter(may_be_final, wanted))
         if not edition.only_preliminary:
-            due |= {day for day in preliminary if may_be_final(day) and rested(day, FINAL_RECHECK)}
-        return due
+            wanted |= {day for day in preliminary if may_be_final(day) and rested(day, FINAL_RECHECK)}
+        return wanted
 
     def download(self, days: list[date]) -> None:
         """Days that the store does not have yet are left out, and asked for again from tomorrow."""
-        if not any(self.due(days, edition) for edition in self.editions):
+        if not any(self.to_download(days, edition) for edition in self.editions):
             return
-        jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.patience, self._keep)
+        jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.limits, self._keep)
         with jobs.service.alone_in(self.months.folder):
             jobs.resume()
             last_day = jobs.last_day()
             if days and last_day < max(days):
                 log.info("%s ends on %s; later days are fetched when they appear", self.dataset, last_day)
             for edition in self.editions:
-                self._run_all(jobs, {day for day in self.due(days, edition) if day <= last_day}, edition)
+                self._run_all(
+                    jobs, {day for day in self.to_download(days, edition) if day <= last_day}, edition
+                )
 
     @abstractmethod
     def origins(self, days: Iterable[date]) -> dict[date, Origin]: ...
 
-    def absent(self, days: Sequence[date]) -> set[date]:
+    def not_downloaded(self, days: Sequence[date]) -> set[date]:
         return set(days) - self.origins(days).keys()
 
     def check(self) -> date:
         """Raises unless the store would take a request, and returns its last day."""
-        jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.patience, self._keep)
+        jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.limits, self._keep)
         last_day = jobs.last_day()
         jobs.try_out(self._request([last_day - 365 * DAY], self.editions[0]))
         return last_day
@@ -167,7 +169,7 @@ class CdsArchive(ABC):
             part = part.assign_coords(preliminary=part.preliminary | early).assign_coords(time=times)
             self.months.add(part[[name for name in self.variables if name in part]])
 
-    def _held(self) -> tuple[set[date], set[date]]:
+    def _downloaded(self) -> tuple[set[date], set[date]]:
         """The whole days on disk: the final ones and the preliminary ones."""
         stamps = self.months.stamps().reindex(columns=list(self.variables)).dropna()
         by_day = (stamps > 0).all(axis="columns").groupby(stamps.index.normalize())

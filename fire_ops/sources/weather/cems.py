@@ -8,9 +8,8 @@ from typing import ClassVar
 import pandas as pd
 import xarray as xr
 
-from fire_ops.readers.extent import digest, require_days
 from fire_ops.schema.variables import CEMS
-from fire_ops.sources.origin import Origin
+from fire_ops.sources.origin import Origin, digest, require_days
 from fire_ops.sources.weather.cds_archive import CdsArchive, Edition
 
 _REQUEST = {"product_type": "reanalysis", "system_version": "4_1", "grid": "0.25/0.25"}

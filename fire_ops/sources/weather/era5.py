@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import xarray as xr
 
-from fire_ops.readers.extent import Bounds, area_name, digest, require_days, snapped
+from fire_ops.readers.extent import Bounds, area_name, snapped
 from fire_ops.readers.grids.local_day import HOURLY, REQUIRED, hours_needed, to_local_days
 from fire_ops.readers.grids.running_totals import hourly_amounts
-from fire_ops.sources.origin import Origin
+from fire_ops.sources.origin import Origin, digest, require_days
 from fire_ops.sources.weather.cds_archive import CdsArchive, Edition
 from fire_ops.sources.weather.era5_intake import Intake, Reading
 from fire_ops.sources.weather.month_files import MonthFiles

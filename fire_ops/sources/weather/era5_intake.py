@@ -12,12 +12,13 @@ import pandas as pd
 from filelock import FileLock
 
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.extent import Bounds, digest
+from fire_ops.readers.extent import Bounds
 from fire_ops.readers.grids import running_totals
 from fire_ops.readers.grids.ecmwf_files import open_parts, step_h
 from fire_ops.readers.grids.ecmwf_values import in_ecmwf_units
 from fire_ops.readers.grids.local_day import ACCUMULATED, HOUR, HOURLY
 from fire_ops.readers.grids.running_totals import NOISE, Form, Sign, month_hours
+from fire_ops.sources.origin import digest
 from fire_ops.sources.weather.month_files import MonthFiles
 from fire_ops.sources.web import load_notes, save_notes
 

@@ -14,12 +14,12 @@ import xarray as xr
 
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.extent import Bounds, area_name, require_days, snapped, utc_now
+from fire_ops.readers.extent import Bounds, area_name, snapped
 from fire_ops.readers.grids.local_day import ACCUMULATED, HOUR, hours_needed, to_local_days
-from fire_ops.schema.days import DAY
-from fire_ops.sources.origin import Origin
+from fire_ops.schema.days import DAY, utc_now
+from fire_ops.sources.origin import Origin, require_days
 from fire_ops.sources.weather.open_data import STEPS_H, OpenData
-from fire_ops.sources.web import PATIENCE, Patience
+from fire_ops.sources.web import DEFAULT_LIMITS, RequestLimits
 
 RUN_INTERVAL = 12 * HOUR
 PUBLISHING_DELAY = 7 * HOUR  # at the least
@@ -42,7 +42,7 @@ class Forecast:
     bounds: Bounds
     utc_offset_h: float
     urls: Sequence[str]
-    patience: Patience = PATIENCE
+    limits: RequestLimits = DEFAULT_LIMITS
     clock: Callable[[], datetime] = utc_now
 
     def origins(self, days: Iterable[date]) -> dict[date, Origin]:
@@ -54,7 +54,7 @@ class Forecast:
 
     def fetch(self, days: Sequence[date]) -> None:
         """Tries every day, then raises the first failure. Finished days are kept either way."""
-        portal = OpenData(self.urls, snapped(self.bounds), self.patience)
+        portal = OpenData(self.urls, snapped(self.bounds), self.limits)
         failures = []
         with portal.service.alone_in(self._runs_folder):
             for day in sorted(days):
@@ -78,7 +78,7 @@ class Forecast:
     def check(self) -> None:
         """Raises unless a mirror has a step of yesterday's run with every parameter."""
         portal, run = (
-            OpenData(self.urls, snapped(self.bounds), self.patience),
+            OpenData(self.urls, snapped(self.bounds), self.limits),
             pd.Timestamp(self.clock().date() - DAY),
         )
         if portal.step(run, STEPS_H[1]) is None:

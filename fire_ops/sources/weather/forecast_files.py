@@ -10,7 +10,8 @@ import xarray as xr
 
 from fire_ops.config.sources import ForecastFiles
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.extent import Bounds, midnight_utc
+from fire_ops.readers.extent import Bounds
+from fire_ops.readers.grids.local_day import midnight_utc
 from fire_ops.schema.days import DAY
 from fire_ops.sources.origin import Origin
 from fire_ops.sources.weather.daily_netcdf import DailyFiles

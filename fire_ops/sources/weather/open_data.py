@@ -14,7 +14,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.readers.extent import Bounds
 from fire_ops.readers.grids.ecmwf_files import GRIB, GUST_NAMES, open_parts
 from fire_ops.readers.grids.local_day import ACCUMULATED, HOURLY
-from fire_ops.sources.web import PassingError, Patience, RefusedError, Service
+from fire_ops.sources.web import PassingError, RefusedError, RequestLimits, Service
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +26,8 @@ PARAMETERS = ["2t", "2d", "10u", "10v", "sp", *ACCUMULATED, *GUST_NAMES]
 class OpenData:
     """One spell of downloads. A mirror that fails is left alone for the rest of it."""
 
-    def __init__(self, urls: Sequence[str], bounds: Bounds, patience: Patience) -> None:
-        self.service = Service("ECMWF open data", patience)
+    def __init__(self, urls: Sequence[str], bounds: Bounds, limits: RequestLimits) -> None:
+        self.service = Service("ECMWF open data", limits)
         self._urls = list(urls)
         self._bounds = bounds
         self.last_failure: FireOpsError | None = None
