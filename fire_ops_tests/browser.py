@@ -36,7 +36,8 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, seconds=240, pause_s=0.5):
+def wait_for(condition, seconds=900, pause_s=0.5):
+    """Return the condition's first true result. The limit is only for one that never comes."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

@@ -32,9 +32,13 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def island_home(tmp_path_factory):
-    """A home folder with the demo's island up to `TODAY`, built once for all workers. Never change it."""
+    """A home folder with the demo's island up to `TODAY`, built once for all workers. Never change it.
+
+    Several runs of pytest on the same code share it if `FIRE_OPS_TEST_HOMES` names a folder.
+    """
     base = tmp_path_factory.getbasetemp()
-    home = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "island"
+    own = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    home = Path(os.environ.get("FIRE_OPS_TEST_HOMES") or own) / "island"
     with FileLock(f"{home}.lock"), pytest.MonkeyPatch.context() as patch:
         if not (done := home / "done").exists():
             use_home(patch, home)
