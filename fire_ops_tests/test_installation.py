@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -22,6 +23,19 @@ FROM_NPM = {
     *("tabulator_simple.min.css", "tabulator.min.js", "LICENSE-tabulator.txt"),
 }
 JOBS = "{ repositoriesOrError { ... on RepositoryConnection { nodes { jobs { name } } } } }"
+OFFLINE = """
+import pathlib, sys
+
+connections = pathlib.Path(__file__).with_name("connections")
+connections.touch()
+
+def refuse(event, arguments):
+    if event == "socket.connect":
+        connections.write_text(repr(arguments[1]))
+        raise OSError("offline")
+
+sys.addaudithook(refuse)
+"""
 
 
 def run(*command, **options):
@@ -119,10 +133,19 @@ def test_init_finds_its_template_and_outlines(installed, preset):
     assert json.loads(outlines.read_text())["features"]
 
 
-def test_the_demo_gives_a_bulletin_and_serve_shows_its_jobs_and_models(from_wheel):
-    run(from_wheel.command, "demo", **from_wheel.as_a_user())
-    page = (from_wheel.folder / ".fire_ops/data/demo/bulletin/latest.html").read_text()
-    assert all(words in page for words in ("Ember Island", "Leaflet", "Tabulator", "通报"))
+def test_the_demo_gives_a_bulletin_offline_and_serve_shows_its_jobs_and_models(from_wheel, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(OFFLINE)
+    printed = run(from_wheel.command, "demo", **from_wheel.as_a_user(PYTHONPATH=str(tmp_path)))
+    assert (tmp_path / "connections").read_text() == ""
+    bulletin, hint = printed.splitlines()[-2:]
+    path = Path(urlsplit(bulletin.split()[-1]).path)
+    page = path.read_text()
+    assert all(words in page for words in ("Ember Island", "imulated", "Leaflet", "Tabulator", "通报"))
+    store = from_wheel.folder / ".fire_ops/data/demo"
+    assert (store / "bulletin/latest.html").read_text() == page
+    assert list(store.glob(f"line_risk/*/{path.stem}.json"))
+    assert f"FIRE_OPS_CONFIG={from_wheel.folder}/.fire_ops/demo/region.toml" in hint
+    assert hint.endswith(" serve")
 
     ports = free_port(), free_port()
     dagster, mlflow = (f"http://127.0.0.1:{port}" for port in ports)

@@ -99,8 +99,7 @@ def small(tmp_path, monkeypatch):
         yield services
 
 
-@pytest.mark.long
-@pytest.mark.timeout(2400)
+@pytest.mark.study
 def test_sichuan_from_init_to_its_third_night(tmp_path, monkeypatch):
     with live_region(
         tmp_path, monkeypatch, ["sichuan"], World((97.0, 26.0, 109.0, 34.5), fires_a_day=3)
