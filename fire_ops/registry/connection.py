@@ -18,7 +18,7 @@ from fire_ops import home
 from fire_ops.errors import OutageError
 from fire_ops.registry.moving import point_at
 
-PATIENCE_S = 3
+TIMEOUT_S = 3
 FAULTS = (MlflowException, SQLAlchemyError, sqlite3.Error, OSError)
 
 logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -29,14 +29,14 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "1")
 
 
 def connect(uri: str) -> mlflow.MlflowClient | None:
-    """Return None if nothing answers. MLflow's own patience lasts for minutes."""
+    """Return None if nothing answers. MLflow's own retries last for minutes."""
     try:
         mlflow.set_tracking_uri(uri)
         mlflow.set_registry_uri(uri)
         if uri.startswith("http"):
-            http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=PATIENCE_S)
+            http_request(get_default_host_creds(uri), "/health", "GET", max_retries=1, timeout=TIMEOUT_S)
         elif uri.startswith(("postgresql", "mysql")):
-            sqlalchemy.create_engine(uri, connect_args={"connect_timeout": PATIENCE_S}).connect().close()
+            sqlalchemy.create_engine(uri, connect_args={"connect_timeout": TIMEOUT_S}).connect().close()
         elif uri.startswith("sqlite"):
             _follow_home(Path(sqlalchemy.make_url(uri).database or ""))
         return mlflow.MlflowClient(uri, uri)
