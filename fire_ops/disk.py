@@ -3,7 +3,7 @@
 import errno
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,8 +15,15 @@ def replacing(target: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(".part", ".", target.parent) as scratch:
         yield (draft := Path(scratch, target.name))
         sync(draft)
+        put_in_place({target: draft})
+
+
+def put_in_place(drafts: Mapping[Path, Path]) -> None:
+    """Replace each target with its synced draft, in order. Every local file is published by this."""
+    for target, draft in drafts.items():
         draft.replace(target)
-    sync(target.parent)
+    for folder in {target.parent for target in drafts}:
+        sync(folder)
 
 
 def make_folder(folder: Path) -> None:

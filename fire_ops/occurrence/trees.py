@@ -11,7 +11,7 @@ from typing import Any
 import lightgbm as lgb
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 
 MAX_LEAVES = 32
 # One thread gives the same trees on any machine, and loses little on tables this small.
@@ -123,11 +123,21 @@ def _score(
     return scores
 
 
+@intrinsic
+def _trailing_zeros(_: Any, bits: Any) -> tuple:
+    """The place of the lowest set bit, as one instruction of the processor."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: list) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return bits(bits), emit
+
+
 @numba.njit(inline="always")
 def _add_first_open(scores: np.ndarray, open_leaves: np.ndarray, values: np.ndarray) -> None:
     if len(values) > FEW_LEAVES:
         for cell in range(len(scores)):
-            scores[cell] += values[trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg]
+            scores[cell] += values[_trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg]
         return
     for leaf, value in enumerate(values):
         bit, up_to_it = np.uint32(1 << leaf), np.uint32((2 << leaf) - 1)

@@ -176,6 +176,7 @@ class CemsIndices(Fields, Fetched):
 
 
 def on_grid_of(other: xr.Dataset, fields: xr.Dataset) -> xr.Dataset:
+    """Interpolate fields to the latitudes and longitudes of other fields."""
     if same_grid(other, fields):
         return fields
     axes = {axis: other[axis].values for axis in AXES[1:]}
@@ -196,23 +197,21 @@ def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tu
         for name, units in (("latitude", "degrees_north"), ("longitude", "degrees_east"))
     }
     arrays = {name: fields[name].transpose(*AXES).values for name in sorted(map(str, fields))}
-    absent = {name: np.isnan(values).all(axis=(1, 2)) for name, values in arrays.items()}
+    missing = {name: np.isnan(values).all(axis=(1, 2)) for name, values in arrays.items()}
     required = [name for name in arrays if name in VARIABLES and VARIABLES[name].required]
-    is_blank = np.any([absent[name] for name in required], axis=0)
-    absent |= {name: absent[name] & ~is_blank for name in arrays if name in required or name not in VARIABLES}
-    last_kind, content = None, b""
+    is_blank = np.any([missing[name] for name in required], axis=0)
+    missing |= {
+        name: missing[name] & ~is_blank for name in arrays if name in required or name not in VARIABLES
+    }
+    last_kind, places = None, {name: axis.values for name, axis in axes.items()}
     for index, day in enumerate(fields.indexes["time"].date):
-        own = {name: values[index : index + 1] for name, values in arrays.items() if not absent[name][index]}
+        own = {name: values[index : index + 1] for name, values in arrays.items() if not missing[name][index]}
         time, provenance = formats.on_day(day), recipes[day].provenance
-        if (kind := (list(own), provenance)) == last_kind:
-            content = formats.refilled_netcdf(content, {**own, "time": time})
-        else:
+        if (kind := (list(own), provenance)) != last_kind:
             variables = {name: (AXES, values, {"units": units_of(name)}) for name, values in own.items()}
-            last_kind, content = (
-                kind,
-                formats.to_netcdf(xr.Dataset(variables, {"time": time, **axes}), provenance),
-            )
-        yield day, {"nc": content}
+            write = formats.netcdf_like(xr.Dataset(variables, {"time": time, **axes}), provenance)
+            last_kind = kind
+        yield day, {"nc": write({**own, **places, "time": time})}
 
 
 def units_of(name: str) -> str:

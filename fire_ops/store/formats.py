@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from typing import Any
@@ -23,27 +22,31 @@ from fire_ops.store import Provenance
 
 OUTSIDE = 255
 """The nodata value of class rasters: not Unknown, but no part of the region."""
-_LAYOUTS = deque[tuple[bytes, np.dtype]](maxlen=16)
-"""The headers of recent NetCDF files, and what follows each. Most days share one, and parsing it is slow."""
+_TIME = np.dtype(np.int32), {"units": "days since 1970-01-01", "long_name": "local day"}
 
 
 def to_netcdf(dataset: xr.Dataset, provenance: Provenance) -> bytes:
     """Write classic NetCDF. For files as small as a day, SciPy is several times as fast as xarray's writer."""
-    buffer = io.BytesIO()
-    with netcdf_file(buffer, "w", version=2) as file:
-        for dimension, size in dataset.sizes.items():
-            file.createDimension(dimension, size)
-        for name, variable in dataset.variables.items():
-            values, attributes = variable.values, variable.attrs
-            if name == "time":
-                values = values.astype("datetime64[D]").astype(np.int32)
-                attributes = {"units": "days since 1970-01-01", "long_name": "local day"}
-            stored = file.createVariable(name, values.dtype, variable.dims)
-            stored[...] = values
-            _set_attributes(stored, attributes)
-        _set_attributes(file, {"Conventions": "CF-1.8", **dataset.attrs, **provenance})
+    return netcdf_like(dataset, provenance)({name: each.values for name, each in dataset.variables.items()})
+
+
+def netcdf_like(dataset: xr.Dataset, provenance: Provenance) -> Callable[[Mapping[Any, np.ndarray]], bytes]:
+    """Declare a file once, and return a function that writes it with all its values, for loops over many days."""
+    file = netcdf_file(buffer := io.BytesIO(), "w", version=2)
+    for dimension, size in dataset.sizes.items():
+        file.createDimension(dimension, size)
+    for name, variable in dataset.variables.items():
+        kind, attributes = _TIME if name == "time" else (variable.dtype, variable.attrs)
+        _set_attributes(file.createVariable(name, kind, variable.dims), attributes)
+    _set_attributes(file, {"Conventions": "CF-1.8", **dataset.attrs, **provenance})
+
+    def write(arrays: Mapping[Any, np.ndarray]) -> bytes:
+        for name, stored in file.variables.items():
+            stored[...] = arrays[name].astype("datetime64[D]") if name == "time" else arrays[name]
         file.flush()
         return buffer.getvalue()
+
+    return write
 
 
 def _set_attributes(target: Any, attributes: Mapping[Any, Any]) -> None:
@@ -53,37 +56,18 @@ def _set_attributes(target: Any, attributes: Mapping[Any, Any]) -> None:
 
 
 def from_netcdf(content: bytes) -> xr.Dataset:
+    """Read a stored NetCDF file with its coordinates and attributes."""
     return xr.load_dataset(io.BytesIO(content), engine="scipy")
 
 
 def arrays_from_netcdf(content: bytes) -> dict[str, np.ndarray]:
     """Read values alone, for loops over many days."""
-    return {name: view.astype(view.dtype.newbyteorder("=")) for name, view in _views(content).items()}
-
-
-def refilled_netcdf(content: bytes, arrays: Mapping[str, np.ndarray]) -> bytes:
-    """Return what `to_netcdf` would have written with other values, for loops over many days."""
-    views = _views(buffer := bytearray(content))
-    for name, values in arrays.items():
-        views[name][...] = values.astype("datetime64[D]") if name == "time" else values
-    return bytes(buffer)
-
-
-def _views(content: bytes | bytearray) -> dict[str, np.ndarray]:
-    """Return the variables of a file from `to_netcdf`. They follow its header in order, each padded to 4 bytes."""
-    layout = next((layout for header, layout in tuple(_LAYOUTS) if content.startswith(header)), None)
-    if layout is None:
-        with netcdf_file(io.BytesIO(content)) as file:
-            arrays = {name: variable.data for name, variable in file.variables.items()}
-        starts = len(content) - np.cumsum([-(-each.nbytes // 4) * 4 for each in arrays.values()][::-1])[::-1]
-        kinds = [(each.dtype, each.shape) for each in arrays.values()]
-        layout = np.dtype({"names": list(arrays), "formats": kinds, "offsets": starts.tolist()})
-        _LAYOUTS.appendleft((bytes(content[: starts[0]]), layout))
-    record = np.frombuffer(content, layout, count=1).reshape(())
-    return {name: record[name] for name in layout.names or ()}
+    with netcdf_file(io.BytesIO(content)) as file:
+        return {name: v.data.astype(v.data.dtype.newbyteorder("=")) for name, v in file.variables.items()}
 
 
 def to_geoparquet(frame: gpd.GeoDataFrame, provenance: Provenance) -> bytes:
+    """Write a table as GeoParquet that carries its provenance."""
     buffer, tagged = io.BytesIO(), frame.reset_index(drop=True)
     tagged.attrs = dict(provenance)
     tagged.to_parquet(buffer, index=False)
@@ -108,6 +92,7 @@ def geoparquet_of_rows(frame: gpd.GeoDataFrame) -> Callable[[Sequence[int], Prov
 
 
 def from_geoparquet(content: bytes) -> gpd.GeoDataFrame:
+    """Read a stored GeoParquet file."""
     return gpd.read_parquet(io.BytesIO(content))
 
 
@@ -138,6 +123,7 @@ def to_geotiff(
 
 
 def from_geotiff(grid: Grid, content: bytes) -> np.ndarray:
+    """Return the values of the region's cells in a stored map."""
     with MemoryFile(content) as memory, memory.open() as raster:
         if (raster.shape, raster.transform) != (grid.inside.shape, grid.transform):
             raise FireOpsError(

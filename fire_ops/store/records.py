@@ -8,9 +8,7 @@ the grid, is `<product>/<product>.<suffix>`.
 import hashlib
 import json
 import posixpath
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from itertools import chain
@@ -21,6 +19,7 @@ from filelock import FileLock
 from fire_ops import home
 from fire_ops.errors import FireOpsError
 from fire_ops.store.storage import Storage
+from fire_ops.threads import in_threads
 
 FORMAT_VERSION = 1
 MARKER = "store.json"
@@ -31,6 +30,7 @@ Provenance = dict[str, str | int]
 
 
 def checksum(content: bytes) -> str:
+    """Return the hash by which a record knows a file."""
     return hashlib.sha256(content).hexdigest()[:32]
 
 
@@ -41,6 +41,8 @@ def fingerprint(*parts: Any) -> str:
 
 @dataclass(frozen=True)
 class Record:
+    """What publishes a day or a layer: its recipe, checksums and provenance."""
+
     recipe: str
     """A fingerprint of all that the files were made from."""
     checksums: dict[str, str]
@@ -87,16 +89,16 @@ class Store(Storage):
         record = Record(recipe, checksums, provenance, datetime.now(UTC).isoformat(timespec="seconds"))
         contents = {self.path(product, day, suffix): content for suffix, content in files.items()}
         last = {self.path(product, day, "json"): json.dumps(vars(record), indent=1).encode()}
-        standing = self._record(product, day)
-        if not standing or standing.checksums == checksums:
+        old = self._record(product, day)
+        if not old or old.checksums == checksums:
             self._write_all(contents)
-            if standing:  # a reader that found the old files damaged must be done withdrawing them
+            if old:  # a reader that found the old files damaged must be done withdrawing them
                 with self._replacing(product):
                     pass
             self._write_all(last)
             return
         # The old day stands until all of the new one has found room. Its record goes first, or after a crash
-        # it would vouch for a mix of both.
+        # it would publish a mix of both.
         with self._drafts(contents | last) as drafts, self._replacing(product):
             self.withdraw(product, day)
             self._put_in_place(drafts)
@@ -105,14 +107,7 @@ class Store(Storage):
         self, product: str, days: Iterable[tuple[date, Mapping[str, bytes], str, Provenance]]
     ) -> None:
         """Publish days as they are made, a few of them side by side on an object store."""
-        with ThreadPoolExecutor(most := min(self.at_once, DAYS_IN_FLIGHT)) as uploads:
-            pending = deque[Future[None]]()
-            for day in days:
-                pending.append(uploads.submit(self.publish, product, *day))
-                if len(pending) > most:
-                    pending.popleft().result()
-            for upload in pending:
-                upload.result()
+        list(in_threads(lambda day: self.publish(product, *day), days, min(self.at_once, DAYS_IN_FLIGHT)))
 
     def withdraw(self, product: str, day: date | None) -> None:
         self.remove(self.path(product, day, "json"))
@@ -198,14 +193,12 @@ class Store(Storage):
         return home.lock(posixpath.basename(self.root), f"{product}-swap")
 
     def _mismatched(self, product: str, records: Mapping[Any, Record]) -> list[Any]:
-        expected = {
+        listed = {
             day: {self.path(product, day, suffix): digest for suffix, digest in record.checksums.items()}
             for day, record in records.items()
         }
-        found = {
-            path: checksum(content) for path, content in self.fetch([*chain(*expected.values())]).items()
-        }
-        return [day for day, files in expected.items() if not files.items() <= found.items()]
+        found = {path: checksum(content) for path, content in self.fetch([*chain(*listed.values())]).items()}
+        return [day for day, files in listed.items() if not files.items() <= found.items()]
 
     def _look(self, product: str, day: date | None, suffix: str) -> _Look:
         found = self.fetch(paths := [self.path(product, day, each) for each in ("json", suffix)])

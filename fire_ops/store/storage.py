@@ -26,6 +26,8 @@ _remembered: dict[tuple[str, str], bytes] = {}
 
 
 class Storage:
+    """Reads and replaces whole files under a path or URL."""
+
     def __init__(self, url: str) -> None:
         self.url, self._redact = without_credentials(url), partial(redact, url=url)
         """`url` and `root` can be shown: neither holds credentials."""
@@ -123,9 +125,11 @@ class Storage:
                 self._put_in_place(drafts)
 
     def _put_in_place(self, drafts: Mapping[str, str]) -> None:
-        for path, draft in drafts.items():
-            self.fs.mv(draft, path)
-        self._sync(*set(map(posixpath.dirname, drafts)))
+        if self.is_local:
+            disk.put_in_place({Path(path): Path(draft) for path, draft in drafts.items()})
+        else:
+            for path, draft in drafts.items():
+                self.fs.mv(draft, path)
 
     def _sync(self, *paths: str) -> None:
         for path in paths if self.is_local else ():

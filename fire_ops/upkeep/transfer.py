@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fire_ops import home
@@ -12,6 +11,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.registry.transfer import copy_models
 from fire_ops.store import MARKER, Store
+from fire_ops.threads import in_threads
 
 UPLOADS_AT_ONCE = 8
 
@@ -48,7 +48,6 @@ def _copy_store(source: Store, target: Store) -> int:
             target.write(target.root + name, content)
 
     new = sorted(names(source) - names(target))
-    with ThreadPoolExecutor(UPLOADS_AT_ONCE) as uploads:
-        for records in (False, True):  # a record publishes its day, so it comes after the files
-            list(uploads.map(copy, [name for name in new if name.endswith(".json") == records]))
+    for records in (False, True):  # a record publishes its day, so it comes after the files
+        list(in_threads(copy, [name for name in new if name.endswith(".json") == records], UPLOADS_AT_ONCE))
     return len(new)

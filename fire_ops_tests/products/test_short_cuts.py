@@ -22,7 +22,7 @@ VARIABLES = st.lists(
 
 
 @given(VARIABLES, st.dates(date(1960, 1, 1), date(2060, 1, 1)))
-def test_netcdf_is_read_and_refilled_as_xarray_and_scipy_would(variables, day):
+def test_a_file_declared_once_gives_each_day_its_own_bytes_and_reads_as_in_xarray(variables, day):
     def dataset(day, seed):
         rng = np.random.default_rng(seed)
         arrays = {
@@ -31,11 +31,13 @@ def test_netcdf_is_read_and_refilled_as_xarray_and_scipy_would(variables, day):
         }
         return xr.Dataset(arrays, {"time": formats.on_day(day)})
 
-    first, second = formats.to_netcdf(dataset(date(2000, 1, 1), 0), {"a": "b"}), dataset(day, 1)
-    refilled = formats.refilled_netcdf(first, {name: v.values for name, v in second.variables.items()})
+    datasets = dataset(date(2000, 1, 1), 0), dataset(day, 1)
+    write = formats.netcdf_like(datasets[0], {"a": "b"})
 
-    assert refilled == formats.to_netcdf(second, {"a": "b"})
-    for content in (first, refilled):
+    for each in datasets:
+        content = write({name: v.values for name, v in each.variables.items()})
+        assert content == formats.to_netcdf(each, {"a": "b"})
+        xr.testing.assert_equal(formats.from_netcdf(content), each)
         expected = xr.load_dataset(io.BytesIO(content), engine="scipy", decode_times=False)
         np.testing.assert_equal(
             formats.arrays_from_netcdf(content), {name: v.values for name, v in expected.variables.items()}

@@ -36,14 +36,15 @@ def test_a_day_reads_back_with_its_provenance(store):
 @pytest.mark.parametrize("calls_before_fault", [0, 1, 2])
 def test_a_fault_never_publishes_a_mixed_day(store, monkeypatch, step, survivors, calls_before_fault):
     store.publish("risk", DAY, OLD, "old", {})
-    works, allowed = getattr(store.fs, step), iter(range(calls_before_fault))
+    owner, step = (Path, "replace") if step == "mv" and store.is_local else (store.fs, step)
+    works, allowed = getattr(owner, step), iter(range(calls_before_fault))
 
     def failing(*arguments):
         if next(allowed, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
         works(*arguments)
 
-    monkeypatch.setattr(store.fs, step, failing)
+    monkeypatch.setattr(owner, step, failing)
     with pytest.raises(OutageError, match="free space"):
         store.publish("risk", DAY, NEW, "new", {})
     records = store.records("risk", [DAY]).values()

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
+from fire_ops.disk import replacing
 from fire_ops.occurrence.paper.classifier import learner_named
 from fire_ops.occurrence.paper.scorer import PaperScorer
 from fire_ops.occurrence.search import Fold, Parameters, Trial, best, trial_table, tune, year_folds
@@ -18,6 +19,8 @@ OUTER_FOLDS, INNER_FOLDS = 10, 3
 
 
 class OuterFold(BaseModel):
+    """A learner's search and validation in one outer fold."""
+
     learner: str
     years: list[int]
     """Those that it is validated on."""
@@ -50,6 +53,7 @@ def metrics(fire: np.ndarray, log_odds: np.ndarray) -> dict[str, float]:
 
 
 def split(points: pd.DataFrame, count: int) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Return the training and test points of each fold of whole years."""
     folds = year_folds(points["date"].dt.year.to_numpy(), points["fire"].to_numpy(), count)
     return [(points.iloc[train], points.iloc[test]) for train, test in folds]
 
@@ -67,15 +71,16 @@ def outer_folds(
             continue
         fold = outer_fold(learner, train, test, drivers, trials, seed=number)
         if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.with_suffix(".part").write_text(fold.model_dump_json(), encoding="utf-8")
-            path.with_suffix(".part").replace(path)
+            with replacing(path) as draft:
+                draft.write_text(fold.model_dump_json(), encoding="utf-8")
         yield fold
 
 
 def outer_fold(
     learner: str, train: pd.DataFrame, test: pd.DataFrame, drivers: Sequence[str], trials: int, seed: int
 ) -> OuterFold:
+    """Tune a learner on inner folds of `train`, refit it, and validate it on `test`."""
+
     def inner_fold(seen: pd.DataFrame, unseen: pd.DataFrame) -> Fold:
         fit = PaperScorer.fitter(learner, seen, drivers)
         return lambda parameters: float(roc_auc_score(unseen["fire"], fit(parameters)(unseen)))
@@ -109,6 +114,7 @@ def winner(folds: Mapping[str, Sequence[OuterFold]]) -> str:
 
 
 def all_trials(folds: Mapping[str, Sequence[OuterFold]]) -> pd.DataFrame:
+    """Return the trials of every learner and fold as one table."""
     return pd.concat(
         trial_table(fold.trials).assign(model=name, fold=number, outer_auc=fold.metrics["auc"])
         for name, own in folds.items()
