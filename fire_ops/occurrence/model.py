@@ -24,10 +24,13 @@ GROUND_SHIFT = 0.5
 
 
 def ground_of(static: Columns) -> dict[str, tuple[float, float]]:
+    """Return the mean and spread of each static layer."""
     return {name: (float(np.nanmean(values)), float(np.nanstd(values))) for name, values in static.items()}
 
 
 class Scoring(Protocol):
+    """What a fitted learner offers, be it the default or one of the paper's."""
+
     def __call__(self, columns: Columns) -> np.ndarray:
         """Return log-odds, up to a constant."""
 
@@ -60,9 +63,13 @@ class Provenance(BaseModel):
     """The mean and spread of each static layer."""
     periods: list[tuple[date, date]]
     data_fingerprint: str
+    sampling: dict[str, int | float] = {}
+    """The settings by which its rows were drawn, if it recorded them."""
 
 
 class Facts(Provenance, Recipe):
+    """All that a model's `model.json` holds."""
+
     absent_features: list[str]
     """Optional features that the region lacked."""
     history_by_day: bool = False
@@ -74,6 +81,8 @@ class Facts(Provenance, Recipe):
 
 
 class OccurrenceModel:
+    """Gives the daily chance of a new fire in each cell, and its danger class."""
+
     def __init__(self, facts: Facts, scorer: Scoring, history: FireHistory) -> None:
         self.facts, self.history, self.scorer = facts, history, scorer
 

@@ -29,6 +29,7 @@ OPTIONAL = [
 
 
 def require_fires(fires: pd.DataFrame) -> None:
+    """Refuse to train on too few fires or years."""
     if len(fires) < MIN_FIRES or fires["date"].dt.year.nunique() < 2:
         raise FireOpsError(
             f"Training needs {MIN_FIRES} fire events over two years or more, and found {len(fires)} in "
@@ -37,6 +38,8 @@ def require_fires(fires: pd.DataFrame) -> None:
 
 
 class Trainer:
+    """Fits any recipe on one sample of cell-days, with or without some years."""
+
     def __init__(self, table: pd.DataFrame, points: pd.DataFrame, history: FireHistory) -> None:
         """Take the rows of `sampling` and the paper's matched points, both with their features."""
         # CEMS can stop and forecasts lack it, so the model learns only from what it will be served.
@@ -80,10 +83,13 @@ class Trainer:
         score, cell_days, fires = scorer(seen).astype(float), seen["weight"].to_numpy(), seen["fire"].sum()
         return brentq(lambda shift: expit(score + shift) @ cell_days - fires, -200, 200)
 
-    def held_out(self, recipe: Recipe, years: Collection[int]) -> np.ndarray:
-        """Return the probability for the rows of some years, from a model that saw none of their fires."""
+    def held_out(
+        self, recipe: Recipe, years: Collection[int], rows: pd.DataFrame | None = None
+    ) -> np.ndarray:
+        """Return the probability for some years' rows, its own or those given, from a model fitted without them."""
+        rows = self.rows_of(years, years) if rows is None else self._with_history(rows, years)
         scorer = self.fitter(recipe.learner, recipe.features, years)(recipe.parameters)
-        return expit(scorer(self.rows_of(years, years)) + self.offset(scorer, years))
+        return expit(scorer(rows) + self.offset(scorer, years))
 
     def model(
         self, recipe: Recipe, provenance: Provenance, class_percentiles: Sequence[float]

@@ -16,6 +16,8 @@ from fire_ops.schema.classes import DANGER, UNKNOWN
 SEASONS = np.array(["Dec-Feb", "Mar-May", "Jun-Aug", "Sep-Nov"])
 ZONES = np.array(["South-west", "South-east", "North-west", "North-east"])
 RELIABILITY_EDGES = (0, 0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.997, 1)
+BASELINE_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#000000", "#56b4e9", "#999999")
+"""None is red, which is the model's own."""
 
 
 def skill_sections(table: pd.DataFrame, scores: pd.DataFrame, model: OccurrenceModel) -> list[Section]:
@@ -92,11 +94,11 @@ def _curves(table: pd.DataFrame, scores: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(12, 3.6))
     caught, precise, reliable = figure.subplots(1, 3, gridspec_kw={"wspace": 0.3})
     flagged = np.geomspace(1e-3, 1, 200)
+    baselines = zip(scores.columns.drop(MODEL), BASELINE_COLOURS, strict=False)
+    styles = {name: {"color": colour, "linewidth": 1.2} for name, colour in baselines}
+    styles[MODEL] = {"color": ACCENT, "linewidth": 2.5}
     for name, column in scores.items():
-        score, style = (
-            column.to_numpy(),
-            {"color": ACCENT, "linewidth": 2.5} if name == MODEL else {"linewidth": 1},
-        )
+        score, style = column.to_numpy(), styles[name]
         caught.plot(
             flagged, (1 - skill.ranks(table, score) < flagged[:, None]).mean(axis=1), label=name, **style
         )

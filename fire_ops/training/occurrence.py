@@ -24,6 +24,8 @@ from fire_ops.training.review import Candidate, Comparison, submit
 
 EXPLAINED_FIRES, DRIFT_ROWS = 200, 5000
 RELABELLED_SHARE = 0.1
+SAMPLING = {"background_rows", "max_share_off_fuel"}
+"""The settings that decide which rows a model is fitted on."""
 
 
 def training_days(pipeline: Pipeline, until_year: int) -> list[date]:
@@ -37,6 +39,7 @@ def unfinished_labels(pipeline: Pipeline, days: Sequence[date]) -> list[date]:
 
 
 def trainer_for(pipeline: Pipeline, days: Sequence[date]) -> Trainer:
+    """Draw the training rows of some days from the store."""
     grid, settings = pipeline.grid, pipeline.region.occurrence
     require_fires(fires := labelled.fire_events(pipeline, days))
     parts = (
@@ -96,7 +99,7 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
         metrics={f"cv_{name}": value for name, value in held_out.items()}
         | {"fires": fires, "days": len(days)},
         baseline=simplest,
-        champion=_against_champion(pipeline, trainer, recipe),
+        champion=_against_champion(pipeline, days, trainer, recipe),
         miscalibration=skill.miscalibration(table, probability),
         relabelled=_relabelled(pipeline, model),
         sections=[
@@ -109,6 +112,7 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
 
 
 def compare(table: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray, rival: str, where: str) -> Comparison:
+    """Compare two scores of a table's rows by how they rank its new fires."""
     gains = skill.ranks(table, ours) - skill.ranks(table, theirs)
     return Comparison.of(
         rival, f"gain in whole-grid AUC {where}", gains, table.loc[table["new_fire"], "date"]
@@ -126,6 +130,7 @@ def _provenance(pipeline: Pipeline, days: Sequence[date]) -> Provenance:
         ground=ground_of(pipeline.feature_grid.cell_features.static),
         periods=[(run[0], run[-1]) for run in stretches(days)],
         data_fingerprint=fingerprint(pipeline.static_layers.digest(), digests),
+        sampling=region.occurrence.model_dump(include=SAMPLING),
     )
 
 
@@ -151,8 +156,10 @@ def _relabelled(pipeline: Pipeline, model: OccurrenceModel) -> str | None:
     return None
 
 
-def _against_champion(pipeline: Pipeline, trainer: Trainer, recipe: Recipe) -> Comparison | None:
-    """Compare on the newest year. A champion that has seen it is fitted again without it, by its own recipe."""
+def _against_champion(
+    pipeline: Pipeline, days: Sequence[date], trainer: Trainer, recipe: Recipe
+) -> Comparison | None:
+    """Compare on the newest year. A champion that has seen it is fitted again without it, as it was trained."""
     if not (version := pipeline.registry.champion("occurrence")):
         return None
     rival, year = f"the champion (version {version.number})", trainer.fire_years[-1]
@@ -163,7 +170,19 @@ def _against_champion(pipeline: Pipeline, trainer: Trainer, recipe: Recipe) -> C
         served = {name: rows[name].to_numpy() for name in trainer.features}
         theirs = champion.probability(served, rows["cell"].to_numpy(), pd.DatetimeIndex(rows["date"]))
         if champion.facts.periods[-1][1].year >= year:
-            theirs, where = trainer.held_out(champion.facts, [year]), f"on {year}, both refitted without it"
+            own = _trainer_of(champion, pipeline, days) or trainer
+            theirs, where = own.held_out(champion.facts, [year], rows), f"on {year}, both refitted without it"
+            if not champion.facts.sampling:
+                where += " on one sample, since the champion did not record how its own was drawn"
     except FireOpsError as error:
         return Comparison(rival, f"it cannot score this data ({str(error).rstrip('.')})")
     return compare(rows, trainer.held_out(recipe, [year]), theirs, rival, where)
+
+
+def _trainer_of(champion: OccurrenceModel, pipeline: Pipeline, days: Sequence[date]) -> Trainer | None:
+    """Draw rows from the champion's own days and by its own settings, unless those are the challenger's too."""
+    region, own_days = pipeline.region, list(filter(champion.trained_on, days))
+    settings = region.occurrence.model_copy(update=champion.facts.sampling)
+    if settings == region.occurrence and own_days == list(days):
+        return None
+    return trainer_for(Pipeline(region.model_copy(update={"occurrence": settings})), own_days)
