@@ -15,6 +15,7 @@ DAGSTER_FILES = Path(__file__).parent / "orchestration"
 
 
 def home() -> Path:
+    """Return the folder that holds all local state."""
     return Path(os.environ.get("FIRE_OPS_HOME") or ".fire_ops").expanduser().resolve()
 
 
@@ -41,6 +42,7 @@ def store_url() -> str:
 
 
 def mlflow_uri() -> str:
+    """Return the address of MLflow: the environment's, or else a database in the home folder."""
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{folder('mlflow') / 'mlflow.db'}"
 
 

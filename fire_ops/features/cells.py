@@ -44,6 +44,8 @@ class Regridder:
 
 
 class CellFeatures:
+    """Turns a day's fields on the weather's grid into features of the region's cells."""
+
     def __init__(self, grid: Grid, static: xr.Dataset, has_weather: xr.DataArray) -> None:
         self.static = {str(name): static[name].values[grid.inside] for name in static if name != "crs"}
         self.regrid = Regridder(grid, has_weather)

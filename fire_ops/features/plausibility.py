@@ -21,6 +21,8 @@ KNOTS, KM_H = np.log(1.944), np.log(3.6)
 
 
 class Doubt(NamedTuple):
+    """Why a day's weather is suspect, and whether it is disbelieved."""
+
     reason: str
     """One sentence that names the variable and the likely cause."""
     unknown: bool
@@ -165,6 +167,8 @@ def misplaced_maps(case: Case) -> Flags:
 
 
 class Units(NamedTuple):
+    """The shifts in level that wrong units would cause in some variables."""
+
     names: tuple[str, ...]
     least_spread: float
     shifts: list[tuple[float, float]]

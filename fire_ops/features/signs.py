@@ -58,6 +58,7 @@ def climate(years: Callable[[], Iterator[xr.Dataset]]) -> xr.Dataset:
 
 
 def same_grid(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> bool:
+    """Tell whether two sets of fields have the same latitudes and longitudes."""
     return all(np.array_equal(one[axis], other[axis]) for axis in AXES[1:])
 
 

@@ -39,16 +39,19 @@ class Baseline:
 
 
 def gaussian(fires: pd.DataFrame, encoder: WeatherEncoder, seeds: Sequence[int]) -> Baseline:
+    """Fit one Gaussian to the fires' weather, with a tuned ridge."""
     return _tuned(_mixture, [(1, ridge) for ridge in RIDGES], fires, encoder, seeds)
 
 
 def mixture(fires: pd.DataFrame, encoder: WeatherEncoder, seeds: Sequence[int]) -> Baseline:
+    """Fit a Gaussian mixture to the fires' weather, with a tuned size and ridge."""
     most = (~latest_dates(fires)).sum() / len(encoder.variables)
     settings = [(count, ridge) for count in COMPONENTS for ridge in RIDGES if count <= most]
     return _tuned(_mixture, settings, fires, encoder, seeds)
 
 
 def kernel_density(fires: pd.DataFrame, encoder: WeatherEncoder, seeds: Sequence[int]) -> Baseline:
+    """Fit a kernel density to the fires' weather, with a tuned bandwidth."""
     return _tuned(_kernels, BANDWIDTHS, fires, encoder, seeds)
 
 

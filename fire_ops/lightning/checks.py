@@ -14,6 +14,7 @@ FAIR_COVERAGE = 0.7, 0.9
 
 
 def held_out_nll(model: LightningModel, fires: pd.DataFrame) -> np.ndarray:
+    """Return the negative log-likelihood of each fire's weather."""
     return model.density.nll(model.card.weather.steps.dequantise(fires, seed=0))[0]
 
 
@@ -36,6 +37,7 @@ def later_coverage(model: LightningModel, calibration: pd.DataFrame) -> Estimate
 
 
 def miscalibration(coverage: Estimate | None) -> str | None:
+    """Say what is wrong, if the 80% region clearly holds too few or too many later fires."""
     least, most = FAIR_COVERAGE
     if coverage and (coverage.high < least or coverage.low > most):
         return "its 80% region holds {:.0%} of the next year's fires, {:.0%} to {:.0%}".format(*coverage)

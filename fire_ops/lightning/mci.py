@@ -19,4 +19,5 @@ def in_80_percent_region(index: np.ndarray) -> np.ndarray:
 
 
 def categories(index: np.ndarray) -> pd.Categorical:
+    """Return the category of each value of the index."""
     return pd.cut(index, [*LOWEST_MCI.values(), np.inf], right=False, labels=list(LOWEST_MCI))

@@ -55,6 +55,8 @@ class Card:
 
 @dataclass(frozen=True)
 class LightningModel:
+    """A trained density of the weather of lightning fires, with the card that says how to use it."""
+
     card: Card
     density: FlowDensity
 

@@ -58,6 +58,7 @@ def split_records(
 
 
 def require_enough(split: Split, part: str, years: str) -> None:
+    """Refuse a part of the split that has too few records or dates."""
     fires = getattr(split, part)
     records, dates = len(fires), fires["date"].nunique()
     if records >= LEAST_RECORDS[part] and dates >= LEAST_DATES[part]:
@@ -72,6 +73,7 @@ def require_enough(split: Split, part: str, years: str) -> None:
 
 
 def years_of(fires: pd.DataFrame) -> range:
+    """Return the years from the first fire's to the last one's."""
     return range(fires["date"].min().year, fires["date"].max().year + 1)
 
 

@@ -31,6 +31,8 @@ Statistic = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Study:
+    """The results of the lightning paper's experiments on one set of records."""
+
     split: Split
     model: LightningModel
     metrics: pd.DataFrame

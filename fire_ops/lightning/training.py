@@ -46,6 +46,7 @@ class Examples(NamedTuple):
 
 
 def best_device() -> str:
+    """Return the GPU's name in PyTorch if there is one, or else the CPU's."""
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 

@@ -42,6 +42,7 @@ def table_1_variables(days: pd.DataFrame) -> list[str]:
 
 
 def require_columns(days: pd.DataFrame, names: Sequence[str]) -> None:
+    """Refuse days that lack a variable of the model."""
     if missing := [name for name in names if name not in days]:
         raise FireOpsError(f"The lightning model needs {', '.join(missing)}: give days with these columns.")
 

@@ -16,6 +16,8 @@ FLOOR = 0.05
 
 
 class Density(NamedTuple):
+    """How one layer of past fires is smoothed."""
+
     of_events: bool
     """Or else of all detections. Faint ones make poor labels, but being many they map fire use in finer detail."""
     scale_m: float

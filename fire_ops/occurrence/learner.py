@@ -69,6 +69,8 @@ RIDGE = 3.0
 
 
 class Term(NamedTuple):
+    """One feature of the regression, with its scale and coefficient."""
+
     feature: str
     scale: str
     coefficient: float
@@ -79,6 +81,8 @@ class Term(NamedTuple):
 
 
 class Regression(NamedTuple):
+    """A logistic regression on a few scaled features."""
+
     terms: tuple[Term, ...]
     intercept: float
 

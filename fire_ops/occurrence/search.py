@@ -20,6 +20,8 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 class Trial(NamedTuple):
+    """One set of parameters that a search tried, and its skill."""
+
     parameters: Parameters
     skill: float
     """The mean over the folds that it ran."""
@@ -63,8 +65,10 @@ def tune(
 
 
 def best(trials: Sequence[Trial]) -> Trial:
+    """Return the most skilful trial that ran all its folds."""
     return max((trial for trial in trials if not trial.pruned), key=lambda trial: trial.skill)
 
 
 def trial_table(trials: Sequence[Trial]) -> pd.DataFrame:
+    """Return a row for each trial, with its skill and parameters."""
     return pd.DataFrame({"inner_auc": t.skill, "pruned": t.pruned, **t.parameters} for t in trials)

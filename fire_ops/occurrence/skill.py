@@ -22,6 +22,7 @@ def classify(probability: np.ndarray, breaks: Sequence[float]) -> np.ndarray:
 
 
 def is_background(table: pd.DataFrame) -> np.ndarray:
+    """Tell which rows are the uniform sample of cell-days without a fire."""
     return (~table["fire"] & (table["weight"] > 0)).to_numpy()
 
 
@@ -37,10 +38,12 @@ def ranks(table: pd.DataFrame, score: np.ndarray) -> np.ndarray:
 
 
 def expected_over_observed(table: pd.DataFrame, probability: np.ndarray) -> float:
+    """Return the fires that the probabilities expect, over those that burned."""
     return float(probability @ table["weight"].to_numpy()) / max(int(table["fire"].sum()), 1)
 
 
 def measures(table: pd.DataFrame, score: np.ndarray) -> dict[str, float]:
+    """Return a score's AUCs, and the share of new fires in its top cell-days."""
     rank = ranks(table, score)
     cell_year = table["cell"].to_numpy() * 10_000 + table["date"].dt.year.to_numpy()
     return {

@@ -33,6 +33,7 @@ Doubts = dict[date, Doubt]
 
 
 def as_provenance(doubt: Doubt | None) -> Provenance:
+    """Return what a day's record says of a doubt."""
     return {"doubt": doubt.reason, "disbelieved": int(doubt.unknown)} if doubt else {}
 
 

@@ -51,6 +51,8 @@ class Facts(BaseModel):
 
 @dataclass(frozen=True)
 class LightningVersion:
+    """A lightning model as the registry keeps it, with what it was trained on."""
+
     model: "LightningModel"
     facts: Facts
 

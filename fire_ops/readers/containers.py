@@ -26,6 +26,8 @@ NAME_ENCODINGS = ["utf_8", "gb18030", "cp437"]
 
 
 class Member(NamedTuple):
+    """A file to read, which may have come out of an archive."""
+
     file: Path
     """Where to read it."""
     name: Path

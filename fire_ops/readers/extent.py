@@ -20,3 +20,14 @@ def snapped(bounds: Bounds, step_deg: float = WEATHER_STEP_DEG) -> Bounds:
 def area_name(bounds: Bounds) -> str:
     """Names downloads, so that a changed region never reuses those of another area."""
     return "_".join(f"{edge:g}" for edge in bounds)
+
+
+def widened(bounds: Bounds, margin_deg: float) -> Bounds:
+    """Return the bounds with a margin on every side, as far as the globe goes."""
+    west, south, east, north = bounds
+    return (
+        max(west - margin_deg, -180),
+        max(south - margin_deg, -90),
+        min(east + margin_deg, 180),
+        min(north + margin_deg, 90),
+    )

@@ -11,6 +11,7 @@ MAX_VECTOR_MB = 4_000
 
 
 def require_size(path: Path, size_bytes: int, limit_mb: int) -> None:
+    """Refuse a file that is larger than a limit."""
     if size_bytes > limit_mb * 1e6:
         raise FireOpsError(
             f"{path} holds more than the limit of {limit_mb:,} MB: cut it to the region and years needed"
@@ -36,6 +37,7 @@ def require_file(path: Path, limit_mb: int) -> None:
 
 
 def require_cells(path: Path, rows: int, columns: int) -> None:
+    """Refuse a table with too many cells."""
     if rows * columns > MAX_TABLE_CELLS:
         raise FireOpsError(
             f"{path} has {rows:,} rows of {columns:,} columns, more than the limit of "

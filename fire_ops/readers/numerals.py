@@ -55,4 +55,5 @@ def decimal_marks(texts: Iterable[str]) -> set[str]:
 
 
 def has_doubtful_comma(text: str) -> bool:
+    """Tell whether a number's comma could mark decimals as well as thousands."""
     return "," in text and bool(_EITHER_WAY.fullmatch(text))

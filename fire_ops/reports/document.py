@@ -14,6 +14,8 @@ INK, ACCENT = "#2b6a99", "#c0392b"
 
 
 class Section(NamedTuple):
+    """A titled part of a report."""
+
     title: str
     text: str = ""
     table: pd.DataFrame | None = None
@@ -21,6 +23,7 @@ class Section(NamedTuple):
 
 
 def page(title: str, sections: Sequence[Section]) -> str:
+    """Return the HTML of a report."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader("fire_ops.reports"), autoescape=True)
     return templates.get_template("document.html").render(
         title=title, sections=sections, image=lambda figure: data_url(figure, DPI), cell=_cell

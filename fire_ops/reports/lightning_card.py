@@ -12,6 +12,7 @@ from fire_ops.reports.lightning_study import as_map, composition, draw_records, 
 
 
 def summary(model: LightningModel, split: Split, coverage: Estimate | None) -> str:
+    """Say in a few sentences what the model was trained on, and how well it holds."""
     trained, calibrated = (
         f"{len(fires):,} fires of {fires['date'].min():%Y-%m} to {fires['date'].max():%Y-%m}"
         for fires in split[:2]
@@ -29,6 +30,7 @@ def summary(model: LightningModel, split: Split, coverage: Estimate | None) -> s
 
 
 def card_sections(model: LightningModel, split: Split) -> list[Section]:
+    """Return the lightning model's own sections of its card, with the records' places blurred."""
     records, scores = (Figure(figsize=(11, 4), layout="constrained") for _ in range(2))
     draw_records(Split(*map(blurred, split)), records)
     _draw_mci(blurred(split.calibration).assign(mci=model.mci(split.calibration)), scores)

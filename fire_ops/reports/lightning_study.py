@@ -77,6 +77,7 @@ def _sections(study: Study) -> list[str]:
 
 
 def lift_verdict(card: Card) -> str:
+    """Say whether lift is published, and why."""
     skill = ", where its AUC is {:.3f} ({:.3f} to {:.3f})".format(*card.lift_auc) if card.lift_auc else ""
     return (
         f"Lift {'is' if card.published_lift else 'is not'} published: that needs an interval wholly above 0.5 "
@@ -85,6 +86,7 @@ def lift_verdict(card: Card) -> str:
 
 
 def composition(split: Split) -> pd.DataFrame:
+    """Return a table of the records in each part of the split."""
     parts = {"all": pd.concat(split), **split._asdict()}
     sectors = sorted(parts["all"][SECTOR].unique()) if SECTOR in parts["all"] else []
     rows = {
@@ -126,6 +128,7 @@ def _markdown(table: pd.DataFrame) -> str:
 
 
 def draw_records(split: Split, figure: Figure) -> None:
+    """Draw the records by place, year and month."""
     fires = pd.concat(split)
     places, years, months = figure.subplots(1, 3)
     for sector, group in fires.groupby(SECTOR) if SECTOR in fires else [("records", fires)]:
@@ -165,5 +168,6 @@ def _mci_map(study: Study, figure: Figure) -> None:
 
 
 def as_map(axes: Axes, fires: pd.DataFrame, title: str) -> None:
+    """Label axes as a map, with true proportions at the fires' latitude."""
     aspect = 1 / np.cos(np.radians(fires["latitude"].mean()))
     axes.set(title=title, xlabel="Longitude", ylabel="Latitude", aspect=aspect)

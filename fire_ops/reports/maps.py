@@ -14,6 +14,7 @@ from fire_ops.schema.classes import UNKNOWN, Level
 
 
 def class_map(grid: Grid, classes: np.ndarray, levels: Mapping[int, Level], title: str) -> Figure:
+    """Draw each cell in the colour of its class."""
     figure = Figure(figsize=(7, 5), layout="compressed")
     axes = figure.subplots()
     palette = ListedColormap([levels[code].colour for code in sorted(levels)])
@@ -33,6 +34,7 @@ def class_map(grid: Grid, classes: np.ndarray, levels: Mapping[int, Level], titl
 
 
 def data_url(figure: Figure, dpi: int) -> str:
+    """Return a figure as a PNG that a page can hold."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -23,6 +23,8 @@ EQUAL_BREAKS = (0.8, 0.6, 0.4, 0.2)
 
 
 class DayMap(NamedTuple):
+    """The study's output for every cell on one day."""
+
     grid: Grid
     day: date
     output: np.ndarray

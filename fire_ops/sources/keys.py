@@ -15,4 +15,5 @@ def copernicus_key() -> str:
 
 
 def firms_key() -> str:
+    """Return the FIRMS key from the environment, or an empty string."""
     return os.environ.get("FIRMS_MAP_KEY", "").strip()

@@ -13,6 +13,8 @@ Data = TypeVar("Data", covariant=True)
 
 
 class Origin(NamedTuple):
+    """Where a day's data comes from, and whether it is final."""
+
     source: str
     status: Status
     revision: str
@@ -20,6 +22,8 @@ class Origin(NamedTuple):
 
 
 class Source(Protocol[Data]):
+    """A provider of days: a service, or the user's files."""
+
     def fetch(self, days: Sequence[date]) -> None:
         """Download what the days need. Nothing else uses the network."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fire_ops.config import Region
-from fire_ops.readers.extent import WEATHER_STEP_DEG, Bounds
+from fire_ops.readers.extent import WEATHER_STEP_DEG, Bounds, widened
 from fire_ops.schema.days import utc_now
 from fire_ops.sources.web import RequestLimits
 
@@ -18,6 +18,8 @@ GROUND_MARGIN_DEG = 0.2
 
 @dataclass(frozen=True)
 class Site:
+    """The region, its bounds, the folder for downloads, and the night if the run is one."""
+
     region: Region
     bounds: Bounds
     folder: Path
@@ -27,17 +29,17 @@ class Site:
 
     @property
     def ground_bounds(self) -> Bounds:
-        return self._widened(GROUND_MARGIN_DEG)
+        return widened(self.bounds, GROUND_MARGIN_DEG)
 
     @property
     def era5_bounds(self) -> Bounds:
-        return self._widened(WEATHER_STEP_DEG)
+        return widened(self.bounds, WEATHER_STEP_DEG)
 
     @property
     def around_weather(self) -> Bounds:
         """Bounds that hold every point of the weather's grid."""
         on_era5_grid = self.region.weather.source == "era5"
-        return self.era5_bounds if on_era5_grid else self._widened(FOREIGN_GRID_MARGIN_DEG)
+        return self.era5_bounds if on_era5_grid else widened(self.bounds, FOREIGN_GRID_MARGIN_DEG)
 
     @property
     def limits(self) -> RequestLimits:
@@ -55,7 +57,3 @@ class Site:
     def live(self, bounds: Bounds) -> dict[str, Any]:
         """Return the arguments that every service's client takes."""
         return {"folder": self.folder, "bounds": bounds, "limits": self.limits, "clock": self.issue_time}
-
-    def _widened(self, margin_deg: float) -> Bounds:
-        west, south, east, north = self.bounds
-        return west - margin_deg, south - margin_deg, east + margin_deg, north + margin_deg

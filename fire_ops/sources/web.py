@@ -211,5 +211,6 @@ def load_notes(path: Path) -> dict[str, Any]:
 
 
 def save_notes(path: Path, notes: dict[str, Any]) -> None:
+    """Replace what a source remembers between runs."""
     with replacing(path) as draft:
         draft.write_text(json.dumps(notes))

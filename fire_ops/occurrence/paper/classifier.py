@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Classifier(ABC):
+    """What each of the paper's four learners offers."""
+
     TABLE_2: ClassVar[dict[str, Any]]
     """The paper's optimum, which serves when years are too few for a search."""
 
@@ -47,4 +49,5 @@ class Classifier(ABC):
 
 
 def learner_named(name: str) -> type[Classifier]:
+    """Import a learner by its name in the region file."""
     return pkgutil.resolve_name(LEARNERS[name])

@@ -22,6 +22,8 @@ def drivers_among(available: Collection[str]) -> list[str]:
 
 
 class Encoding(NamedTuple):
+    """Turns the drivers into a learner's numeric inputs, as they were in training."""
+
     continuous: list[str]
     means: list[float]
     spreads: list[float]

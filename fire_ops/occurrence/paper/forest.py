@@ -29,6 +29,8 @@ _NODE = np.dtype(
 
 
 class RandomForest(Classifier):
+    """The paper's random forest, kept as an array of nodes."""
+
     TABLE_2: ClassVar = {"n_estimators": 426, "max_depth": 15, "min_samples_split": 9, "min_samples_leaf": 2}
 
     def __init__(self, nodes: np.ndarray) -> None:

@@ -19,6 +19,8 @@ MANY_ROWS = 10_000
 
 
 class LightGBM(Classifier):
+    """The paper's LightGBM classifier."""
+
     TABLE_2: ClassVar = {
         "n_estimators": 283,
         "learning_rate": 0.0492,

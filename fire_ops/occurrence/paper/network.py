@@ -18,6 +18,8 @@ WIDTHS = (32, 64, 128)
 
 
 class Network(Classifier):
+    """The paper's neural network."""
+
     TABLE_2: ClassVar = {
         "hidden_layer_sizes": [64, 128],
         "dropout_rate": 0.102,

@@ -15,6 +15,8 @@ from fire_ops.occurrence.search import Parameters
 
 
 class PaperScorer(NamedTuple):
+    """One of the paper's fitted learners, with the encoding of its inputs."""
+
     learner: str
     encoding: Encoding
     classifier: Classifier

@@ -11,6 +11,8 @@ EXPLAINED_ROWS = 600
 
 
 class Study:
+    """The results of the occurrence paper's comparison of learners."""
+
     def __init__(
         self,
         folds: Mapping[str, Sequence[nested.OuterFold]],

@@ -14,6 +14,8 @@ _FIXED = {"objective": "binary:logistic", "tree_method": "hist", "max_bin": 32, 
 
 
 class XGBoost(Classifier):
+    """The paper's XGBoost classifier."""
+
     TABLE_2: ClassVar = {
         "n_estimators": 471,
         "learning_rate": 0.0114,

@@ -97,6 +97,7 @@ def require_own_legend(source: LandCoverFiles, codes: np.ndarray) -> None:
 
 
 def shares_of(codes: np.ndarray) -> Shares:
+    """Return each code's share of the pixels that are not fill values."""
     counts = pd.Series(codes.ravel()).value_counts()
     counts = counts[~_is_fill(counts.index.to_numpy())]
     return dict(zip(counts.index.tolist(), counts / counts.sum(), strict=True))

@@ -43,6 +43,7 @@ NAMES = {other: name for name, others in OTHER_NAMES.items() for other in (name,
 
 
 def is_ecmwf_file(start: bytes) -> bool:
+    """Tell whether a file begins as ZIP, GRIB or NetCDF does."""
     return start.startswith(ZIP + GRIB + NETCDF)
 
 

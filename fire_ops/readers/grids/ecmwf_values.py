@@ -11,6 +11,8 @@ from fire_ops.schema.variables import MOST_RAIN_MM
 
 
 class Quantity(NamedTuple):
+    """The units of one of ECMWF's variables, and its possible values."""
+
     units: str
     lowest: float
     highest: float

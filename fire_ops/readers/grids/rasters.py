@@ -169,6 +169,7 @@ def zipped_rasters(path: Path) -> list[str]:
 
 @contextmanager
 def open_raster(source: RasterFiles, path: Path) -> Iterator[tuple[rasterio.DatasetReader, CRS]]:
+    """Open a raster with its CRS, or say why it cannot be read."""
     try:
         if len(members := zipped_rasters(path)) > 1:
             raise FireOpsError(

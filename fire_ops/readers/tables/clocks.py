@@ -39,6 +39,8 @@ _AFTERNOON = {"p", "下午", "傍晚", "晚上"}
 
 
 class Clock(NamedTuple):
+    """A time of day, with its UTC offset if it states one."""
+
     since_midnight: timedelta
     utc_offset: timedelta | None = None
 

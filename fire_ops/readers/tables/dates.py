@@ -41,6 +41,8 @@ _CHINESE_DIGITS = str.maketrans("〇○零一二三四五六七八九", "0001234
 
 
 class Moment(NamedTuple):
+    """A day, with its time if it states one."""
+
     day: date
     clock: Clock | None
 

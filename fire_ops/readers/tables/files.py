@@ -42,6 +42,7 @@ def contents(path: Path) -> set[str]:
 
 
 def is_table(path: Path) -> bool:
+    """Tell whether a file holds tables and nothing else."""
     return contents(path) == {"table"}
 
 

@@ -17,6 +17,8 @@ Rows = list[list[str]]
 
 
 class Header(NamedTuple):
+    """The names of a table's columns, and the rows that give them."""
+
     names: list[str]
     rows: range
     """Where it stands among the table's rows, from 0."""

@@ -14,6 +14,8 @@ NO_FIRES = pd.DataFrame({"date": pd.to_datetime([]), "longitude": [], "latitude"
 
 
 class ActiveFires(NamedTuple):
+    """The fires that burn now, and how far the source can be trusted to have seen them."""
+
     fires: pd.DataFrame
     """All that any satellite or the agency saw from the start of the local day before, less known heat sources."""
     known_until: datetime | None
@@ -69,6 +71,7 @@ def best_detections(detections: pd.DataFrame) -> pd.DataFrame:
 
 
 def local_day(at: datetime, utc_offset_hours: float) -> date:
+    """Return the local day of an instant."""
     return (at.astimezone(UTC) + timedelta(hours=utc_offset_hours)).date()
 
 

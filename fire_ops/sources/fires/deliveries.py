@@ -10,7 +10,7 @@ import pandas as pd
 
 from fire_ops.config.sources import FireFiles
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.extent import Bounds
+from fire_ops.readers.extent import Bounds, widened
 from fire_ops.readers.tables.firms import read_detections
 from fire_ops.readers.tables.records import read_fire_records, require_inside
 
@@ -22,6 +22,8 @@ MOST = 0.9
 
 
 class Delivery(NamedTuple):
+    """One local file of fires, as it was read."""
+
     path: Path
     written: datetime
     fires: pd.DataFrame
@@ -70,18 +72,9 @@ def passes_of(fires: pd.DataFrame) -> pd.DataFrame:
 
 
 def inside(points: pd.DataFrame, bounds: Bounds, margin_deg: float = 0) -> pd.Series:
+    """Tell which points lie within the bounds and a margin around them."""
     west, south, east, north = widened(bounds, margin_deg)
     return points["longitude"].between(west, east) & points["latitude"].between(south, north)
-
-
-def widened(bounds: Bounds, margin_deg: float) -> Bounds:
-    west, south, east, north = bounds
-    return (
-        max(west - margin_deg, -180),
-        max(south - margin_deg, -90),
-        min(east + margin_deg, 180),
-        min(north + margin_deg, 90),
-    )
 
 
 def _unswapped(fires: pd.DataFrame, bounds: Bounds, path: Path) -> pd.DataFrame:

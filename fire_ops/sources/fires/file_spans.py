@@ -12,6 +12,8 @@ from fire_ops.sources.web import load_notes, save_notes
 
 
 class Span(NamedTuple):
+    """The first and last day of a file's fires."""
+
     first: date
     last: date
 

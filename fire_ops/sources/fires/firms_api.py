@@ -10,8 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import widened
 from fire_ops.schema.days import DAY, stretches
-from fire_ops.sources.fires.deliveries import NEARBY_DEG, widened
+from fire_ops.sources.fires.deliveries import NEARBY_DEG
 from fire_ops.sources.fires.firms_days import FirmsDays
 from fire_ops.sources.web import Service
 
@@ -24,6 +25,8 @@ Availability = dict[str, tuple[date, date]]
 
 @dataclass(frozen=True, kw_only=True)
 class FirmsApi(FirmsDays):
+    """Detections from the FIRMS area API, which needs a key."""
+
     key: str = field(repr=False)
 
     def fetch(self, days: Iterable[date]) -> None:

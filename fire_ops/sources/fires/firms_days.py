@@ -33,6 +33,8 @@ _NO_SITES = pd.DataFrame(columns=["longitude", "latitude"])
 
 
 class Product(NamedTuple):
+    """When a FIRMS product begins, and where its keyless files lie."""
+
     first_day: date
     yearly_name: str | None
     recent_path: str

@@ -23,6 +23,8 @@ LEAST_SHARE = 0.002
 
 
 class Layer(NamedTuple):
+    """Which of OpenStreetMap's features make up one of our layers."""
+
     osm_layer: str
     where: str
     columns: list[str]

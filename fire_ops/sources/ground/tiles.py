@@ -22,6 +22,8 @@ PIXELS_PER_DEGREE = 1200  # about 90 m
 
 
 class TileSet(NamedTuple):
+    """A global raster that is served as tiles of whole degrees."""
+
     name: str
     tile_deg: int
     path: Callable[[str, str], str]  # from the south-west corner, such as N19 and W099

@@ -16,6 +16,7 @@ from scipy.io import netcdf_file
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.extent import Bounds
+from fire_ops.readers.grids.ecmwf_files import CLASSIC
 from fire_ops.readers.grids.weather_values import DAILY_TOTALS, canonical_values, without_contradictions
 from fire_ops.schema.days import between, by_year
 from fire_ops.schema.variables import VARIABLES, Variable
@@ -30,7 +31,6 @@ AXES = {
 OTHER_STANDARD_NAMES = {
     "rain_mm": ("precipitation_amount", "precipitation_flux", "lwe_precipitation_rate"),
 }
-CLASSIC = (b"CDF\x01", b"CDF\x02")
 ZONE = re.compile(r"\d[T ]+\d[\d:.]* *(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)? *$")
 """The end of CF's units of time, as in `days since 2021-01-01 00:00:00 +01:00`."""
 MARGIN_STEPS = 2

@@ -36,6 +36,8 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True)
 class Intake:
+    """Takes the user's own ERA5 files into the files of months."""
+
     months: MonthFiles
     bounds: Bounds
 
