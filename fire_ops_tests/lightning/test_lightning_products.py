@@ -19,11 +19,12 @@ from fire_ops.errors import FireOpsError
 from fire_ops.lightning import baselines, recipes
 from fire_ops.lightning.variables import PLACE
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.lightning import LAYERS, SIDE_CODES, unfinished_labels
+from fire_ops.products.lightning import LAYERS, SIDE_CODES
 from fire_ops.products.lightning_inputs import grid_weather
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY, between
 from fire_ops.training import lightning as lightning_training
+from fire_ops.training.lightning import unfinished_labels
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
 
 WINTER = date(2025, 1, 15)

@@ -1,4 +1,4 @@
-"""The champion trained up to 2019, on later years. `pytest -m long -s` on this file prints the docs' figures."""
+"""The champion trained up to 2019, on later years. `pytest -m study -s` on this file prints the docs' figures."""
 
 from datetime import date
 
@@ -14,7 +14,7 @@ from fire_ops.schema.days import between
 from fire_ops.training.occurrence import compare, trainer_for, training_days
 from fire_ops_tests.homes import SPAIN
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.study
 
 
 def judged(pipeline, trainer, days, fires):

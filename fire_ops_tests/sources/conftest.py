@@ -1,3 +1,6 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from fire_ops.sources.web import RequestLimits
@@ -26,3 +29,13 @@ def settings(world, tmp_path):
 @pytest.fixture(scope="session")
 def formats(real_data):
     return real_data / "formats"
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds of each pause that a client makes. They pass at once, and only they bring its deadline nearer."""
+    made = []
+    clock = SimpleNamespace(sleep=made.append, monotonic=lambda: sum(made), time=time.time)
+    for module in ("fire_ops.sources.web", "fire_ops.sources.weather.cds", "tenacity.nap"):
+        monkeypatch.setattr(f"{module}.time", clock)
+    return made

@@ -176,13 +176,14 @@ def test_a_job_thrown_out_of_the_queue_is_submitted_again(cems, services, outcom
 
 
 @pytest.fixture
-def stuck(cems, services):
-    services.ewds.stuck, start = True, time.monotonic()
+def stuck(cems, services, pauses):
+    services.ewds.stuck = True
     with pytest.raises(
         FireOpsError, match="job 0 is still accepted at the deadline: the next run resumes it"
     ):
-        replace(cems, limits=replace(cems.limits, deadline_s=1.5, pause_s=0.2)).fetch(DAY)
-    assert time.monotonic() - start < 2.5
+        replace(cems, limits=replace(cems.limits, deadline_s=150, pause_s=20)).fetch(DAY)
+    assert 0 < sum(pauses) < 150
+    assert len(services.ewds.jobs) == 1
     assert cems.origins(DAY) == {}
     return services.ewds
 

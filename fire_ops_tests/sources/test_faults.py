@@ -1,7 +1,6 @@
 """Every client against every fault of the wire, and the key's secrecy throughout."""
 
 import logging
-import time
 import traceback
 from dataclasses import replace
 from datetime import date
@@ -16,6 +15,7 @@ from fire_ops.sources.ground.tiles import fetch_elevation
 from fire_ops.sources.weather.cems import Cems
 from fire_ops.sources.weather.forecast import Forecast
 from fire_ops.sources.web import RequestLimits, Service
+from fire_ops_tests.browser import wait_for
 from fire_ops_tests.standins import KEY
 from fire_ops_tests.standins.server import Reply
 
@@ -61,16 +61,16 @@ def test_lasting_faults_are_named_and_passing_ones_retried(services, settings, t
     assert not any(KEY in f"{p}{p.read_bytes()}" for p in tmp_path.rglob("*") if p.is_file())
 
 
-@pytest.mark.parametrize(
-    ("name", "call"), [("ewds", "collections"), ("firms", "area"), ("open_data", "grib2")]
-)
-def test_silence_ends_at_the_deadline(services, settings, name, call):
-    getattr(services, name).fail(call, "silence")
+@pytest.mark.filterwarnings("ignore:.*Read timed out")  # ECMWF's client only warns if its news do not come
+@pytest.mark.parametrize("name", CALLS)
+def test_silence_ends_at_the_deadline(services, settings, pauses, name):
+    (server := getattr(services, name)).fail(".", "silence")
     source = daily_source(name, services, settings | {"limits": RequestLimits(deadline_s=0.4)})
-    start = time.monotonic()
-    with pytest.raises(FireOpsError, match=r"timed out|did not finish within 0\.4 s"):
+    with pytest.raises(FireOpsError, match=r"timed out.*timeout=0\.4"):
         source.fetch(DAYS)
-    assert time.monotonic() - start < 2
+    calls = wait_for(lambda: server.calls)
+    assert len(set(calls)) == len(calls)  # a second try would end after the deadline
+    assert pauses == []
 
 
 def test_a_server_that_is_down_does_not_reveal_the_key(services, settings, caplog):
@@ -81,17 +81,17 @@ def test_a_server_that_is_down_does_not_reveal_the_key(services, settings, caplo
     assert KEY not in whole_story(raised.value) + caplog.text
 
 
-def test_retry_after_is_obeyed_but_not_past_the_deadline(services, settings):
+def test_retry_after_is_obeyed_but_not_past_the_deadline(services, settings, pauses):
     source = daily_source("firms", services, settings)
     services.firms.fail("area", Reply("Later", 429, {"Retry-After": "1"}), times=1)
     services.firms.fail("area", Reply("Much later", 429, {"Retry-After": "600"}))
-    start = time.monotonic()
     with pytest.raises(FireOpsError, match="429 Much later"):
         source.fetch(DAYS)
-    assert 1 < time.monotonic() - start < 10
+    assert pauses == [1]
+    assert sum("area" in call for call in services.firms.calls) == 2
 
 
-def test_two_runs_do_not_fetch_into_one_folder(services, settings):
+def test_two_runs_do_not_fetch_into_one_folder(services, settings, pauses):
     source = daily_source("ewds", services, settings)
     with (
         Service("first", source.limits).alone_in(source.months.folder),

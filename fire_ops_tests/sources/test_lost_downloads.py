@@ -62,7 +62,7 @@ def test_published_days_outlast_their_downloads(restored):
 
     restored.firms.mend()
     pipeline = Pipeline(load_region(), FIRST_NIGHT)
-    pipeline.detections.fetch(pipeline.detections.arrears(FIRST_NIGHT))
+    pipeline.detections.fetch(pipeline.detections.not_final([], FIRST_NIGHT))
     assert list(pipeline.detections.origins(DAYS)) == DAYS
 
 

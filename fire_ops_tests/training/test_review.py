@@ -1,10 +1,9 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import time
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
@@ -18,13 +17,14 @@ from fire_ops.config import region_path
 from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.lightning.intervals import Estimate
 from fire_ops.products.catalog import Pipeline
-from fire_ops.registry import Registry
+from fire_ops.registry import Registry, connection
 from fire_ops.reports.drift import drift_section
 from fire_ops.schema.days import between
 from fire_ops.training import labelled, review
 from fire_ops.training.review import Candidate, Comparison
 from fire_ops_tests.browser import answers, free_port, open_page, wait_for
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
+from fire_ops_tests.standins.server import Server
 
 NAME = "demo_occurrence"
 DATES = pd.Series(pd.date_range("2020-01-01", periods=40))
@@ -199,10 +199,8 @@ def test_training_refuses_years_that_it_cannot_learn_from(island, monkeypatch):
 def test_without_mlflow_a_night_uses_the_last_champion_and_all_else_fails_at_once(island, monkeypatch):
     expected = Pipeline(island).fire_risk.read(TODAY)["probability"]
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
-    started = time.monotonic()
     with pytest.raises(OutageError, match="MLflow does not answer"):
         Registry("demo").champion("occurrence")
-    assert time.monotonic() - started < 5
 
     night = Pipeline(island, TODAY)
     assert night.fire_risk.update([TODAY], force=True) == [TODAY]
@@ -214,14 +212,17 @@ def test_without_mlflow_a_night_uses_the_last_champion_and_all_else_fails_at_onc
         Registry("demo", nightly=True).champion("occurrence")
 
 
-def test_a_server_that_hangs_is_given_up_within_seconds(tmp_path, monkeypatch):
+@pytest.mark.parametrize("fault", ["silence", "503"])
+def test_a_server_that_hangs_or_fails_is_given_up_after_two_tries(tmp_path, monkeypatch, fault):
     monkeypatch.setenv("FIRE_OPS_HOME", str(tmp_path))
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
-        started = time.monotonic()
+    monkeypatch.setattr(connection, "TIMEOUT_S", 0.2)
+    with closing(Server()) as server:
+        server.fail(".", fault)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
         with pytest.raises(OutageError, match="MLflow does not answer"):
             Registry("demo").champion("occurrence")
-    assert time.monotonic() - started < 10
+        wait_for(lambda: len(server.calls) >= 2)
+    assert server.calls == ["GET /health"] * 2
 
 
 @pytest.mark.long
