@@ -23,11 +23,11 @@ def cut_into_spans(lines: gpd.GeoDataFrame, max_span_m: float) -> gpd.GeoDataFra
     """Cut each part of each line at its towers, or else into equal spans no longer than `max_span_m`.
 
     Lengths are measured on the ellipsoid. `start_m` counts along the line, through its parts.
-    `from_tower` and `to_tower` are missing on a drawn line.
+    `from_tower` and `to_tower` are missing on a drawn line. `asset` is that of the line, or of `from_tower`.
     """
     parts = lines.to_crs(4326).sort_values("line_id", kind="stable").explode(ignore_index=True)
-    owners, lengths_m, shapes, labels = [], [], [], []
-    for number, (shape, towers) in enumerate(zip(parts.geometry, parts["towers"], strict=True)):
+    owners, lengths_m, shapes, labels, span_assets = [], [], [], [], []
+    for number, (shape, towers, assets) in enumerate(parts[["geometry", "towers", "assets"]].to_numpy()):
         points = shapely.get_coordinates(shape if towers else shapely.segmentize(shape, MAX_STEP_DEG))
         along_m = np.concatenate([[0], np.cumsum(EARTH.line_lengths(*points.T))])
         equal_cuts = np.linspace(0, along_m[-1], int(np.ceil(along_m[-1] / max_span_m)) + 1)
@@ -37,6 +37,7 @@ def cut_into_spans(lines: gpd.GeoDataFrame, max_span_m: float) -> gpd.GeoDataFra
         for span in range(len(cuts_m) - 1):
             shapes.append(np.vstack([ends[span], points[after[span] : before[span + 1]], ends[span + 1]]))
             labels.append((towers[after[span] - 1], towers[before[span + 1]]) if towers else (None, None))
+            span_assets.append(assets[after[span] - 1 if towers else 0])
         owners += [number] * (len(cuts_m) - 1)
         lengths_m += np.diff(cuts_m).tolist()
     spans = pd.DataFrame(parts[["line_id", "name", "voltage_kv"]]).iloc[owners].assign(length_m=lengths_m)
@@ -44,6 +45,7 @@ def cut_into_spans(lines: gpd.GeoDataFrame, max_span_m: float) -> gpd.GeoDataFra
     by_line = spans.groupby("line_id")
     spans["start_m"] = by_line["length_m"].cumsum() - spans["length_m"]
     spans.insert(0, "span_id", spans["line_id"] + "/" + (by_line.cumcount() + 1).astype(str))
+    spans["asset"] = pd.Series(span_assets, dtype=object)
     vertex_owner = np.repeat(np.arange(len(shapes)), [len(shape) for shape in shapes])
     return gpd.GeoDataFrame(
         spans, geometry=shapely.linestrings(np.vstack(shapes), indices=vertex_owner), crs=4326

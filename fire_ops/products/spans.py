@@ -1,48 +1,57 @@
 """The lines, cut into spans."""
 
+import io
 import json
 import logging
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from logging.handlers import BufferingHandler
+from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy import sparse
 
 from fire_ops.config.duty import LineFiles
 from fire_ops.errors import FireOpsError
-from fire_ops.features.grid import Grid
+from fire_ops.lines.circuits import corridor_circuits
 from fire_ops.lines.spans import Overlay, cut_into_spans
 from fire_ops.products.base import Contents, Layer
 from fire_ops.products.files import file_inputs
 from fire_ops.products.layers import RegionGrid, require_near
+from fire_ops.readers.lines.assets import AssetTable
 from fire_ops.readers.lines.network import read_network
 from fire_ops.store import Provenance, checksum, formats
 
+DEFAULTS = {"consequence": 1.0, "ignition_factor": 1.0, "corridor_circuits": np.nan}
+"""For the columns that stored spans lack."""
 
-def _read_with_warnings(settings: LineFiles, grid: Grid) -> tuple[gpd.GeoDataFrame, list[str]]:
+
+@contextmanager
+def _warnings_on(paths: Sequence[Path]) -> Iterator[list[str]]:
     """The readers log what they doubt or leave out, but a duty officer reads no log."""
-    log, heard, paths = logging.getLogger("fire_ops.readers"), BufferingHandler(sys.maxsize), settings.paths()
+    log, heard, warnings = logging.getLogger("fire_ops.readers"), BufferingHandler(sys.maxsize), list[str]()
     heard.setLevel(logging.WARNING)
     log.addHandler(heard)
     try:
-        lines = read_network(paths, settings, grid.bounds_lon_lat)
+        yield warnings
     finally:
         log.removeHandler(heard)
-    warnings = [record.getMessage() for record in heard.buffer]
+    warnings += [record.getMessage() for record in heard.buffer]
     for path in paths:
-        warnings = [warning.replace(str(path), path.name) for warning in warnings]
-    return lines, warnings
+        warnings[:] = [warning.replace(str(path), path.name) for warning in warnings]
 
 
 class LineSpans(Layer):
-    """The spans, and the cells that each runs through."""
+    """The spans, the user's own columns for them, and the cells that each runs through."""
 
     region_grid: RegionGrid
-    method = 4
+    method = 5
 
     @property
     def settings(self) -> LineFiles:
@@ -55,9 +64,17 @@ class LineSpans(Layer):
 
     def make(self, provenance: Provenance) -> Contents:
         settings, grid = self.settings, self.region_grid.grid
-        lines, warnings = _read_with_warnings(settings, grid)
-        require_near(lines.geometry, grid, settings)
-        spans = cut_into_spans(lines, settings.max_span_m)
+        with _warnings_on(paths := settings.paths()) as warnings:
+            lines = read_network(paths, settings, grid.bounds_lon_lat)
+            require_near(lines.geometry, grid, settings)
+            spans = cut_into_spans(lines, settings.max_span_m)
+            assets = AssetTable(spans.pop("asset").tolist())
+            if header := settings.consequence:
+                spans["consequence"] = assets.weights("consequence", header)
+            if header := settings.ignition_factor:
+                spans["ignition_factor"] = assets.weights("ignition_factor", header, least_unknown=1)
+            texts = assets.texts()
+        spans["corridor_circuits"] = corridor_circuits(spans.to_crs(grid.crs), assets.circuits)
         overlay = Overlay.of(spans, grid, settings.corridor_width_m)
         variables = {}
         for name, matrix in (("crossed", overlay.crossed), ("corridor", overlay.corridor)):
@@ -69,11 +86,20 @@ class LineSpans(Layer):
             "parquet": formats.to_geoparquet(spans, provenance),
             "cells.nc": formats.to_netcdf(xr.Dataset(variables, attrs={"spans": len(spans)}), provenance),
             "warnings.json": json.dumps(warnings).encode(),
-        }
+        } | ({} if texts.empty else {"assets.parquet": texts.to_parquet(index=False)})
 
     @cached_property
     def spans(self) -> gpd.GeoDataFrame:
-        return formats.from_geoparquet(self.read("parquet"))
+        """The spans in WGS84, with `consequence`, `ignition_factor` and `corridor_circuits`."""
+        spans = formats.from_geoparquet(self.read("parquet"))
+        return spans.assign(**{name: spans.get(name, value) for name, value in DEFAULTS.items()})
+
+    @cached_property
+    def assets(self) -> pd.DataFrame:
+        """The user's own columns as text, with a row for each span. They are kept apart, as any name may come."""
+        if self.record and "assets.parquet" in self.record.checksums:
+            return pd.read_parquet(io.BytesIO(self.read("assets.parquet")))
+        return pd.DataFrame(index=self.spans.index)
 
     @cached_property
     def warnings(self) -> list[str]:

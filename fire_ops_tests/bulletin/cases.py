@@ -66,7 +66,9 @@ def spans_of(*shapes, max_span_m=1000, towers=(), crs=GRID.crs):
     ]
     columns = {"line_id": list("abcdefgh"[: len(shapes)]), "name": None, "voltage_kv": 220.0}
     return cut_into_spans(
-        gpd.GeoDataFrame(columns, geometry=geometry, crs=crs).assign(towers=[towers] * len(shapes)),
+        gpd.GeoDataFrame(columns, geometry=geometry, crs=crs).assign(
+            towers=[towers] * len(shapes), assets=[towers or (None,)] * len(shapes)
+        ),
         max_span_m,
     )
 

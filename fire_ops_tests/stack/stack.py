@@ -17,10 +17,10 @@ import psutil
 import pytest
 import requests
 import s3fs
+from fire_ops.orchestration.nightly import nightly_run, range_tags
 
 from fire_ops.config import load_region
 from fire_ops.orchestration.graph import Graph
-from fire_ops.orchestration.nightly import nightly_run, range_tags
 from fire_ops.products.catalog import Pipeline
 from fire_ops.store import Record, checksum
 from fire_ops_tests.browser import wait_for

@@ -11,6 +11,7 @@ import shapely
 
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.coordinates import WGS84
+from fire_ops.readers.lines.assets import read_assets
 from fire_ops.readers.lines.tower_folders import names_by_folder, names_by_sheet
 from fire_ops.readers.lines.tower_order import METRES_PER_DEGREE
 from fire_ops.readers.lines.towers import (
@@ -148,7 +149,10 @@ def _drawn_lines(layer: Layer, features: gpd.GeoDataFrame, format: TableFormat) 
     )
     lines = {"line_id": table.text("id"), "name": table.text("line"), "voltage_kv": read_voltages_kv(table)}
     towers = table.geometry.index.to_series().map(lambda _: ())
-    return table.accept(lines | {"towers": towers, "geometry": table.geometry})[LINE_COLUMNS]
+    assets = read_assets(table).map(lambda asset: (asset,))
+    return table.accept(lines | {"towers": towers, "assets": assets, "geometry": table.geometry})[
+        LINE_COLUMNS
+    ]
 
 
 def _towers(layer: Layer, features: gpd.GeoDataFrame, format: TableFormat) -> pd.DataFrame:

@@ -63,7 +63,7 @@ def holds_lines(features: gpd.GeoDataFrame) -> bool:
 
 def read_lines(path: Path, format: TableFormat = DEFAULT_FORMAT) -> gpd.GeoDataFrame:
     """Lines in WGS84 with `line_id`, `name`, `voltage_kv` and `towers`: each vertex's label, or none if drawn."""
-    return read_network([path], format)
+    return read_network([path], format).drop(columns="assets")
 
 
 def read_network(
@@ -71,6 +71,7 @@ def read_network(
 ) -> gpd.GeoDataFrame:
     """The lines of several files, with ids that are unique among them all, whatever the files' order.
 
+    `assets` holds one `Asset` for a drawn line, and else one for each tower.
     With the region's bounds, swapped axes are swapped back, and a file with no line there is reported.
     """
     parts = [part for path in paths for part in _read_line_file(Path(path), format, bounds_lon_lat)]

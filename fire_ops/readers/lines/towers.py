@@ -12,6 +12,7 @@ from pyproj import Geod
 
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.coordinates import WGS84, SwappedAxesError
+from fire_ops.readers.lines.assets import read_assets
 from fire_ops.readers.lines.tower_order import parse_label, reversals, route_order, to_plane
 from fire_ops.readers.lines.voltages import read_voltages_kv
 from fire_ops.readers.roles import COORDINATES
@@ -33,7 +34,7 @@ TOWER_ALIASES = {
     "sequence": ["seq", "order", "orden", "序号", "顺序"],
 }
 TOWER_DETAILS = ["line", "voltage", "sequence"]
-LINE_COLUMNS = ["line_id", "name", "voltage_kv", "towers", "geometry"]
+LINE_COLUMNS = ["line_id", "name", "voltage_kv", "towers", "assets", "geometry"]
 DITTO = ["同上", "〃", "″", '"', "ditto", "idem"]
 
 
@@ -56,6 +57,7 @@ def read_towers(table: Table, default_name: str, bounds_lon_lat: Bounds | None =
         table.reject(keys.notna() & ~keys.duplicated(keep=False), "has no other tower", "line")
     columns = {"key": keys, "name": names, "tower": labels, "voltage_kv": read_voltages_kv(table)}
     columns["sequence"] = pd.to_numeric(table.text("sequence"), errors="coerce")
+    columns["asset"] = read_assets(table)
     towers = table.accept(columns | positions).assign(is_named=is_named)
     if towers.empty:
         log.warning("%s: lists no towers", label(table.path, table.sheet))
@@ -143,4 +145,5 @@ def _line(towers: dict[str, np.ndarray], path: Path) -> tuple | None:
         log.warning(
             "%s: line %r doubles back; check those towers: %s", path, name, [labels[i] for i in turns]
         )
-    return name, name, np.fmax.reduce(towers["voltage_kv"]), labels, shapely.LineString(positions)
+    assets = tuple(towers["asset"][order])
+    return name, name, np.fmax.reduce(towers["voltage_kv"]), labels, assets, shapely.LineString(positions)
