@@ -1,17 +1,20 @@
 import shutil
 from datetime import date
 
+import dagster as dg
 import pytest
 from dagster._core.execution.backfill import BulkActionStatus
 from playwright.sync_api import expect
 
 from fire_ops.demo.files import write_region
+from fire_ops.orchestration.staleness import CURRENT
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import open_page, wait_for
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, use_home
-from fire_ops_tests.stack.stack import DAGSTER, MLFLOW, new_stack
+from fire_ops_tests.stack.stack import DAGSTER, MLFLOW, holding, new_stack
 
+KINDS = ("occurrence", "lightning")
 SECOND_TODAY = date(2024, 2, 10)
 """The second region's last day. It lies in the other hemisphere."""
 
@@ -48,24 +51,34 @@ def commissioned(island_home, second_home):
         shutil.copytree(second_home / "demo", stack.state / "regions" / "south")
         stack("up")
         stack("fire-ops", "south", "copy-from", second_home)
-        pipeline = stack.enter(patch)
+        south = stack.enter(patch, "south")
+        demo = stack.enter(patch)
+        stack.switch_off("schedules")  # or the hour at which the tests run would matter
 
-        backfill_in_the_ui(stack, "demo_features", date(2023, 1, 1), TODAY)
+        with holding(demo.region_grid):  # three runs at once are more than one worker takes
+            backfill_in_the_ui(stack, "demo_features", date(2023, 1, 1), TODAY)
+            started = dg.RunsFilter(job_name="demo_features", statuses=[dg.DagsterRunStatus.STARTED])
+            wait_for(lambda: stack.instance.get_runs_count(started) == 3)
         (backfill,) = wait_for(
-            lambda: [b for b in stack.instance.get_backfills() if b.status != BulkActionStatus.REQUESTED], 900
+            lambda: [b for b in stack.instance.get_backfills() if b.status != BulkActionStatus.REQUESTED]
         )
         assert backfill.status == BulkActionStatus.COMPLETED_SUCCESS
-        wait_for(lambda: all(map(pipeline.registry.tags, ("occurrence", "lightning"))), 900)  # by the sensors
+        wait_for(lambda: all(map(demo.registry.tags, KINDS)))  # by the sensors
+        stack.switch_off("sensors", "_retrain_")
         alias = {"name": "demo_occurrence", "alias": "champion", "version": "1"}
         stack.request(
             "POST", MLFLOW, "/ajax-api/2.0/mlflow/registered-models/alias", json=alias
         ).raise_for_status()
         stack("fire-ops", "demo", "promote", "lightning", 1)
-        nights = (
-            stack.night(pipeline.region, TODAY),
-            stack.night(stack.enter(patch, "south").region, SECOND_TODAY),
-        )
+
+        with holding(demo.static_layers), holding(south.static_layers):  # until both nights are under way
+            nights = stack.night("demo", TODAY), stack.night("south", SECOND_TODAY)
+            for night in nights:
+                stack.wait_until_past(night, "region_grid")
         stack.nights = [stack.succeed(night)[0] for night in nights]
+        current = dg.AssetCheckKey(dg.AssetKey(["demo", "fire_risk"]), CURRENT)
+        stack.current = wait_for(lambda: stack.instance.get_latest_asset_check_evaluation_record(current))
+        stack.switch_off("sensors", "_stale_days")  # it would read the whole store again after each test
         patch.undo()
         yield stack
 

@@ -17,10 +17,12 @@ import psutil
 import pytest
 import requests
 import s3fs
-from fire_ops.orchestration.nightly import nightly_run, range_tags
 
 from fire_ops.config import load_region
-from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.backfills import range_tags
+from fire_ops.orchestration.nights import ISSUE_DAY_TAG
+from fire_ops.orchestration.step import LOCATION, REPOSITORY
+from fire_ops.orchestration.workers import WORKER_TAG
 from fire_ops.products.catalog import Pipeline
 from fire_ops.store import Record, checksum
 from fire_ops_tests.browser import wait_for
@@ -30,6 +32,9 @@ DAGSTER, MLFLOW, MAPS = range(3)
 PORTS = 11
 ENVIRONMENT = dict(os.environ)
 """As it was before any test entered a stack."""
+SELECTOR = {"repositoryLocationName": LOCATION, "repositoryName": REPOSITORY}
+INSTIGATORS = """query($selector: RepositorySelector!) { repositoryOrError(repositorySelector: $selector) {
+    ... on Repository { sensors { name id } schedules { name id } } } }"""
 LAUNCH = """mutation($params: ExecutionParams!) { launchRun(executionParams: $params) {
     ... on LaunchRunSuccess { run { runId } } ... on PythonError { message } } }"""
 
@@ -91,9 +96,13 @@ def published(store):
     return {stem.removeprefix(f"{store.root}/"): record for stem, record in records.items()}
 
 
-def launch_parameters(job, tags, keys=None):
-    selector = {"repositoryLocationName": "fire_ops", "repositoryName": "__repository__", "jobName": job}
-    selector |= {"assetSelection": [{"path": key.path} for key in keys]} if keys else {}
+def holding(product, year="all"):
+    """Take a product's turn, so that a run waits there for as long as the test needs. A layer has no year."""
+    return product._lock(year)
+
+
+def launch_parameters(job, tags):
+    selector = SELECTOR | {"jobName": job}
     metadata = {"tags": [{"key": key, "value": value} for key, value in tags.items()]}
     return {"selector": selector, "executionMetadata": metadata}
 
@@ -156,8 +165,8 @@ class Stack:
         assert "errors" not in answer, answer
         return answer["data"]
 
-    def launch(self, job, tags, keys=None):
-        answer = self.graphql(LAUNCH, params=launch_parameters(job, tags, keys))["launchRun"]
+    def launch(self, job, tags):
+        answer = self.graphql(LAUNCH, params=launch_parameters(job, tags))["launchRun"]
         assert "run" in answer, answer
         return answer["run"]["runId"]
 
@@ -165,11 +174,34 @@ class Stack:
         return self.launch("demo_backfill", range_tags(days) | tags)
 
     def night(self, region, day):
-        """Launch what the schedule would have on that day."""
-        products, tags = nightly_run(graph := Graph(region), day)
-        return self.launch(f"{region.name}_nightly", tags, [graph.keys[product] for product in products])
+        """Launch a replay."""
+        return self.launch(f"{region}_nightly", {ISSUE_DAY_TAG: str(day)})
 
-    def attempts(self, run_id, seconds=600):
+    def switch_off(self, kind, words=""):
+        """Stop the "sensors" or the "schedules" whose names have some words in them."""
+        mutation = {"sensors": "stopSensor", "schedules": "stopRunningSchedule"}[kind]
+        for each in self.graphql(INSTIGATORS, selector=SELECTOR)["repositoryOrError"][kind]:
+            if words in each["name"]:
+                query = f"mutation($id: String!) {{ answer: {mutation}(id: $id) {{ __typename }} }}"
+                assert "Error" not in self.graphql(query, id=each["id"])["answer"]["__typename"]
+
+    def worker_of(self, run_id):
+        return self.instance.get_run_by_id(run_id).tags[WORKER_TAG].partition("@")[0]
+
+    def materializations(self, run_id):
+        events = self.instance.all_logs(run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION)
+        return [event.asset_materialization for event in events]
+
+    def wait_until_past(self, run_id, asset):
+        """Wait until a run that is held further on has reported an asset."""
+
+        def is_past():
+            assert not self.instance.get_run_by_id(run_id).is_finished, self.log(run_id)[-6000:]
+            return any(each.asset_key.path[-1] == asset for each in self.materializations(run_id))
+
+        wait_for(is_past)
+
+    def attempts(self, run_id):
         """Wait for a run and its automatic retries, and return them all."""
 
         def ended():
@@ -177,7 +209,7 @@ class Stack:
             retrying = run.is_failure and run.tags.get("dagster/will_retry") != "false"
             return run.is_finished and (not retrying or "dagster/auto_retry_run_id" in run.tags) and run
 
-        run = wait_for(ended, seconds)
+        run = wait_for(ended)
         retry = run.tags.get("dagster/auto_retry_run_id")
         return [run, *(self.attempts(retry) if retry else [])]
 

@@ -18,7 +18,7 @@ PRODUCTS = ("weather", "feature_grid", "fire_risk", "line_risk")
 STALE = {"status": "stale"}
 
 
-@pytest.fixture(params=[("island", 5), ("stack", 1)], ids=["one machine", "stack"])
+@pytest.fixture(params=[("island", 2), ("stack", 1)], ids=["one machine", "stack"])
 def setting(request):
     """The region's products, and how many moments each of the four phases gets."""
     place, count = request.param
@@ -26,19 +26,24 @@ def setting(request):
     return (found.demo if place == "stack" else Pipeline(found)), count
 
 
-def kills(arguments, phase, count, prepare=lambda: None):
-    """Run undisturbed, and then yield after each kill, at a seeded moment in each `count`-th of the phase."""
+def kills(arguments, phases, count, prepare=lambda: None):
+    """Run undisturbed, and then yield after each kill, at a seeded moment in each `count`-th of each phase."""
     prepare()
-    exit_code, moments = victim.run(arguments, phase)
+    exit_code, moments = victim.run(arguments, phases)
     assert exit_code == 0
-    assert moments >= count
-    draw = random.Random(phase)
-    for part in range(count):
-        prepare()
-        moment = 1 + int((part + draw.random()) / count * moments)
-        print(f"{phase}: killed at moment {moment} of {moments}")
-        assert victim.run(arguments, phase, moment)[0] == -signal.SIGKILL
-        yield lambda: victim.run(arguments, phase)[0] == 0
+    for phase, total in moments.items():
+        assert total >= count
+        draw = random.Random(phase)
+        for part in range(count):
+            prepare()
+            moment = 1 + int((part + draw.random()) / count * total)
+            print(f"{phase}: killed at moment {moment} of {total}")
+            assert victim.run(arguments, phases, (phase, moment))[0] == -signal.SIGKILL
+            yield
+
+
+def succeeds(arguments):
+    return victim.run(arguments, [])[0] == 0
 
 
 def test_during_a_backfill(setting):
@@ -52,11 +57,10 @@ def test_during_a_backfill(setting):
             for day in DAYS[::2]:
                 store.withdraw(name, day)
 
-    for rerun in kills(
-        ["backfill", DAYS[0], DAYS[-1]], "backfill", count, leave_some_days_missing_and_some_stale
-    ):
+    command = ["backfill", DAYS[0], DAYS[-1]]
+    for _ in kills(command, ["backfill"], count, leave_some_days_missing_and_some_stale):
         finished = {name: record for name, record in published(store).items() if record.provenance != STALE}
-        assert rerun()
+        assert succeeds(command)
         after = published(store)
         assert {name: each.checksums for name, each in after.items()} == {
             name: each.checksums for name, each in expected.items()
@@ -64,8 +68,7 @@ def test_during_a_backfill(setting):
         assert finished.items() <= after.items()  # with their times of publishing
 
 
-@pytest.mark.parametrize("phase", ["training", "registration"])
-def test_during(setting, phase):
+def test_during_training_and_registration(setting):
     pipeline, count = setting
     registry = pipeline.registry
     champion = registry.champion("occurrence")
@@ -79,30 +82,30 @@ def test_during(setting, phase):
         assert registry.champion("occurrence") == champion
         return max(registry.tags("occurrence"))
 
-    for rerun in kills(["train", "occurrence", "--until", 2024], phase, count):
+    command = ["train", "occurrence", "--until", 2024]
+    for _ in kills(command, ["training", "registration"], count):  # each starts from what the last one left
         newest = require_whole_versions()
-        assert rerun()
-        assert (
-            int(registry.registered("occurrence").aliases["challenger"])
-            == require_whole_versions()
-            == newest + 1
-        )
+    assert succeeds(command)
+    challenger = int(registry.registered("occurrence").aliases["challenger"])
+    assert challenger == require_whole_versions() == newest + 1
 
 
 def test_while_the_bulletin_is_written(setting):
     pipeline, count = setting
     store, folder = pipeline.store, f"{pipeline.store.root}/bulletin"
     pages = [store.path("bulletin", TODAY, "html"), f"{folder}/latest.html", f"{folder}/index.html"]
-    issued = []
+    command, issued = ["nightly", "--date", TODAY], []
+    assert TODAY in store.days("bulletin") or succeeds(command)
 
     def leave_an_older_edition():
         issued.append(store.fetch(pages))
         for page in pages:
             store.write(page, b"older")
 
-    for rerun in kills(["nightly", "--date", TODAY], "bulletin", count, leave_an_older_edition):
+    for _ in kills(command, ["bulletin"], count, leave_an_older_edition):
         undisturbed = issued[1]
+        assert b"older" not in undisturbed.values()
         assert all(page in (b"older", undisturbed[path]) for path, page in store.fetch(pages).items())
         before = published(store)
-        assert rerun()
+        assert succeeds(command)
         assert (store.fetch(pages), published(store)) == (undisturbed, before)

@@ -9,16 +9,16 @@ import dagster as dg
 import psutil
 import pytest
 import requests
-from fire_ops.orchestration.nightly import range_tags
 
 from fire_ops import home
 from fire_ops.config import load_region
+from fire_ops.orchestration.backfills import range_tags
 from fire_ops.orchestration.orphans import GONE
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import serving, wait_for
 from fire_ops_tests.homes import TODAY, fire_ops, use_home
-from fire_ops_tests.stack.stack import LAUNCH, filled, launch_parameters, published, small_disk
+from fire_ops_tests.stack.stack import LAUNCH, filled, holding, launch_parameters, published, small_disk
 
 pytestmark = pytest.mark.stack
 
@@ -65,11 +65,11 @@ def test_after_a_power_cut_serve_takes_up_the_run_that_it_lost(island):
         dg.DagsterInstance.from_config(str(home.dagster_home())),
         psutil.Process().children(recursive=True),
     )
-    with serving() as (url, _):
+    with holding(pipeline.line_risk, TODAY.year), serving() as (url, _):
         variables = {"params": launch_parameters("demo_backfill", range_tags(DAYS))}
         answer = requests.post(f"{url}/graphql", json={"query": LAUNCH, "variables": variables}, timeout=60)
         run_id = answer.json()["data"]["launchRun"]["run"]["runId"]
-        wait_for(lambda: pipeline.fire_risk.records(DAYS), pause_s=0.05)
+        wait_for(lambda: pipeline.fire_risk.records(DAYS))
         for process in set(psutil.Process().children(recursive=True)) - set(others):
             with suppress(psutil.NoSuchProcess):
                 process.kill()

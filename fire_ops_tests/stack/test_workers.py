@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from datetime import date
 
 import dagster as dg
 import mlflow
@@ -10,31 +9,34 @@ import pytest
 from playwright.sync_api import expect
 
 from fire_ops.config import load_region
-from fire_ops.orchestration.workers import WORKER_TAG
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import DAY, between
-from fire_ops_tests.browser import open_page, wait_for
+from fire_ops_tests.browser import open_page
 from fire_ops_tests.homes import TODAY, copy_home, fire_ops, use_home
-from fire_ops_tests.stack.conftest import SECOND_TODAY
-from fire_ops_tests.stack.stack import DAGSTER, MAPS, MLFLOW, published
+from fire_ops_tests.stack.conftest import KINDS, SECOND_TODAY
+from fire_ops_tests.stack.stack import DAGSTER, MAPS, MLFLOW, holding, published
 
 pytestmark = pytest.mark.stack
 
-SENSORS = ["demo_retrain_occurrence", "demo_retrain_lightning"]
+SENSORS = [f"demo_retrain_{kind}" for kind in KINDS]
 
 
 def test_a_backfill_from_the_ui_spreads_over_both_workers(stack):
     runs = stack.instance.get_runs(dg.RunsFilter(job_name="demo_features"))
     assert len(runs) == 3
     assert all(run.is_success for run in runs)
-    assert {run.tags[WORKER_TAG].partition("@")[0] for run in runs} == {"worker1", "worker2"}
+    assert {stack.worker_of(run.run_id) for run in runs} == {"worker1", "worker2"}
     trainings = stack.instance.get_runs(dg.RunsFilter(tags={"dagster/sensor_name": SENSORS}))
-    assert [run.tags["dagster-celery/queue"] for run in trainings] == ["training"] * 2
+    assert [run.tags["dagster-celery/queue"] for run in trainings] == ["training"] * len(KINDS)
+
+
+def test_the_sensor_finds_the_new_maps_current(stack):
+    assert stack.current.evaluation.passed
 
 
 def test_the_outputs_equal_those_of_one_machine_byte_for_byte(stack, island_home, tmp_path, monkeypatch):
     on_stack = published(stack.demo.store)
-    models = [stack.demo.registry.champion(kind).checksum for kind in ("occurrence", "lightning")]
+    models = [stack.demo.registry.champion(kind).checksum for kind in KINDS]
     copy_home(island_home, tmp_path / "home")
     use_home(monkeypatch, tmp_path / "home")
     alone = Pipeline(load_region())
@@ -42,12 +44,12 @@ def test_the_outputs_equal_those_of_one_machine_byte_for_byte(stack, island_home
         shutil.rmtree(f"{alone.store.root}/{name}")
     fire_ops("nightly", "--date", TODAY)
 
-    assert models == [alone.registry.champion(kind).checksum for kind in ("occurrence", "lightning")]
+    assert models == [alone.registry.champion(kind).checksum for kind in KINDS]
     assert {name.split("/")[0] for name in on_stack} >= {
         "fire_risk",
         "line_risk",
         "lightning_index",
-        "outlook",
+        "replays",
     }
     assert {name: record.checksums for name, record in on_stack.items()} == {
         name: record.checksums for name, record in published(alone.store).items()
@@ -85,10 +87,10 @@ def test_a_region_that_was_copied_in_keeps_its_days_versions_and_review(stack, s
 
 
 def test_a_terminated_run_stays_terminated(stack):
-    run_id = stack.backfill(between(date(2024, 1, 1), date(2024, 12, 31)), **{"fire_ops/force": "true"})
-    wait_for(lambda: stack.instance.all_logs(run_id, of_type=dg.DagsterEventType.STEP_START))
-    stack.graphql("mutation($id: String!) { terminateRun(runId: $id) { __typename } }", id=run_id)
-    assert [run.status for run in stack.attempts(run_id)] == [dg.DagsterRunStatus.CANCELED]
+    with holding(stack.demo.static_layers):
+        stack.wait_until_past(run_id := stack.backfill([TODAY]), "region_grid")
+        stack.graphql("mutation($id: String!) { terminateRun(runId: $id) { __typename } }", id=run_id)
+        assert [run.status for run in stack.attempts(run_id)] == [dg.DagsterRunStatus.CANCELED]
 
 
 @pytest.mark.parametrize(

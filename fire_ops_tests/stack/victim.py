@@ -5,14 +5,12 @@ import os
 import pkgutil
 import signal
 import sys
-from datetime import datetime
+from contextvars import ContextVar
 from functools import wraps
-from unittest.mock import Mock
 
 import lightgbm
 import sqlalchemy
 
-from fire_ops.bulletin import gathering as situation
 from fire_ops.cli import main
 from fire_ops.store import storage
 
@@ -30,6 +28,8 @@ _processes.set_forkserver_preload(
     [
         __name__,
         "fire_ops.orchestration.runs",
+        "fire_ops.orchestration.events",
+        "fire_ops.bulletin.night",
         "fire_ops.training.occurrence",
         "fire_ops.registry",
         "fire_ops.features.daily",
@@ -39,30 +39,30 @@ _processes.set_forkserver_preload(
 )
 
 
-def run(arguments, phase, fatal_moment=0):
-    """Return the exit code, and the number of moments that the phase had."""
-    moments = _processes.Value("i", 0, lock=False)
+def run(arguments, phases, fatal=None):
+    """Return the exit code, and the number of moments that each phase had. `fatal` is a phase and a moment."""
+    moments = {phase: _processes.Value("i", 0) for phase in phases}
     process = _processes.Process(
-        target=_run, args=(list(map(str, arguments)), dict(os.environ), phase, fatal_moment, moments)
+        target=_run, args=(list(map(str, arguments)), dict(os.environ), moments, fatal)
     )
     process.start()
     process.join()
-    return process.exitcode, moments.value
+    return process.exitcode, {phase: count.get_obj().value for phase, count in moments.items()}
 
 
-def _run(arguments, environment, phase, fatal_moment, moments):
+def _run(arguments, environment, moments, fatal):
     os.environ.clear()
     os.environ.update(environment)
-    situation.datetime = Mock(now=lambda zone: datetime(2025, 8, 14, 5, tzinfo=zone))  # which the page states
-    within = []
+    within = ContextVar("phase", default=None)  # each thread's own, so that the count is always the same
 
-    def tick(*_):
-        if within and within[-1]:
-            moments.value += 1
-            if moments.value == fatal_moment:
-                os.kill(os.getpid(), signal.SIGKILL)
+    def tick(is_learning=False):
+        if (phase := within.get()) and is_learning == (phase == "training"):
+            with (count := moments[phase]).get_lock():
+                count.value += 1
+                if (phase, count.value) == fatal:
+                    os.kill(os.getpid(), signal.SIGKILL)
 
-    def mark(name, counts):
+    def mark(name, phase):
         module, _, path = name.partition(":")
         owner_name, _, attribute = path.rpartition(".")
         owner = pkgutil.resolve_name(f"{module}:{owner_name}")
@@ -70,24 +70,22 @@ def _run(arguments, environment, phase, fatal_moment, moments):
 
         @wraps(function)
         def marked(*args, **kwargs):
-            within.append(counts(*args))
+            outside = within.set(phase if phase != "bulletin" or "/bulletin/" in args[1] else None)
             try:
                 return function(*args, **kwargs)
             finally:
-                within.pop()
+                within.reset(outside)
 
         setattr(owner, attribute, marked)
 
-    def ticking(function):
-        return lambda *args, **kwargs: (tick(), function(*args, **kwargs))[1]
+    def ticking(function, is_learning=False):
+        return lambda *args, **kwargs: (tick(is_learning), function(*args, **kwargs))[1]
 
-    for name in PHASES[phase]:
-        mark(name, lambda *args: phase != "bulletin" or "/bulletin/" in args[1])
-    for name in PHASES["registration"] if phase == "training" else []:
-        mark(name, lambda *_: False)
-    if phase != "training":
-        storage.Storage._reaching = ticking(storage.Storage._reaching)
-    lightgbm.Booster.update = ticking(lightgbm.Booster.update)
-    sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tick)
-    sys.addaudithook(lambda event, _: event in EFFECTS and phase != "training" and tick())
+    for phase in moments:
+        for name in PHASES[phase]:
+            mark(name, phase)
+    storage.Storage._reaching = ticking(storage.Storage._reaching)
+    lightgbm.Booster.update = ticking(lightgbm.Booster.update, is_learning=True)
+    sqlalchemy.event.listen(sqlalchemy.Engine, "commit", lambda _: tick())
+    sys.addaudithook(lambda event, _: event in EFFECTS and tick())
     main(arguments)
