@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import dagster as dg
 import spain
-from fire_ops.orchestration.nightly import range_tags
 from race import Race, python, seconds
 
 from fire_ops import home
 from fire_ops.config import load_region
+from fire_ops.orchestration.backfills import range_tags
+from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.runs import Runner
-from fire_ops.orchestration.step import PLANNED_TAG
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import between
 
@@ -31,13 +31,14 @@ class Backfill(NamedTuple):
     @classmethod
     def after(cls, elapsed_s: float) -> "Backfill":
         region, instance = load_region(), dg.DagsterInstance.from_config(str(home.dagster_home()))
-        graph, store = Runner(region, print).graph, Pipeline(region).store
+        graph, store = Graph(region), Pipeline(region).store
+        daily = [name for name, entry in graph.products.items() if entry.daily]
         return cls(
             elapsed_s,
-            {name: instance.get_materialized_partitions(graph.keys[name]) for name in graph.champions},
+            {name: instance.get_materialized_partitions(graph.keys[name]) for name in daily},
             {
                 (name, day): record.digest
-                for name in graph.champions
+                for name in daily
                 for day, record in store.records(name, YEAR).items()
             },
         )
@@ -75,9 +76,7 @@ def against_daily_runs() -> Race:
         runner = Runner(load_region(), lambda _: None)
 
         def run(day: date) -> None:
-            runner._run(
-                "backfill", list(runner.graph.champions), "", range_tags([day]) | {PLANNED_TAG: "true"}
-            )
+            runner.run("backfill", str(day), range_tags([day]))
 
         run(YEAR[0])
         daily = Backfill.after(sum(seconds(lambda day=day: run(day)) for day in SINGLE_DAYS))

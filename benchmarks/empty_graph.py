@@ -13,50 +13,51 @@ from collections.abc import Iterator
 from datetime import date
 
 import dagster as dg
-from fire_ops.orchestration.nightly import range_tags
 
 from fire_ops import home
 from fire_ops.config import load_region
+from fire_ops.orchestration.backfills import range_tags
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.event_log import kept_open
 from fire_ops.orchestration.graph import Graph
 
-MOST_DAILY_ASSETS = 8
 
-
-def emptied(real: dg.AssetsDefinition) -> dg.AssetsDefinition:
+def emptied(real: dg.AssetsDefinition, keys: list[dg.AssetKey]) -> dg.AssetsDefinition:
+    """Return the products' step with nothing in it. `keys` are its assets, upstream first."""
     checks = list(real.check_specs)
 
-    def body() -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
-        yield from (dg.MaterializeResult(asset_key=key) for key in real.keys)
+    @dg.multi_asset(
+        name=real.op.name,
+        specs=list(real.specs),
+        check_specs=checks,
+        can_subset=True,
+        backfill_policy=real.backfill_policy,
+        pool=real.op.pool,
+    )
+    def nothing() -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+        yield from (dg.MaterializeResult(asset_key=key) for key in keys)
         yield from (
             dg.AssetCheckResult(passed=True, asset_key=c.asset_key, check_name=c.name) for c in checks
         )
 
-    if not real.keys:
-        return dg.multi_asset_check(name=real.op.name, specs=checks)(body)
-    return dg.multi_asset(
-        name=real.op.name,
-        specs=list(real.specs),
-        check_specs=checks,
-        backfill_policy=real.backfill_policy,
-        pool=real.op.pool,
-    )(body)
+    return nothing
 
 
 def backfill(first: date, last: date) -> None:
     graph = Graph(load_region())
-    real = build_definitions(graph)
-    assert len(graph.champions) <= MOST_DAILY_ASSETS
+    real, keys = build_definitions(graph), list(graph.keys.values())
     empty = dg.Definitions(
-        assets=[emptied(asset) for asset in real.assets],
-        asset_checks=[emptied(check) for check in real.asset_checks],
+        assets=[
+            emptied(each, keys) if keys[0] in getattr(each, "keys", ()) else each for each in real.assets
+        ],
+        asset_checks=real.asset_checks,
         jobs=real.jobs,
+        resources=real.resources,
         executor=real.executor,
     )
     instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
     with kept_open(instance):
-        empty.resolve_job_def(f"{graph.region.name}_backfill").execute_in_process(
+        empty.resolve_job_def(graph.named("backfill")).execute_in_process(
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             instance=instance,
             tags=range_tags([first, last]),

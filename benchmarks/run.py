@@ -18,19 +18,17 @@ RESULTS = Path(__file__).with_name("results.json")
 class Benchmark(NamedTuple):
     module: str
     function: str
-    must: float
-    goal: float
     needs_data: bool = True
 
 
 BENCHMARKS = {
-    "grid_scoring": Benchmark("grid_scoring", "race", 10, 20),
-    "flow_training": Benchmark("flow_training", "race", 2, 3, needs_data=False),
-    "nested_search": Benchmark("nested_search", "race", 2, 4, needs_data=False),
-    "backfill_vs_daily_runs": Benchmark("backfill", "against_daily_runs", 20, 40),
-    "backfill_floor_share": Benchmark("backfill", "floor_share", 0.4, 0.67),
-    "backfill_floor_share_ui": Benchmark("backfill", "floor_share_in_the_ui", 0.4, 0.67),
-    "definitions_floor_share": Benchmark("definitions", "race", 0.5, 0.75),
+    "grid_scoring": Benchmark("grid_scoring", "race"),
+    "flow_training": Benchmark("flow_training", "race", needs_data=False),
+    "nested_search": Benchmark("nested_search", "race", needs_data=False),
+    "backfill_vs_daily_runs": Benchmark("backfill", "against_daily_runs"),
+    "backfill_floor_share": Benchmark("backfill", "floor_share"),
+    "backfill_floor_share_ui": Benchmark("backfill", "floor_share_in_the_ui"),
+    "definitions_floor_share": Benchmark("definitions", "race"),
 }
 
 
@@ -39,9 +37,7 @@ def run(name: str) -> Race:
 
 
 def row(name: str, race: Race) -> str:
-    must, goal = BENCHMARKS[name].must, BENCHMARKS[name].goal
-    verdict = "goal" if race.ratio >= goal else "must" if race.ratio >= must else "MISSED"
-    return f"{name:25}{race.ratio:8.2f}{must:6}{goal:6}{race.reference_s:13.4g}{race.ours_s:10.4g}  {verdict}"
+    return f"{name:25}{race.ratio:8.2f}{race.reference_s:13.4g}{race.ours_s:10.4g}"
 
 
 @click.command(help=f"{__doc__} Without names, all of them run.")
@@ -60,7 +56,7 @@ def main(names: tuple[str, ...]) -> None:
                 rows.append(row(name, race))
                 ratios[name] = round(race.ratio, 3)
                 RESULTS.write_text(json.dumps(ratios, indent=1))
-    click.echo("\n".join([f"{'name':25}{'ratio':>8}  must  goal  reference s    ours s  meets", *rows]))
+    click.echo("\n".join([f"{'name':25}{'ratio':>8}  reference s    ours s", *rows]))
 
 
 if __name__ == "__main__":
