@@ -38,7 +38,7 @@ concurrency:
       - key: dagster-celery/queue
         value: training
         limit: 1
-  # For each Copernicus store, which queues an account's requests anyway. A night needs the last place.
+  # For backfills that download from Copernicus, which queues an account's requests anyway. Nights take no place.
   pools:
     default_limit: 4
 

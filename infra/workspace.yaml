@@ -1,3 +1,4 @@
+# Keep the location's name: runs from the command line name it too, so that the UI can re-execute them.
 load_from:
   - grpc_server:
       host:
