@@ -1,11 +1,14 @@
 """Dagster's UI and daemon, and MLflow's UI, on loopback."""
 
+import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from fire_ops import home
 from fire_ops.errors import FireOpsError
 
 HOST = "127.0.0.1"
+DEFINITIONS = "fire_ops.orchestration.definitions"
 STOP_GRACE_S = 20
 
 
@@ -28,17 +32,12 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
 
     # Creating MLflow's database here keeps the server and a run from both doing it.
     registry = Registry("" if region_path().is_dir() else load_region().name)
-    workspace = ["--workspace", str(home.DAGSTER_FILES / "workspace.yaml")]
-    services = {"dagster": ["dagster", "dev", *workspace, *_listen("--dagster-port", dagster_port)]}
-    addresses = {
-        "Dagster": f"http://{HOST}:{dagster_port}",
-        "MLflow": "the server that MLFLOW_TRACKING_URI names",
-    }
+    ui, addresses = _listen("--dagster-port", dagster_port), {"Dagster": f"http://{HOST}:{dagster_port}"}
+    mlflow, addresses["MLflow"] = [], "the server that MLFLOW_TRACKING_URI names"
     if not registry.uri.startswith("http"):
         artifacts = ["--artifacts-destination", str(home.folder("mlflow", "artifacts"))]
-        listening = _listen("--mlflow-port", mlflow_port)
-        services["mlflow"] = ["mlflow", "server", "--workers", "1", *artifacts, *listening]
-        addresses["MLflow"] = f"http://{HOST}:{mlflow_port}"
+        mlflow = ["mlflow", "server", "--workers", "1", *artifacts, *_listen("--mlflow-port", mlflow_port)]
+        addresses["MLflow"] = f"http://{HOST}:{mlflow_port}/#/models"
     environment = (
         os.environ
         | {
@@ -49,17 +48,32 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # a crowd of workers for features that are not used here
         }
     )
-    logs = home.folder("logs")
+    logs, processes = home.folder("logs"), dict[str, subprocess.Popen]()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        processes = {
-            name: _start(module, environment, logs / f"{name}.log", running)
-            for name, module in services.items()
-        }
+
+        def start(name: str, *module: str) -> None:
+            processes[name] = _start(list(module), environment, logs / f"{name}.log", running)
+
+        def wait_until(is_done: Callable[[], bool]) -> None:
+            while not is_done():
+                if ended := [name for name, process in processes.items() if process.poll() is not None]:
+                    raise FireOpsError(f"{ended[0]} stopped: {logs / ended[0]}.log says why.")
+                time.sleep(0.2)
+
+        if mlflow:
+            start("mlflow", *mlflow)
+        # As in production, the UI and the daemon share one code server. Only this user can reach its socket.
+        private = Path(running.enter_context(tempfile.TemporaryDirectory()))
+        code, workspace = private / "code", private / "workspace.yaml"
+        location = {"socket": str(code), "location_name": "fire_ops"}
+        workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}))
+        start("code", "dagster", "code-server", "start", "--socket", str(code), "--module-name", DEFINITIONS)
+        wait_until(code.exists)
+        start("dagster", "dagster_webserver", "--workspace", str(workspace), *ui)
+        start("daemon", "dagster.daemon", "run", "--workspace", str(workspace))
         click.echo("".join(f"{name}: {address}\n" for name, address in addresses.items()) + f"Logs: {logs}")
-        while not (ended := [name for name, process in processes.items() if process.poll() is not None]):
-            time.sleep(0.5)
-        raise FireOpsError(f"{ended[0]} stopped: {logs / ended[0]}.log says why.")
+        wait_until(lambda: False)
 
 
 def _listen(option: str, port: int) -> list[str]:

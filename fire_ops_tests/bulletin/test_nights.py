@@ -33,9 +33,16 @@ def latest_page(region):
 
 def test_a_correction_on_the_same_day_is_a_new_edition(island, inputs):
     original = (inputs / "weather_2025.nc").read_bytes()
+    winter = xr.load_dataset(inputs / "weather_2021.nc")[["pr", "hurs", "hursmin"]]
+    downpour = winter.isel(time=int(winter.pr.mean(["lat", "lon"]).argmax("time")), drop=True)
     change(
         inputs / "weather_2025.nc",
-        lambda weather: weather.assign(pr=weather.pr.where(weather.time.dt.date != TODAY - DAY, 0.001)),
+        lambda weather: weather.assign(
+            {
+                name: weather[name].where(weather.time.dt.date != TODAY - DAY, wet)
+                for name, wet in downpour.items()
+            }
+        ),
     )
     fire_ops("nightly")
     drenched = Outlook(island, TODAY)

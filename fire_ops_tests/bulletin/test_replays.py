@@ -5,6 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from fire_ops import home
+from fire_ops.bulletin import archive
+from fire_ops.bulletin.gathering import gather
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import issue_days
 from fire_ops.schema.days import DAY
@@ -42,8 +44,8 @@ def test_a_replay_changes_nothing_that_was_issued_and_sees_no_later_fire(issued,
 def test_a_second_issue_keeps_the_first_and_no_replay_becomes_the_latest(issued):
     folder = Path(Pipeline(issued).store.root, "bulletin")
     first = (folder / "latest.html").read_bytes()
-    Pipeline(issued).notices.set(TODAY, "weather", ["Something new."])
-    second = Path(issue(issued, TODAY)[0]).read_bytes()
+    situation = gather(pipeline := Pipeline(issued, TODAY), TODAY, notices={"weather": ["Something new."]})
+    second = Path(archive.issue(pipeline.store, situation)).read_bytes()
     issue(issued, TODAY + DAY, replay=True)
     assert (folder / f"2025/{TODAY}.1.html").read_bytes() == first != second
     assert (folder / "latest.html").read_bytes() == second

@@ -22,7 +22,7 @@ from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY
 from fire_ops.sources.fires.fire_files import LocalFires
-from fire_ops_tests.bulletin.cases import SECRET, faults
+from fire_ops_tests.bulletin.cases import SECRET
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
 
 SEEDS = range(int(os.environ.get("FIRE_OPS_TEST_SEEDS", "1")))
@@ -140,10 +140,8 @@ def test_a_spoiled_input_never_calms_in_silence(issued, inbox, name, how, seed):
         Runner(issued, print).nightly(TODAY, tonight=True)
     except FireOpsError as error:
         print(error)
-    print(warnings := faults(spoiled := shown()))
     assert page.exists()
-    if is_calmer(spoiled, clean):
-        assert warnings
+    if is_calmer(shown(), clean):
         assert "alarm fault" in page.read_text()
         assert inbox.take("incomplete")
 

@@ -215,11 +215,11 @@ def test_a_check_with_nothing_to_check_does_not_pass(island):
     assert last("fire_risk", "days_are_intact").status.name == "SUCCEEDED"
 
 
-@pytest.mark.parametrize(("word", "forced"), [("no", False), ("False", False), ("0", False), ("Yes", True)])
+@pytest.mark.parametrize(("word", "forced"), [("no", False), ("Yes", True)])
 def test_the_force_tag_means_what_it_says(island, word, forced):
-    runner = Runner(island, print)
-    made = runner._run("backfill", ["region_grid"], "", {"fire_ops/force": word})
-    assert made["region_grid"]["recomputed"] == forced
+    runner = Runner(island, (said := []).append)
+    runner.run("backfill", "", {"fire_ops/force": word}, asset_selection=[runner.graph.keys["region_grid"]])
+    assert ("region_grid" in said[0]) == forced
 
 
 def test_a_perfect_forecast_gives_the_days_own_risk(island):

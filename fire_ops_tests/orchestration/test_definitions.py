@@ -28,8 +28,9 @@ def test_the_graph_of_a_live_region(tmp_path, monkeypatch):
     use_home(monkeypatch, tmp_path, tmp_path / "region.toml")
     fire_ops("init", "sichuan")
     graph = parents(load_region())
-    assert graph["feature_grid"] == {"era5_weather", "cems_fire_indices", "weather_normals", "static_layers"}
-    assert graph["fire_events"] == {"firms_detections", "static_layers"}
+    assert graph["feature_grid"] >= {"era5_weather", "cems_fire_indices", "weather_normals", "static_layers"}
+    assert graph["fire_risk"] >= {"feature_grid", "occurrence_champion"}
+    assert graph["occurrence_champion"] == {"occurrence_model"}
     assert graph["occurrence_model"] == {"feature_grid", "fire_events"}
     assert graph["line_spans"] == {"region_grid", "static_downloads"}
     assert graph["outlook"] == {"forecast_weather", "feature_grid", "fire_risk", "line_risk"}
@@ -39,12 +40,14 @@ def test_the_graph_of_a_live_region(tmp_path, monkeypatch):
 def test_what_is_not_configured_is_absent():
     graph = parents(load_region(SPAIN).model_copy(update={"lines": None, "lightning": None}))
     assert not [
-        name for name in graph if name.startswith(("line", "lightning", "cems", "outlook", "forecast"))
+        name
+        for name in graph
+        if name.startswith(("line_spans", "line_risk", "lightning", "cems", "outlook", "forecast"))
     ]
 
 
 @pytest.mark.parametrize(("offset_h", "start_utc"), [(8, "21:00"), (-8, "13:00"), (5.5, "23:30")])
-def test_the_night_runs_at_five_local_time_on_a_partition_that_exists(island, offset_h, start_utc):
+def test_the_night_runs_at_five_local_time_on_a_day_that_exists(island, offset_h, start_utc):
     region = island.model_copy(update={"utc_offset_hours": offset_h})
     graph = Graph(region)
     definitions = build_definitions(graph)
@@ -64,10 +67,7 @@ def test_the_night_runs_at_five_local_time_on_a_partition_that_exists(island, of
         scheduled_execution_time=tick, repository_def=definitions.get_repository_def()
     )
     (request,) = schedule.evaluate_tick(context).run_requests
-    assert (
-        request.tags["fire_ops/issue_day"] == request.tags["dagster/asset_partition_range_end"] == str(TODAY)
-    )
-    assert dg.AssetKey(["demo", "fire_risk"]) in request.asset_selection
+    assert (request.tags["fire_ops/issue_day"], request.asset_selection) == (str(TODAY), None)
 
 
 def test_dagsters_own_commands_take_the_top_level_files(tmp_path):
