@@ -20,6 +20,11 @@ from fire_ops.errors import FireOpsError
 HOST = "127.0.0.1"
 DEFINITIONS = "fire_ops.orchestration.definitions"
 STOP_GRACE_S = 20
+RUN_SCRIPT = (
+    "import sys; from importlib.metadata import entry_points; del sys.argv[0]; "
+    "sys.exit(entry_points(group='console_scripts')[sys.argv[0]].load()())"
+)
+"""Runs an installed command by its name, whether or not it is on the PATH. The daemon has no module to run."""
 
 
 @click.command()
@@ -52,8 +57,8 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as running:
 
-        def start(name: str, *module: str) -> None:
-            processes[name] = _start(list(module), environment, logs / f"{name}.log", running)
+        def start(name: str, *arguments: str) -> None:
+            processes[name] = _start(list(arguments), environment, logs / f"{name}.log", running)
 
         def wait_until(is_done: Callable[[], bool]) -> None:
             while not is_done():
@@ -70,8 +75,8 @@ def serve(dagster_port: int, mlflow_port: int) -> None:
         workspace.write_text(json.dumps({"load_from": [{"grpc_server": location}]}))
         start("code", "dagster", "code-server", "start", "--socket", str(code), "--module-name", DEFINITIONS)
         wait_until(code.exists)
-        start("dagster", "dagster_webserver", "--workspace", str(workspace), *ui)
-        start("daemon", "dagster.daemon", "run", "--workspace", str(workspace))
+        start("dagster", "dagster-webserver", "--workspace", str(workspace), *ui)
+        start("daemon", "dagster-daemon", "run", "--workspace", str(workspace))
         click.echo("".join(f"{name}: {address}\n" for name, address in addresses.items()) + f"Logs: {logs}")
         wait_until(lambda: False)
 
@@ -86,9 +91,9 @@ def _listen(option: str, port: int) -> list[str]:
     return ["--host", HOST, "--port", str(port)]
 
 
-def _start(module: list[str], environment: dict[str, str], log: Path, running: ExitStack) -> subprocess.Popen:
+def _start(arguments: list[str], environment: dict[str, str], log: Path, running: ExitStack) -> subprocess.Popen:
     output = running.enter_context(log.open("ab"))
-    command = [sys.executable, "-m", *module]
+    command = [sys.executable, "-c", RUN_SCRIPT, *arguments]
     process = subprocess.Popen(command, env=environment, stdout=output, stderr=output, start_new_session=True)
     running.callback(_stop, process)
     return process

@@ -24,20 +24,21 @@ MARCH = between(date(2025, 3, 1), date(2025, 3, 6))
 
 @pytest.fixture
 def runner(island):
-    return Runner(island, print)
+    """Runs the island without its forecasts, which would stand in for the days after `TODAY`."""
+    return Runner(edit_region('[forecast]\nsource = "files"\nfiles = "forecasts/*.nc"', ""), print)
 
 
 def statuses(runner, name, days):
     """Return Dagster's status of each day, by its first letter, or "-" for a missing one."""
     graph = runner.graph
     found = runner.instance.get_status_by_partition(graph.keys[name], list(map(str, days)), graph.days)
-    return "".join(status.name[0] if status else "-" for status in found.values())
+    return "".join(status.name[0] if status else "-" for status in map((found or {}).get, map(str, days)))
 
 
 def look(runner, cursor=None):
     """Run the sensor, and return its cursor and what the check days_are_current says of each asset."""
     repository = runner.definitions.get_repository_def()
-    context = dg.build_sensor_context(runner.instance, cursor, repository_def=repository)
+    context = dg.build_sensor_context(runner.instance, cursor, resources=runner.definitions.resources)
     tick = repository.get_sensor_def("demo_stale_days").evaluate_tick(context)
     checks = [event for event in tick.asset_events if isinstance(event, dg.AssetCheckEvaluation)]
     return tick.cursor, {check.asset_key.path[-1]: check.description for check in checks}
@@ -101,7 +102,7 @@ def test_a_corrected_input_shows_as_stale_and_exactly_that_is_refreshed(island, 
         "fire_events": f"No longer in the store: {WEEK[0]}.",
         **dict.fromkeys(("feature_grid", "fire_risk", "lightning_index", "line_risk"), later),
     }
-    Runner(island, (lines := []).append).run("refresh", "")
+    Runner(runner.region, (lines := []).append).run("refresh", "")
     assert "local_weather 1, feature_grid 3, fire_events 1, fire_risk 3, " in lines[0]
     assert set(look(runner, cursor)[1].values()) == {None}
 

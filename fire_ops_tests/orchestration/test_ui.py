@@ -52,7 +52,8 @@ def graphql(ui, query, **variables):
 
 def launch(ui, job, tags):
     metadata = {"tags": [{"key": key, "value": value} for key, value in tags.items()]}
-    query = "mutation($p: ExecutionParams!) { launchRun(executionParams: $p) { ... on LaunchRunSuccess { run { id } } } }"
+    query = """mutation($p: ExecutionParams!) {
+        launchRun(executionParams: $p) { ... on LaunchRunSuccess { run { id } } } }"""
     return graphql(ui, query, p={"selector": REPOSITORY | {"jobName": job}, "executionMetadata": metadata})[
         "run"
     ]["id"]
