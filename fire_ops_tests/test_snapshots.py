@@ -22,7 +22,9 @@ UPDATING = bool(os.environ.get("FIRE_OPS_UPDATE_SNAPSHOTS"))
 
 def definitions():
     fire_ops("init", "sichuan")
-    repository = build_definitions(Graph(load_region()), Graph(load_region(SPAIN), SPAIN)).get_repository_def()
+    repository = build_definitions(
+        Graph(load_region()), Graph(load_region(SPAIN), SPAIN)
+    ).get_repository_def()
     lines = [
         f"asset {node.key.to_user_string()} <- {' '.join(sorted(key.path[-1] for key in node.parent_keys))}".strip()
         for node in repository.asset_graph.asset_nodes
@@ -62,5 +64,7 @@ def test_they_are_as_committed(take, tmp_path, monkeypatch):
 def test_the_manuals_diagram_is_the_catalogs():
     page, block = ROOT / "docs" / "architecture.md", f"```mermaid\n{diagram()}\n```"
     if UPDATING:
-        page.write_text(re.sub(r"```mermaid\n.*?```", block, page.read_text("utf-8"), flags=re.DOTALL), "utf-8")
+        page.write_text(
+            re.sub(r"```mermaid\n.*?```", block, page.read_text("utf-8"), flags=re.DOTALL), "utf-8"
+        )
     assert block in page.read_text("utf-8")

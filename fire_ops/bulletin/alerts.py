@@ -50,6 +50,7 @@ def announce_if_overdue(pipeline: Pipeline, now: datetime) -> int:
 
 
 def ping_heartbeat(region: Region) -> None:
+    """Tell the monitor that tonight's bulletin can be relied on."""
     if url := setting(HEARTBEAT_URL, region.name):
         try:
             requests.get(url, timeout=TIMEOUT_S).raise_for_status()

@@ -24,12 +24,12 @@ def issue(store: Store, situation: Situation) -> str:
     day, page, entry = situation.issue_day, render(situation).encode(), index_entry(situation)
     path, folder = store.path(NAME, day, "html"), posixpath.dirname(store.path(NAME, None, "html"))
     with home.lock(situation.region.name, NAME):  # or an earlier day's page could end up as the latest
-        if (standing := store.fetch([path]).get(path)) and not _is_replay(store, day):
+        if (earlier := store.fetch([path]).get(path)) and not _is_replay(store, day):
             if situation.is_replay:
                 store.write(path := store.path(NAME, day, "replay.html"), page)
                 return store.url + path.removeprefix(store.root)
             number = next(n for n in count(1) if not store.exists(store.path(NAME, day, f"{n}.html")))
-            store.write(store.path(NAME, day, f"{number}.html"), standing)
+            store.write(store.path(NAME, day, f"{number}.html"), earlier)
             entry["earlier_editions"] = number
         store.write(store.path(NAME, day, "json"), json.dumps(entry).encode())  # first: it tells a replay
         store.write(path, page)

@@ -144,8 +144,8 @@ class Night:
 
     def _update_days(self, product: Daily) -> list[date]:
         days = product.ready(self.days)
-        if product is self.pipeline.weather and (lacking := set(self.days) - {*days, self.issue_day}):
-            self.notices[product.name].append(f"There is no complete weather for {describe(lacking)}.")
+        if product is self.pipeline.weather and (missing := set(self.days) - {*days, self.issue_day}):
+            self.notices[product.name].append(f"There is no complete weather for {describe(missing)}.")
         return product.update(days) if days else []
 
     def _mapped_days(self) -> list[date]:

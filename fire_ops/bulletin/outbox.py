@@ -25,6 +25,8 @@ logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 
 class Letter(NamedTuple):
+    """An alert in words, and the day on which it was due."""
+
     title: str
     body: str
     day: date
@@ -93,6 +95,7 @@ class Outbox:
 
 
 def deliver(url: str, title: str, body: str) -> bool:
+    """Send one message, and tell whether the address took it."""
     import apprise  # it loads a hundred services
 
     sender = apprise.Apprise()

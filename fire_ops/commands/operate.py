@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Day(click.ParamType):
+    """A day on the command line."""
+
     name = "day"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
@@ -27,12 +29,14 @@ class Day(click.ParamType):
 
 
 def region_in_use() -> "Region":
+    """Load the region that `FIRE_OPS_CONFIG` names."""
     from fire_ops.config import load_region
 
     return load_region()
 
 
 def runner(region: "Region") -> "Runner":
+    """Return what runs the region's jobs, and prints their progress."""
     collect_seldom()
     from fire_ops.orchestration.runs import Runner
 

@@ -91,7 +91,9 @@ def _listen(option: str, port: int) -> list[str]:
     return ["--host", HOST, "--port", str(port)]
 
 
-def _start(arguments: list[str], environment: dict[str, str], log: Path, running: ExitStack) -> subprocess.Popen:
+def _start(
+    arguments: list[str], environment: dict[str, str], log: Path, running: ExitStack
+) -> subprocess.Popen:
     output = running.enter_context(log.open("ab"))
     command = [sys.executable, "-c", RUN_SCRIPT, *arguments]
     process = subprocess.Popen(command, env=environment, stdout=output, stderr=output, start_new_session=True)

@@ -128,8 +128,8 @@ def _with_champions(pipeline: Pipeline, selected: list[str], context: dg.AssetEx
     from fire_ops.products import plan
 
     names = plan.makeable(pipeline, selected) or selected
-    if lacking := [name for name in selected if name not in names]:
-        context.log.warning(f"Left out for want of a champion: {', '.join(lacking)}")
+    if missing := [name for name in selected if name not in names]:
+        context.log.warning(f"Left out for want of a champion: {', '.join(missing)}")
     return names
 
 
@@ -160,8 +160,8 @@ def _checks(
         ):
             yield found
     if dg.AssetCheckKey(key := graph.keys["weather"], checks.UNHINDERED) in selected:
-        lacking = set(days) - {*pipeline.weather.records(days), graph.region.today()}
-        faults = [f"There is no complete weather for {describe(lacking)}."] if lacking else []
+        missing = set(days) - {*pipeline.weather.records(days), graph.region.today()}
+        faults = [f"There is no complete weather for {describe(missing)}."] if missing else []
         yield checks.result(key, checks.UNHINDERED, faults)
     for check in checks_of(graph.region):
         key = graph.keys[check.product]

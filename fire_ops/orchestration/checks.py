@@ -15,6 +15,7 @@ INTACT, UNHINDERED = "days_are_intact", "nothing_went_wrong"
 
 
 def intact_spec(key: dg.AssetKey) -> dg.AssetCheckSpec:
+    """Return an asset's check `days_are_intact`."""
     # Blocking also lets a later step of the same run start, although this one gives no output.
     description = (
         "All that is published of the run's days reads back with the checksums that it was written with."
@@ -23,6 +24,7 @@ def intact_spec(key: dg.AssetKey) -> dg.AssetCheckSpec:
 
 
 def unhindered_spec(key: dg.AssetKey) -> dg.AssetCheckSpec:
+    """Return an asset's check `nothing_went_wrong`."""
     return dg.AssetCheckSpec(
         UNHINDERED, asset=key, description="The run did not have to go on without something."
     )

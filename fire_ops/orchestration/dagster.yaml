@@ -14,7 +14,7 @@ concurrency:
         limit: 1
       - key: dagster/backfill # also those from the asset graph's page
         limit: 1
-  # For each Copernicus store: a backfill and a night.
+  # For backfills that download from Copernicus. Nights take no place.
   pools:
     default_limit: 2
 

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 @dg.definitions
 def definitions() -> dg.Definitions:
+    """Return the definitions of every region that loads."""
     if not (path := region_path()).is_dir():
         return build_definitions(Graph(load_region()))
     graphs, faults = [], {}

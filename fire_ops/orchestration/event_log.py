@@ -18,6 +18,7 @@ BUSY_TIMEOUT_S = 60
 
 @contextmanager
 def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Reuse the connections to a SQLite event log within the block."""
     storage = instance.event_log_storage
     with ExitStack() as cleanup:
         if isinstance(storage, SqliteEventLogStorage):

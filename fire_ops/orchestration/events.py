@@ -83,10 +83,10 @@ class Reporter:
             records: Mapping[Any, Record] = self.pipeline.store.records(
                 name, days if self.graph.products[name].daily else [None]
             )
-            standing = self._last_events(key, [str(day) for day in records if day])
+            last = self._last_events(key, [str(day) for day in records if day])
             unheard = []
             for day in sorted(records.keys() - set(self.pipeline.store.damaged(name, records))):
-                event = standing.get(day and str(day))
+                event = last.get(day and str(day))
                 if event and (event.tags or {}).get(DATA_VERSION) == version_of(records[day]):
                     self.instance.report_runless_asset_event(event)  # as it was, and so as stale as it was
                 elif day:

@@ -22,6 +22,7 @@ CLAIM_WITHIN_S = 600
 
 @contextmanager
 def claimed(run_id: str) -> Iterator[None]:
+    """Mark a run as this process's for the length of the block."""
     with home.lock("runs", run_id) as lock:
         _note_of(run_id).write_bytes(bytes(home.home()))
         yield

@@ -36,12 +36,12 @@ class _Pooled:
 
 
 class RunStorage(_Pooled, dagster_postgres.PostgresRunStorage):
-    pass
+    """Dagster's run storage, on kept connections."""
 
 
 class ScheduleStorage(_Pooled, dagster_postgres.PostgresScheduleStorage):
-    pass
+    """Dagster's schedule storage, on kept connections."""
 
 
 class EventLogStorage(_Pooled, dagster_postgres.PostgresEventLogStorage):
-    pass
+    """Dagster's event log, on kept connections."""

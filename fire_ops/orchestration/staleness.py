@@ -59,9 +59,11 @@ def definitions(graph: Graph) -> dg.Definitions:
 
         with step(context, graph) as resource:
             reporter = Reporter(graph, pipeline := resource.pipeline(), context.instance)
-            stale, lost = plan.stale(pipeline), _lost(graph, pipeline, context.instance)
-            names = plan.makeable(pipeline, [name for name in graph.products if name in stale or lost[name]])
-            wanted = {name: {*stale.get(name, []), *lost[name]} for name in names}
+            stale, missing = plan.stale(pipeline), _missing(graph, pipeline, context.instance)
+            names = plan.makeable(
+                pipeline, [name for name in graph.products if name in stale or missing[name]]
+            )
+            wanted = {name: {*stale.get(name, []), *missing[name]} for name in names}
             for name, days in wanted.items():
                 context.log.info(f"Stale: {name} {describe(days)}")
             for update in plan.backfill(pipeline, wanted):
@@ -78,28 +80,28 @@ def definitions(graph: Graph) -> dg.Definitions:
     )
 
 
-def _lost(graph: Graph, pipeline: Pipeline, instance: dg.DagsterInstance) -> dict[str, list[date]]:
+def _missing(graph: Graph, pipeline: Pipeline, instance: dg.DagsterInstance) -> dict[str, list[date]]:
     """Dagster cannot forget a single partition, so a day that was deleted or withdrawn stays materialized."""
-    lost: dict[str, list[date]] = {}
+    missing: dict[str, list[date]] = {}
     for name, key in graph.keys.items():
         shown = set(map(date.fromisoformat, instance.get_materialized_partitions(key)))
-        lost[name] = sorted(shown - pipeline.store.records(name, shown).keys())
+        missing[name] = sorted(shown - pipeline.store.records(name, shown).keys())
     return lost
 
 
 def _results(graph: Graph, pipeline: Pipeline, instance: dg.DagsterInstance) -> Iterator[dg.AssetCheckResult]:
     from fire_ops.products import plan
 
-    stale, lost = plan.stale(pipeline), _lost(graph, pipeline, instance)
+    stale, missing = plan.stale(pipeline), _missing(graph, pipeline, instance)
     for name, entry in graph.products.items():
         days, faults = stale.get(name, []), []
         if name in stale:
             faults.append(f"Stale: {describe(days)}." if days else "Stale.")
-        if lost[name]:
-            faults.append(f"No longer in the store: {describe(lost[name])}.")
+        if missing[name]:
+            faults.append(f"No longer in the store: {describe(missing[name])}.")
         if faults or (pipeline.store.days(name) if entry.daily else getattr(pipeline, name).record):
             periods = [describe(run) for run in stretches(days)]
-            about = {"stale_days": len(days), "stale_periods": periods, "lost_days": len(lost[name])}
+            about = {"stale_days": len(days), "stale_periods": periods, "missing_days": len(missing[name])}
             yield checks.result(graph.keys[name], CURRENT, faults, **about)
 
 

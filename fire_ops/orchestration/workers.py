@@ -26,6 +26,8 @@ _claim = ExitStack()
 
 
 class CeleryRunLauncher(launcher.CeleryRunLauncher):
+    """Sends runs to the workers, and knows by their claims which are alive."""
+
     def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
         """Celery says for a day that a dead worker's task runs, and knows nothing of runs from the command line."""
         if is_claimed(run.run_id):

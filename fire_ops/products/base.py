@@ -33,6 +33,8 @@ Contents = dict[str, bytes]
 
 
 class Recipe(NamedTuple):
+    """All that a day or a layer would be made from, and what its files will say of that."""
+
     inputs: Any
     provenance: Provenance
 
@@ -165,7 +167,7 @@ class Daily(Product):
         for year in by_year(days):
             with self._lock(year[0].year):
                 wanted = {day: recipes[day] for day in year if day in recipes}
-                self._withdraw_disowned(list(self.records(set(year) - wanted.keys())))
+                self._withdraw_uncovered(list(self.records(set(year) - wanted.keys())))
                 if outdated := wanted if force else self._outdated(wanted):
                     self.store.publish_days(
                         self.name,
@@ -196,7 +198,7 @@ class Daily(Product):
         if outdated := self.outdated(days):
             raise FireOpsError(f"{self.name} is out of date for {describe(outdated)}: {_backfill(outdated)}.")
 
-    def _withdraw_disowned(self, days: Sequence[date]) -> None:
+    def _withdraw_uncovered(self, days: Sequence[date]) -> None:
         """Ask the source again first: another run may have fetched and published these days meanwhile."""
         for day in set(days) - self.recipes(days).keys() if days else ():
             self.store.withdraw(self.name, day)

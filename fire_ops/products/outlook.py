@@ -172,8 +172,8 @@ class Outlook(Pipeline):
         known = {*offered, *([] if self.store.is_reenacted else self.issued(self.weather))}
         reached = stretches(known)[0] if self.issue_day in known else []
         self._issue(self.weather, reached)
-        if lacking := self.days[len(reached) :]:
-            raise FireOpsError(f"There is no forecast for {describe(lacking)}.")
+        if missing := self.days[len(reached) :]:
+            raise FireOpsError(f"There is no forecast for {describe(missing)}.")
 
     def issue(self, product: Daily) -> None:
         self._issue(product, self.issued(self.weather))
