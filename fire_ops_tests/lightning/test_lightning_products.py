@@ -106,6 +106,7 @@ def test_the_outlook_scores_forecast_days(island):
     assert not Pipeline(island).lightning_index.records([last])
 
 
+@pytest.mark.long
 def test_later_fires_and_other_causes_leave_no_trace_and_a_worse_model_is_refused(island, brief_training):
     def with_others(fires):
         fires = fires[fires["date"] < "2025-07"].assign(cause=1)
@@ -126,7 +127,7 @@ def test_cells_outside_the_sectors_are_masked(island, brief_training):
     gpd.read_file(districts)[:-1].to_file(districts)
     index = train_and_promote(configure('sectors = "districts.geojson"'))
     assert index.update([TODAY]) == [TODAY]
-    sectors = index.inputs.sectors_at(*index.pipeline.grid.centres_m)
+    sectors = index.inputs.sectors_at(*index.region_grid.grid.centres_m)
     assert len(index.version.sectors) == 5
     assert 0.02 < pd.isna(sectors).mean() < 0.5
     np.testing.assert_array_equal(np.isnan(index.read(TODAY)["mci"]), pd.isna(sectors))
@@ -182,6 +183,7 @@ def test_labels_are_finished_to_the_end_of_the_records_period(island):
     assert unfinished_labels(Pipeline(open_ended), [newest, newest + DAY]) == [newest + DAY]
 
 
+@pytest.mark.long
 def test_the_study_uses_the_region(island, brief_training, tmp_path, monkeypatch):
     monkeypatch.setattr(baselines, "COMPONENTS", (1,))
     fire_ops("study", "lightning", "--out", tmp_path / "out")

@@ -32,6 +32,7 @@ def files(fires, stations, station_days, tmp_path):
     return tmp_path
 
 
+@pytest.mark.long
 def test_the_study_reports_every_model_table_and_figure(files, split, monkeypatch):
     monkeypatch.setattr(baselines, "COMPONENTS", (1, 2))
     out = files / "out"

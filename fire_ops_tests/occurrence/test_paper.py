@@ -133,7 +133,7 @@ def test_an_interrupted_study_resumes_to_the_same_result_but_not_on_other_data(t
 
 
 def test_the_winner_is_refitted_with_the_best_inner_parameters_and_tested_on_later_years():
-    folds = {name: list(nested.outer_folds(name, TRAIN, DRIVERS, 1)) for name in ("xgboost", "dnn")}
+    folds = {name: list(nested.outer_folds(name, TRAIN, DRIVERS, 1)) for name in ("xgboost", "lightgbm")}
     study = Study(folds, TRAIN, TEST, DRIVERS)
     aucs = {name: [metrics.roc_auc_score(f.fire, f.log_odds) for f in own] for name, own in folds.items()}
     winner = max(aucs, key=lambda name: sum(aucs[name]))
@@ -146,6 +146,7 @@ def test_the_winner_is_refitted_with_the_best_inner_parameters_and_tested_on_lat
     assert study.consistency() == pytest.approx((external, mean - spread, mean + spread))
 
 
+@pytest.mark.long
 def test_the_command_writes_the_tables_and_a_report(island, tmp_path):
     study = "study", "occurrence", "--out", tmp_path / "out", "--learner", "lightgbm"
     fire_ops(*study)

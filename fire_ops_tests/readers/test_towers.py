@@ -89,9 +89,10 @@ def test_neither_prefixes_nor_the_order_of_rows_change_a_route(points, data):
 @settings(derandomize=True, max_examples=200)
 @given(points=routes(max_turn_deg=40), data=st.data())
 def test_towers_listed_along_the_route_stay_so_whatever_their_labels(points, data):
-    texts = st.lists(
-        st.from_regex(r"[ABJ架]{1,2}[0-9]{0,2}", fullmatch=True), min_size=len(points), max_size=len(points)
+    label = st.tuples(st.text("ABJ架", min_size=1, max_size=2), st.text("0123456789", max_size=2)).map(
+        "".join
     )
+    texts = st.lists(label, min_size=len(points), max_size=len(points))
     order = route_order(list(map(parse_label, data.draw(texts))), points).tolist()
     assert order in (sorted(order), sorted(order, reverse=True))
 

@@ -63,6 +63,7 @@ def test_a_changed_digit_is_refused_and_a_night_uses_its_verified_copy(moved):
     assert "its copy" in night.registry.notices[0]
 
 
+@pytest.mark.long
 def test_no_pickle_is_loaded(moved, tmp_path):
     night = subprocess.check_output(
         [sys.executable, "-c", WATCHED_NIGHT, "nightly", "--date", str(TODAY)], text=True

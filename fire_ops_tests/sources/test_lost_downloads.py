@@ -41,6 +41,7 @@ def restored(tmp_path, monkeypatch):
         yield services
 
 
+@pytest.mark.long
 def test_published_days_outlast_their_downloads(restored):
     before = published()
     for server in (restored.cds, restored.ewds, restored.firms):  # forecasts work, and must not stand in

@@ -80,6 +80,7 @@ def test_mlflows_own_loader_gives_the_published_map(island):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.long
 def test_later_fires_and_weather_leave_the_model_unchanged_and_the_challenger_waits(island, tmp_path, capfd):
     folder = region_path().parent
     weather = xr.load_dataset(folder / "weather_2025.nc")
@@ -121,6 +122,7 @@ def test_later_fires_and_weather_leave_the_model_unchanged_and_the_challenger_wa
         assert words in card
 
 
+@pytest.mark.long
 def test_the_papers_method_can_be_deployed(island):
     region = edit_region("[occurrence]", '[occurrence]\nmethod = "paper"')
     fire_ops("train", "occurrence", "--until", 2024)
@@ -259,6 +261,7 @@ def test_with_a_remote_server_a_reviewers_clicks_move_the_champion_and_a_night_o
     assert (night.fire_risk.champion, len(night.registry.notices)) == (champion, 1)
 
 
+@pytest.mark.long
 def test_lost_labels_are_an_objection_and_a_part_year_leaves_the_year_due(island):
     for path in (home.home() / "demo").glob("modis_*.csv"):
         pd.read_csv(path).query("longitude < -19.8").to_csv(path, index=False)
