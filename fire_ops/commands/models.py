@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     help="Make the new version the champion, unless its review objects.",
 )
 def train(kind: str | None, until: int, then_promote: bool) -> None:
-    """Train and register one KIND of model, such as occurrence or lightning, or all that the region has."""
+    """Train and register one KIND of model (occurrence, lightning, ignition or size), or all that the region has."""
     train_models(region_in_use(), kind, until, then_promote)
 
 
@@ -65,7 +65,11 @@ def _kind_of(region: "Region", model: str) -> str:
 
     if (kind := model.removeprefix(f"{region.name}_")) in _kinds(region):
         return kind
-    fix = f"add [{kind}] to the region file" if kind in MODELS else f"choose {' or '.join(_kinds(region))}"
+    fix = (
+        f"add {MODELS[kind].needs} to the region file"
+        if kind in MODELS
+        else f"choose {' or '.join(_kinds(region))}"
+    )
     raise FireOpsError(f"{region.name} has no model {model}: {fix}.")
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from fire_ops.config.base import Section, TableFiles, Tables
 
@@ -19,10 +19,16 @@ class LineFiles(TableFiles):
     """The column that weighs each span in the ranking."""
     ignition_factor: Column = None
     """The column that multiplies each span's ignitions."""
+    voltage_factors: dict[NonNegativeFloat, PositiveFloat] = Field(default_factory=dict, exclude=True)
+    """What multiplies the ignitions from each kV upward. The spans themselves do not depend on it."""
 
 
 class Thresholds(Section):
     class_percentiles: tuple[Percentile, Percentile, Percentile, Percentile] = (99, 95, 80, 50)
+    line_class: Literal["learned", "wind_rule"] = "learned"
+    line_low_share: float = Field(0.48, gt=0, lt=1)
+    line_high_share: float = Field(0.02, gt=0, lt=1)
+    """Of the reference years' km-days, by the learned risk."""
     line_danger_class: Literal["I", "II", "III", "IV", "V"] = "III"
     moderate_wind_ms: float = Field(3.4, ge=0)
     high_wind_ms: float = Field(8.0, ge=0)
@@ -33,6 +39,8 @@ class Thresholds(Section):
     def _in_order(self) -> Self:
         if list(self.class_percentiles) != sorted(set(self.class_percentiles), reverse=True):
             raise ValueError("class_percentiles must fall from class I to class IV")
+        if self.line_low_share + self.line_high_share >= 1:
+            raise ValueError("line_low_share and line_high_share must leave a share for Moderate")
         if self.high_wind_ms <= self.moderate_wind_ms:
             raise ValueError("high_wind_ms must be above moderate_wind_ms")
         return self
@@ -41,6 +49,8 @@ class Thresholds(Section):
 class BulletinSettings(Section):
     language: Language = "en"
     """The language of the alerts, and the one in which the page opens."""
+    attribution: str | None = None
+    """Credit for the region's own files, shown at the foot of the bulletin."""
     districts: Tables | None = None
     places: Tables | None = None
     """Named points that say where a span is. The default is the file of static.settlements."""

@@ -10,9 +10,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from fire_ops.config.base import Period, Section, Tables, ascending, locate
+from fire_ops.config.base import Period, Section, TableFiles, Tables, ascending, locate
 from fire_ops.config.duty import AlertSettings, BulletinSettings, LineFiles, Thresholds
 from fire_ops.config.lightning import LightningSettings
+from fire_ops.config.line_fires import FireSizeSettings, LineFireSettings
 from fire_ops.config.occurrence import Labels, OccurrenceSettings
 from fire_ops.config.services import Downloads, locate_downloads
 from fire_ops.config.sources import CemsService, FireSource, ForecastSource, StaticFiles, WeatherSource
@@ -59,6 +60,8 @@ class Region(Section):
     static: StaticFiles
     downloads: Downloads = Downloads()
     lines: LineFiles | None = None
+    line_fires: LineFireSettings | None = None
+    fire_sizes: FireSizeSettings | None = None
     thresholds: Thresholds = Thresholds()
     occurrence: OccurrenceSettings = OccurrenceSettings()
     lightning: LightningSettings | None = None
@@ -106,6 +109,11 @@ class Region(Section):
         )
         witness = "recorded by the agency" if self.fires.source == "records" else seen
         return labels.name or f"a fire on {' or '.join(labels.covers)} {witness}"
+
+    @property
+    def line_network(self) -> TableFiles | None:
+        """The lines on which ignitions are counted. Only with them can a region learn its own rate."""
+        return self.line_fires.network if self.line_fires else None
 
     @property
     def timezone(self) -> dt.timezone:

@@ -24,6 +24,8 @@ BUILT_IN = Path(__file__).parent / "built_in"
 
 
 class Facts(BaseModel):
+    """What a model's `model.json` holds."""
+
     model_config = ConfigDict(frozen=True)
 
     describes: str
@@ -33,11 +35,17 @@ class Facts(BaseModel):
     calibration_offset: float
     provenance: Provenance | None = None
     """A built-in model belongs to no region, and has none."""
+    voltage_factors: dict[float, float] | None = None
+    """Of an ignition model whose records and kilometres had voltages, by the kV at which each begins."""
+    least_area_ha: float | None = None
+    """Of a size model: where its records start."""
     regression: Regression | None = None
     """All of a built-in model. A region's own keeps its regression beside its trees."""
 
 
 class LineFireModel(ABC):
+    """A built-in model, or a region's own."""
+
     quantity: ClassVar[str]
     """The name of the column that the model gives."""
 
@@ -81,6 +89,10 @@ class LineFireModel(ABC):
     def built_in(cls) -> Self:
         """Return the model for a region without such records. `tools/fit_builtin.py` fits it."""
         return cls.load(BUILT_IN / cls.quantity)
+
+    def with_facts(self, **facts: object) -> Self:
+        """Return the model with what its records tell besides the fit."""
+        return type(self)(self.facts.model_copy(update=facts), self.fit, self.past)
 
     @property
     def is_built_in(self) -> bool:

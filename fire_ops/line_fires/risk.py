@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from fire_ops.errors import FireOpsError
-from fire_ops.line_fires.model import IgnitionModel, SizeModel
+from fire_ops.line_fires.model import LineFireModel
 from fire_ops.schema.classes import HIGH, LOW, MODERATE, UNKNOWN
 
-LOW_SHARE = 0.48
-HIGH_SHARE = 0.02
 SHARES = np.linspace(0, 1, 1001)
 
 
@@ -21,7 +19,7 @@ class RiskScale(NamedTuple):
     """The risk at each of `SHARES`."""
 
     @classmethod
-    def of(cls, ignition: IgnitionModel, size: SizeModel, km_days: pd.DataFrame) -> Self:
+    def of(cls, ignition: LineFireModel, size: LineFireModel, km_days: pd.DataFrame) -> Self:
         """Take the reference years' `Network.km_days`, with their features."""
         risk = ignition.on_rows(km_days) * size.on_rows(km_days)
         if not (known := np.isfinite(risk)).any():
@@ -35,9 +33,7 @@ class RiskScale(NamedTuple):
         """Return the percentage of the reference km-days with a lower risk."""
         return np.interp(risk, self.quantiles, 100 * SHARES)
 
-    def classify(
-        self, risk: np.ndarray, low_share: float = LOW_SHARE, high_share: float = HIGH_SHARE
-    ) -> np.ndarray:
+    def classify(self, risk: np.ndarray, low_share: float, high_share: float) -> np.ndarray:
         """Return the line class. Low and High each hold their share of the reference km-days."""
         moderate_from, high_from = np.interp([low_share, 1 - high_share], SHARES, self.quantiles)
         conditions = [np.isnan(risk), risk >= high_from, risk >= moderate_from]

@@ -1,6 +1,6 @@
-"""Two risks, kept apart: a line starting a fire (the paper's wind rule), and a fire reaching the line."""
+"""The paper's wind rule, and how spans take their risks from the cells."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ SEVERITY = np.argsort(WORST_FIRST)
 """For each line class, its place in `WORST_FIRST`."""
 PEAKS = ("wind_max_ms", "gust_max_ms", "wind_percentile", "fwi")
 """The cell values of which a span takes the highest."""
+LEARNED = ("line_ignition_per_km", "large_fire_chance", "line_risk_per_km")
+"""The values that a span takes from its cell of highest risk."""
 UNKNOWN_FROM_SHARE = 0.1
 """Less may be a coarse coastline, which would turn its lines and districts grey for good."""
 
@@ -47,13 +49,42 @@ def span_risk(overlay: Overlay, cells: Mapping[str, np.ndarray]) -> dict[str, np
     unknown = np.full(overlay.crossed.shape[1], np.nan, np.float32)
     # Fires spread evenly within a cell, so their rates add up by area.
     rate = overlay.corridor @ fire_rate(cells.get("probability", unknown))
-    severity = overlay.reduce(np.minimum, SEVERITY[cells["line_class"]], SEVERITY[NOT_ASSESSED])
     return {
-        "line_class": WORST_FIRST[severity],
+        "line_class": _worst_class(overlay, cells["line_class"]),
+        "wind_rule_class": _worst_class(
+            overlay, cells.get("wind_rule_class", np.full(len(unknown), UNKNOWN))
+        ),
         "danger_class": _span_danger(overlay, cells["danger_class"]),
         "corridor_probability": np.where(overlay.assessed, -np.expm1(-rate), np.nan).astype(np.float32),
         **{name: overlay.highest(cells.get(name, unknown)) for name in PEAKS},
+        **learned_on_spans(overlay, {name: cells.get(name, unknown) for name in LEARNED}),
     }
+
+
+def learned_on_spans(overlay: Overlay, cells: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the learned numbers of each span's worst cell, so that its risk is still the others' product."""
+    worst = worst_cells(overlay, cells["line_risk_per_km"])
+    return {name: np.append(cells[name], np.float32(np.nan))[worst] for name in LEARNED}
+
+
+def worst_cells(overlay: Overlay, risk: np.ndarray) -> np.ndarray:
+    """Return each span's cell of highest risk, or -1 if it has no cells. An unknown one comes first."""
+    by_risk, ranks = np.argsort(risk), np.empty(len(risk), int)
+    ranks[by_risk] = np.arange(len(risk))
+    return np.append(by_risk, -1)[overlay.reduce(np.maximum, ranks, -1)]
+
+
+def span_class(
+    overlay: Overlay, risk: np.ndarray, classify: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Return each span's class by its highest risk, which `classify` takes with a value for each span."""
+    known = classify(overlay.highest_known(risk))
+    stands = (known == HIGH) | ~np.isnan(overlay.highest(risk))
+    return np.select([~overlay.assessed, stands], [NOT_ASSESSED, known], UNKNOWN).astype(np.int8)
+
+
+def _worst_class(overlay: Overlay, line_class: np.ndarray) -> np.ndarray:
+    return WORST_FIRST[overlay.reduce(np.minimum, SEVERITY[line_class], SEVERITY[NOT_ASSESSED])]
 
 
 def fire_rate(probability: np.ndarray) -> np.ndarray:

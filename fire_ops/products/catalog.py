@@ -8,7 +8,18 @@ from fire_ops.products.entries import Entry, Model
 
 if TYPE_CHECKING:
     from fire_ops.features.grid import Grid
-    from fire_ops.products import downloads, features, fires, layers, lightning, lines, risk, spans, wind
+    from fire_ops.products import (
+        downloads,
+        features,
+        fires,
+        layers,
+        lightning,
+        line_reference,
+        lines,
+        risk,
+        spans,
+        wind,
+    )
     from fire_ops.products.weather import CemsIndices, Weather
     from fire_ops.registry import Registry
     from fire_ops.store import Store
@@ -96,6 +107,15 @@ class Pipeline:
         "The first point of each new fire, by the rule of the region's label.",
         optional=True,
     )
+    line_risk_reference: Entry["line_reference.LineRiskReference"] = Entry(
+        "line_reference:LineRiskReference",
+        "features",
+        (region_grid, static_layers, weather, weather_normals),
+        "A sample of the reference years' km-days and their weather, from which the line classes get their breaks.",
+        daily=False,
+        optional=True,
+        when=lambda region: region.lines,
+    )
     fire_risk: Entry["risk.FireRisk"] = Entry(
         "risk:FireRisk",
         "risk",
@@ -115,8 +135,9 @@ class Pipeline:
     line_risk: Entry["lines.LineRisk"] = Entry(
         "lines:LineRisk",
         "risk",
-        (region_grid, line_spans, wind_climate, feature_grid, fire_risk),
-        "Each span's risk of starting a fire, and the chance of a fire in its corridor.",
+        (region_grid, line_spans, wind_climate, feature_grid, line_risk_reference, fire_risk),
+        "Each span's risk of starting a large fire, the paper's wind rule, and the chance of a fire in its corridor.",
+        built_in=("ignition", "size"),
         when=lambda region: region.lines,
     )
 
@@ -145,15 +166,36 @@ MODELS = {
         Model(
             "occurrence",
             (Pipeline.feature_grid, Pipeline.fire_events),
+            "occurrence.model:OccurrenceModel",
             "lightgbm",
             "A model trained on all labelled days up to the end of the year, registered as the challenger.",
         ),
         Model(
             "lightning",
             (Pipeline.feature_grid,),
+            "products.lightning:LightningVersion",
             "pytorch",
             "A flow trained and calibrated on the lightning fires up to the end of the year: the challenger.",
             when=lambda region: region.lightning,
+            needs="[lightning]",
+        ),
+        Model(
+            "ignition",
+            (Pipeline.feature_grid,),
+            "line_fires.model:IgnitionModel",
+            "lightgbm",
+            "Ignitions per km of line, learned from the line fires up to the end of the year: the challenger.",
+            when=lambda region: region.line_network,
+            needs="[line_fires] with a network",
+        ),
+        Model(
+            "size",
+            (Pipeline.feature_grid,),
+            "line_fires.model:SizeModel",
+            "lightgbm",
+            "The chance that a fire grows large, learned from the fires up to the end of the year: the challenger.",
+            when=lambda region: region.fire_sizes,
+            needs="[fire_sizes]",
         ),
     )
 }

@@ -71,9 +71,13 @@ class Model:
 
     kind: str
     inputs: tuple[Entry[Any], ...]
+    reader: str
+    """The class that loads a version's files, as `MODULE:CLASS` under `fire_ops`."""
     library: str
     description: str
     when: Callable[[Region], object] = lambda _: True
+    needs: str = ""
+    """What a region file must have for that."""
 
     @property
     def training(self) -> Any:

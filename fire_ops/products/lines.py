@@ -1,25 +1,37 @@
 """The daily risk of each span."""
 
+import json
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from fire_ops.config.duty import Thresholds
-from fire_ops.lines.risk import PEAKS, WindRule, span_risk
+from fire_ops.line_fires.voltage import factor_at
+from fire_ops.lines.risk import LEARNED, PEAKS, WindRule, learned_on_spans, span_class, span_risk, worst_cells
 from fire_ops.products.base import Contents, Daily, Recipe
 from fire_ops.products.features import FeatureGrid
 from fire_ops.products.layers import RegionGrid
+from fire_ops.products.line_models import LearnedRisk, LineModels, with_risk
+from fire_ops.products.line_reference import LineRiskReference
 from fire_ops.products.risk import FireRisk
 from fire_ops.products.spans import LineSpans
 from fire_ops.products.wind import WindClimate
 from fire_ops.schema.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
-from fire_ops.store import Provenance, fingerprint, formats
+from fire_ops.store import Provenance, checksum, fingerprint, formats
 from fire_ops.threads import side_by_side
 
+if TYPE_CHECKING:
+    from fire_ops.registry import Version
+
+CLASS_BY = {"learned": "learned risk", "wind_rule": "wind rule"}
+RASTERS = {"line_class": ("class", "Line class"), "wind_rule_class": ("wind_rule", "The paper's wind rule")}
+KEPT_BY_CELL = ("line_ignition_per_km", "large_fire_chance")
 CELL_CLASSES = {code: level for code, level in LINE.items() if code != NOT_ASSESSED}
 
 
@@ -31,6 +43,16 @@ def flags(levels: dict[int, Level]) -> dict[str, Any]:
 
 SPAN_ATTRIBUTES = {
     "line_class": {"long_name": "risk of the line starting a fire", **flags(LINE)},
+    "wind_rule_class": {"long_name": "that risk by the paper's wind rule", **flags(LINE)},
+    "line_ignition_per_km": {"long_name": "expected ignitions per km of line and day", "units": "km-1"},
+    "large_fire_chance": {
+        "long_name": "chance that a fire of the records' least size reaches 100 ha",
+        "units": "1",
+    },
+    "line_risk_per_km": {
+        "long_name": "ignitions times the chance of a large fire: a ranking",
+        "units": "km-1",
+    },
     "danger_class": {"long_name": "worst fire danger along the span", **flags(DANGER)},
     "corridor_probability": {"long_name": "chance of a fire in the span's corridor", "units": "1"},
     "wind_max_ms": {"long_name": "the day's highest wind along the span", "units": "m s-1"},
@@ -41,77 +63,213 @@ SPAN_ATTRIBUTES = {
 
 
 def wind_rule(limits: Thresholds) -> WindRule:
+    """Return the paper's rule with a region's thresholds."""
     danger_class = DANGER_BY_NUMERAL[limits.line_danger_class]
     return WindRule(danger_class, limits.moderate_wind_ms, limits.high_wind_ms, limits.high_wind_percentile)
 
 
 class LineRisk(Daily):
-    """Each span's classes and chance for the day."""
+    """Each span's classes and chances for the day.
+
+    A day from before the learned risk has the wind rule's class alone. It reads and exports until a run remakes it.
+    """
 
     region_grid: RegionGrid
     line_spans: LineSpans
     wind_climate: WindClimate
     feature_grid: FeatureGrid
+    line_risk_reference: LineRiskReference
     fire_risk: FireRisk
     method = 2
 
+    @cached_property
+    def models(self) -> LineModels:
+        return LineModels(self.feature_grid, self.line_risk_reference)
+
+    def try_out(self, version: "Version", days: Sequence[date]) -> None:
+        """Raise whatever a night would raise with this version as a champion."""
+        model = self.models.load(version)
+        for day in days:
+            model.on_day(day, self.feature_grid.at_cells(day))
+
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        climate = self.wind_climate.digest()
-        features = self.feature_grid.require(days)
+        learned = self.models.champions
+        about = {"line_class_by": CLASS_BY[self.region.thresholds.line_class], **learned.provenance}
+        about["classes_and_factors"] = self._learned_setting(about)
+        inputs = self.line_risk_reference.digest(), learned.checksums
         return {
-            day: self.recipe(
-                (climate, risk.digest, features[day].digest), **risk.provenance, spans_and_rule=self._setting
-            )
-            for day, risk in self.fire_risk.require(days).items()
+            day: Recipe((rule.inputs, inputs), rule.provenance | about)
+            for day, rule in self._wind_rule_recipes(days).items()
         }
+
+    def require_current(self, days: Sequence[date]) -> None:
+        early = {
+            day: record for day, record in self.require(days).items() if not _is_learned(record.provenance)
+        }
+        self.fire_risk.require_current(list(early))
+        recipes = self._wind_rule_recipes(list(early))
+        sound = {day for day, record in early.items() if record.recipe == self._fingerprint(recipes[day])}
+        if others := [day for day in days if day not in sound]:
+            super().require_current(others)
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
         return side_by_side(lambda day: (day, self._files(day, recipes[day].provenance)), recipes)
 
-    def _files(self, day: date, provenance: Provenance) -> Contents:
-        grid, cells = self.region_grid.grid, self.cells(day, self.region.thresholds)
-        variables = {
-            name: (("time", "span"), values[None], SPAN_ATTRIBUTES[name])
-            for name, values in span_risk(self.line_spans.overlay, cells).items()
+    def cells(
+        self, day: date, limits: Thresholds, learned: LearnedRisk | None = None
+    ) -> dict[str, np.ndarray]:
+        """Return what spans take from the cells, for any thresholds. Without `learned`, by the wind rule alone."""
+        features, stored = self.feature_grid, self.feature_grid.fields(day)
+        fields = {
+            name: stored[name][0]
+            for name in (*PEAKS, *(learned.features if learned else ()))
+            if name in stored
         }
-        return {
-            "spans.nc": formats.to_netcdf(xr.Dataset(variables, {"time": formats.on_day(day)}), provenance),
-            "class.tif": formats.to_geotiff(
-                grid, cells["line_class"], "Line class", provenance, CELL_CLASSES
-            ),
-            "class.qml": formats.qgis_style(CELL_CLASSES),
-        }
-
-    def cells(self, day: date, limits: Thresholds) -> dict[str, np.ndarray]:
-        """Return what spans take from the cells, for any thresholds, from the day's risk and features."""
-        features = self.feature_grid
-        stored = features.fields(day)
-        fields = {name: stored[name][0] for name in PEAKS if name in stored}
         fields["wind_percentile"] = self.wind_climate.percentile(fields["wind_max_ms"])
-        cells = features.cell_features.regrid(fields) | self.fire_risk.read(day)
-        return cells | {"line_class": wind_rule(limits)(cells)}
+        columns = features.cell_features.on_day(day, fields)
+        cells = {name: columns[name] for name in PEAKS if name in columns} | self.fire_risk.read(day)
+        cells |= dict.fromkeys(RASTERS, wind_rule(limits)(cells))
+        if learned:
+            cells |= learned.values(columns, np.arange(self.region_grid.grid.size), pd.DatetimeIndex([day]))
+            if limits.line_class == "learned":
+                cells["line_class"] = learned.classify(cells["line_risk_per_km"], limits)
+        return cells
+
+    def on_spans(
+        self, cells: dict[str, np.ndarray], limits: Thresholds, learned: LearnedRisk | None
+    ) -> dict[str, np.ndarray]:
+        """Carry `cells` onto the spans, where voltage and the user's own factors count too."""
+        overlay = self.line_spans.overlay
+        if not learned:
+            return span_risk(overlay, cells)
+        factors = self._factors(learned.provenance)
+        values = _weighed(span_risk(overlay, cells), factors)
+        if limits.line_class == "learned":
+            values["line_class"] = span_class(
+                overlay, cells["line_risk_per_km"], lambda risk: learned.classify(risk * factors, limits)
+            )
+        return values
 
     def read(self, day: date) -> gpd.GeoDataFrame:
         """Return the present spans with the day's values."""
-        if self._fits(day):
-            arrays = formats.arrays_from_netcdf(self.store.read(self.name, day, "spans.nc"))
-            values = {name: arrays[name][0] for name in SPAN_ATTRIBUTES}
+        provenance, limits = self._provenance(day), self.region.thresholds
+        if not self._fits(provenance):
+            learned = self.models.named_in(provenance)
+            values = self.on_spans(self.cells(day, limits, learned), limits, learned)
         else:
-            values = span_risk(self.line_spans.overlay, self.cells(day, self.region.thresholds))
-        return self.line_spans.spans.assign(**values)
+            stored, cells = self._stored(day)
+            values = _weighed(learned_on_spans(self.line_spans.overlay, cells), self._factors(provenance))
+            values |= {"wind_rule_class": stored["line_class"]} | stored
+        return self.line_spans.spans.assign(**{name: values[name] for name in SPAN_ATTRIBUTES})
 
     def classes(self, day: date) -> tuple[np.ndarray, dict[int, Level]]:
         return self.read_cells(day), LINE
 
-    def read_cells(self, day: date) -> np.ndarray:
-        if self._fits(day):
-            return formats.from_geotiff(self.region_grid.grid, self.store.read(self.name, day, "class.tif"))
-        return self.cells(day, self.region.thresholds)["line_class"]
+    def read_cells(self, day: date, name: str = "line_class") -> np.ndarray:
+        """Return each cell's `line_class` or `wind_rule_class`."""
+        if not self._fits(provenance := self._provenance(day)):
+            return self.cells(day, self.region.thresholds, self.models.named_in(provenance))[name]
+        suffix = RASTERS[name if _is_learned(provenance) else "line_class"][0]
+        return formats.from_geotiff(self.region_grid.grid, self.store.read(self.name, day, f"{suffix}.tif"))
+
+    def made_by(self, day: date) -> Provenance:
+        """Return `line_class_by` and, if the day has a learned risk, its models and `size_from_ha`."""
+        if not _is_learned(provenance := self._provenance(day)):
+            return {"line_class_by": CLASS_BY["wind_rule"]}
+        models = {key: provenance[key] for key in ("ignition_model", "size_model", "size_from_ha")}
+        return {"line_class_by": CLASS_BY[self.region.thresholds.line_class], **models}
+
+    def worst_cells(self, day: date) -> np.ndarray:
+        """Return each span's cell of highest learned risk, or -1 if it has no cells."""
+        if self._fits(provenance := self._provenance(day)):
+            _, cells = self._stored(day)
+        else:
+            cells = self.cells(day, self.region.thresholds, self.models.named_in(provenance))
+        unknown = np.full(self.region_grid.grid.size, np.nan)
+        return worst_cells(self.line_spans.overlay, cells.get("line_risk_per_km", unknown))
+
+    def explain(self, day: date, cells: np.ndarray) -> pd.DataFrame:
+        """Return what each feature adds to the logarithm of the risk, by the models that made the day."""
+        if not (learned := self.models.named_in(self._provenance(day))):
+            return pd.DataFrame(index=range(len(cells)))
+        return learned.explain(self.feature_grid.at_cells(day, cells), cells, pd.DatetimeIndex([day]))
+
+    def _wind_rule_recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
+        climate, features, setting = (
+            self.wind_climate.digest(),
+            self.feature_grid.require(days),
+            self._setting,
+        )
+        return {
+            day: self.recipe(
+                (climate, risk.digest, features[day].digest), **risk.provenance, spans_and_rule=setting
+            )
+            for day, risk in self.fire_risk.require(days).items()
+        }
+
+    def _files(self, day: date, provenance: Provenance) -> Contents:
+        """The learned numbers are kept for each cell with a line, since those are far fewer than the spans."""
+        grid, limits, learned = self.region_grid.grid, self.region.thresholds, self.models.champions
+        cells = self.cells(day, limits, learned)
+        variables = {
+            name: (("time", "span"), values[None], SPAN_ATTRIBUTES[name])
+            for name, values in self.on_spans(cells, limits, learned).items()
+            if name not in LEARNED
+        }
+        for name in KEPT_BY_CELL:
+            variables[name] = (("time", "cell"), cells[name][None, self._crossed], SPAN_ATTRIBUTES[name])
+        files = {
+            "spans.nc": formats.to_netcdf(xr.Dataset(variables, {"time": formats.on_day(day)}), provenance)
+        }
+        for name, (suffix, description) in RASTERS.items():
+            files[f"{suffix}.tif"] = formats.to_geotiff(
+                grid, cells[name], description, provenance, CELL_CLASSES
+            )
+        return files | {"class.qml": formats.qgis_style(CELL_CLASSES)}
+
+    def _stored(self, day: date) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        """Return the stored values of the spans, and the learned ones of the cells."""
+        arrays = formats.arrays_from_netcdf(self.store.read(self.name, day, "spans.nc"))
+        cells = {name: np.full(self.region_grid.grid.size, np.nan, np.float32) for name in KEPT_BY_CELL}
+        for name in cells.keys() & arrays.keys():
+            cells[name][self._crossed] = arrays.pop(name)[0]
+        spans = {name: arrays[name][0] for name in SPAN_ATTRIBUTES if name in arrays}
+        return spans, with_risk(*cells.values())
+
+    @cached_property
+    def _crossed(self) -> np.ndarray:
+        return np.unique(self.line_spans.overlay.crossed.indices)
+
+    def _factors(self, provenance: Provenance) -> np.ndarray:
+        """The user's own voltage factors come before those that the ignition model learned."""
+        spans, learned = self.line_spans.spans, json.loads(str(provenance.get("voltage_factors", "[]")))
+        by_kv = self.line_spans.settings.voltage_factors or dict(learned)
+        return (
+            factor_at(spans["voltage_kv"].to_numpy(float), by_kv) * spans["ignition_factor"].to_numpy()
+        ).astype(np.float32)
+
+    def _provenance(self, day: date) -> Provenance:
+        return self.require([day])[day].provenance
 
     @property
     def _setting(self) -> str:
         return fingerprint(self.line_spans.layout, wind_rule(self.region.thresholds))
 
-    def _fits(self, day: date) -> bool:
+    def _learned_setting(self, provenance: Provenance) -> str:
+        limits, factors = self.region.thresholds, checksum(self._factors(provenance).tobytes())
+        return fingerprint(limits.line_class, limits.line_low_share, limits.line_high_share, factors)
+
+    def _fits(self, provenance: Provenance) -> bool:
         """An outlook is never rewritten, so it may be for other lines or thresholds. Its cells still hold."""
-        return self.require([day])[day].provenance.get("spans_and_rule") == self._setting
+        return provenance.get("spans_and_rule") == self._setting and (
+            not _is_learned(provenance)
+            or provenance["classes_and_factors"] == self._learned_setting(provenance)
+        )
+
+
+def _is_learned(provenance: Provenance) -> bool:
+    return "line_class_by" in provenance
+
+
+def _weighed(spans: dict[str, np.ndarray], factors: np.ndarray) -> dict[str, np.ndarray]:
+    return spans | {name: spans[name] * factors for name in ("line_ignition_per_km", "line_risk_per_km")}

@@ -14,10 +14,10 @@ from fire_ops import home
 from fire_ops.disk import replacing
 from fire_ops.store import checksum, fingerprint
 
-MODEL_CLASSES = {
-    "occurrence": "fire_ops.occurrence.model:OccurrenceModel",
-    "lightning": "fire_ops.products.lightning:LightningVersion",
-}
+
+def kinds() -> dict[str, Any]:
+    """Return the catalog's models. They lie above the registry, so like their classes they are found by name."""
+    return pkgutil.resolve_name("fire_ops.products.catalog:MODELS")
 
 
 class Model(Protocol):
@@ -42,7 +42,7 @@ def checksum_of(folder: Path) -> str:
 
 def load_folder(data_path: str | Path) -> Any:
     folder = Path(data_path)
-    return pkgutil.resolve_name(MODEL_CLASSES[folder.name]).load(folder)
+    return pkgutil.resolve_name(f"fire_ops.{kinds()[folder.name].reader}").load(folder)
 
 
 class KeptChampion:

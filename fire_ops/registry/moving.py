@@ -5,8 +5,6 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from fire_ops.registry.files import MODEL_CLASSES
-
 LOCATIONS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -14,7 +12,7 @@ LOCATIONS = {
     "model_versions": "storage_location",
 }
 """MLflow has no call that changes these columns."""
-_ARTIFACTS = re.compile(rf"^file://.*/mlflow/artifacts(?=/\w+_({'|'.join(MODEL_CLASSES)})(/|$))")
+_ARTIFACTS = re.compile(r"^file://.*/mlflow/artifacts(?=/[a-z][a-z0-9_]*_[a-z]+(/|$))")
 
 
 def point_at(home: Path, database: Path) -> None:

@@ -13,7 +13,7 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 
 from fire_ops.errors import FireOpsError
 from fire_ops.registry.connection import answering
-from fire_ops.registry.files import MODEL_CLASSES, checksum_of
+from fire_ops.registry.files import checksum_of, kinds
 from fire_ops.registry.moving import point_at
 from fire_ops.registry.versions import CHECKSUM_TAG, Registry
 
@@ -28,7 +28,7 @@ def copy_models(old_home: Path, registry: Registry) -> Iterator[str]:
             original.execute("VACUUM INTO ?", [f"{scratch}/mlflow.db"])
         point_at(old_home, Path(scratch, "mlflow.db"))
         old = mlflow.MlflowClient(uri := f"sqlite:///{scratch}/mlflow.db", uri)
-        for kind in MODEL_CLASSES:
+        for kind in kinds():
             name, copied = registry.name_of(kind), registry.tags(kind)
             versions = sorted(
                 old.search_model_versions(f"name = '{name}'"), key=lambda each: int(each.version)

@@ -28,14 +28,18 @@ class Rehearsal(Pipeline):
         for layer in (self.region_grid, self.static_layers):
             with suppress(FireOpsError):  # a night then goes on with the published one
                 layer.update()
-        (name,) = (name for name, entry in PRODUCTS.items() if entry.model == version.kind)
-        product = getattr(self, name)
-        product.champion = version
-        _ = product.model  # which refuses a region that it does not fit
+        (entry,) = (entry for entry in PRODUCTS.values() if version.kind in entry.kinds)
         features = self.feature_grid
         newest = features.records(self.store.days(features.name)[-1:])
         # A damaged day is no fault of the model, and must not stand in the way of a rollback.
-        if days := sorted(newest.keys() - self.store.damaged(features.name, newest)):
+        days = sorted(newest.keys() - self.store.damaged(features.name, newest))
+        product = getattr(self, entry.name)
+        if version.kind in entry.built_in:
+            product.try_out(version, days)
+            return
+        product.champion = version
+        _ = product.model  # which refuses a region that it does not fit
+        if days:
             list(product.make(product.recipes(days)))
 
     def _hold_in_memory(self, layer: Layer) -> None:
