@@ -128,7 +128,7 @@ def test_cells_outside_the_sectors_are_masked(island, brief_training):
     index = train_and_promote(configure('sectors = "districts.geojson"'))
     assert index.update([TODAY]) == [TODAY]
     sectors = index.inputs.sectors_at(*index.region_grid.grid.centres_m)
-    assert len(index.version.sectors) == 5
+    assert len(index.model.sectors) == 5
     assert 0.02 < pd.isna(sectors).mean() < 0.5
     np.testing.assert_array_equal(np.isnan(index.read(TODAY)["mci"]), pd.isna(sectors))
 
@@ -202,13 +202,13 @@ def test_a_pipeline_does_not_import_torch():
 @pytest.mark.timeout(2400)
 def test_spain_has_lightning_rasters_in_july_and_none_in_january(spain, tmp_path):
     index = Pipeline(spain).lightning_index
-    assert (index.version.facts.train_until, index.version.model.card.last_year) == (2017, 2019)
+    assert (index.model.facts.train_until, index.model.model.card.last_year) == (2017, 2019)
     assert np.isnan(list(index.read(date(2020, 1, 15)).values())).all()
     fire_ops("export", "lightning", "2020-07-01", "2020-07-31", path := tmp_path / "july.nc")
     july = xr.load_dataset(path)
-    assert 0.6 < july["mci"].count() / (31 * index.pipeline.grid.size) < 0.95
+    assert 0.6 < july["mci"].count() / (31 * index.region_grid.grid.size) < 0.95
 
-    fires, grid = index.inputs.fires(date(2020, 7, 1), date(2020, 7, 31)), index.pipeline.grid
+    fires, grid = index.inputs.fires(date(2020, 7, 1), date(2020, 7, 31)), index.region_grid.grid
     cells = grid.cell_at(*grid.project(fires["longitude"], fires["latitude"]))
     lift = july["lift"].values[:, grid.inside][:, cells]
     on_the_day = lift[fires["date"].dt.day - 1, np.arange(len(fires))]
