@@ -1,8 +1,26 @@
 """Nightly wildfire risk maps for a region and its transmission lines."""
 
 import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Set here because MLflow reads them on import, and so that its server inherits them.
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "false")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+
+
+def at(points: "pd.DataFrame", region_file: str | Path | None = None, **options: Any) -> "pd.DataFrame":
+    """Return a table of `time`, `longitude` and `latitude` with the risks there and then, as `fire-ops at` does.
+
+    The region file is by default that of `FIRE_OPS_CONFIG`. `options` are a table's reader options, such as `crs`.
+    """
+    from fire_ops.config import load_region
+    from fire_ops.reports.points import answer_table
+    from fire_ops.schema.table_format import TableFormat
+
+    region = load_region(Path(region_file).resolve() if region_file else None)
+    return answer_table(region, points, TableFormat(**options))

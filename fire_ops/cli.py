@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from fire_ops.commands.at import at
 from fire_ops.commands.copy_from import copy_from
 from fire_ops.commands.demo import demo
 from fire_ops.commands.doctor import doctor
@@ -54,6 +55,7 @@ def study() -> None:
 @click.group(
     cls=Commands,
     commands=[
+        at,
         backfill,
         copy_from,
         demo,

@@ -10,7 +10,8 @@ from fire_ops.commands.operate import Day, region_in_use
 from fire_ops.errors import FireOpsError
 
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
-PERCENT_COLUMNS = ("in_I", "in_I_II", "in_I_III", "span_day_share", "caught_share")
+PERCENT_COLUMNS = ("in_I", "in_I_II", "in_I_III", "span_day_share", "km_day_share", "caught_share")
+AUC_COLUMNS = ("auc", "auc_low", "auc_high")
 
 
 @click.command()
@@ -28,6 +29,11 @@ PERCENT_COLUMNS = ("in_I", "in_I_II", "in_I_III", "span_day_share", "caught_shar
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="Write the last table to this CSV file too.",
 )
+@click.option(
+    "--line-fires-out",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Write the table of the fires that lines started to this CSV file too.",
+)
 def verify(
     first: date,
     last: date,
@@ -35,6 +41,7 @@ def verify(
     top_share: float,
     distance_m: float | None,
     out: Path | None,
+    line_fires_out: Path | None,
     **limits: Any,
 ) -> None:
     """Score the days FROM to TO against the fires that followed, by lead day.
@@ -50,7 +57,9 @@ def verify(
     from fire_ops.reports.verification import Choices, Verification
 
     region = region_in_use()
-    require_free([out] if out else [], region)
+    require_free(filter(None, (out, line_fires_out)), region)
+    if line_fires_out and not (region.lines and region.line_fires):
+        raise FireOpsError("--line-fires-out needs [lines] and [line_fires] in the region file.")
     chosen = {name: value for name, value in limits.items() if value is not None}
     try:
         thresholds = Thresholds(**region.thresholds.model_dump() | chosen)
@@ -67,13 +76,24 @@ def verify(
     _show("Fires in the whole region, by danger class", table := verification.danger())
     if region.lines:
         choices = Choices(thresholds, distance_m or region.alerts.fire_distance_m, top_share, min_chance)
+        if trained := verification.days_in_line_training:
+            click.echo(
+                f"\nThe learned risk was trained on {trained} of these days, so it looks better than it is."
+            )
+        if region.line_fires:
+            _show("Fires that lines started", started := verification.line_fires(choices))
+            _write(started, region.display_name, line_fires_out)
         _show(f"New fires within {choices.distance_m:g} m of a line", table := verification.lines(choices))
+    _write(table, region.display_name, out)
+
+
+def _write(table: Any, region_name: str, out: Path | None) -> None:
     if out:
         with click.open_file(out, "w", "utf-8", lazy=True) as file:
-            table.assign(region=region.display_name).to_csv(file, index=False, lineterminator="\n")
+            table.assign(region=region_name).to_csv(file, index=False, lineterminator="\n")
 
 
 def _show(title: str, table: Any) -> None:
-    percents = dict.fromkeys(PERCENT_COLUMNS, "{:.1%}".format)
+    percents = dict.fromkeys(PERCENT_COLUMNS, "{:.1%}".format) | dict.fromkeys(AUC_COLUMNS, "{:.3f}".format)
     text = table.to_string(index=False, formatters=percents, float_format="{:.1f}".format, na_rep="-")
-    click.echo(f"\n{title}\n{text}")
+    click.echo(f"\n{title}\n{text if len(table) else 'None is on record for these days.'}")

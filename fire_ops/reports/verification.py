@@ -4,31 +4,47 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fire_ops.config.duty import Thresholds
 from fire_ops.errors import FireOpsError
-from fire_ops.lines.risk import chance_per_km, span_risk
+from fire_ops.line_fires.skill import compare
+from fire_ops.lines.risk import chance_per_km
 from fire_ops.lines.verification import NEW_FIRE_DAYS, Tally, nearest_spans, new_fires
 from fire_ops.products.catalog import Pipeline
+from fire_ops.products.line_fire_inputs import LineFireInputs
+from fire_ops.products.line_models import LearnedRisk
 from fire_ops.products.outlook import Outlook
-from fire_ops.schema.classes import HIGH, MODERATE
+from fire_ops.schema.classes import HIGH, MODERATE, UNKNOWN
 from fire_ops.schema.days import DAY, between, describe
 
 PUBLISHED = "published"
-RANKINGS = {"chance_per_km": "chance", "fwi": "FWI"}
+RANKINGS = {"chance_per_km": "chance", "fwi": "FWI", "line_risk_per_km": "learned risk"}
+CELL_RANKINGS = {
+    "line_risk_per_km": "learned risk",
+    "line_ignition_per_km": "ignitions",
+    "probability": "chance",
+    "fwi": "FWI",
+}
 SAMPLED_SPAN_DAYS = 5_000_000
 """Enough to place the top share's threshold, in a memory that does not grow with the period."""
 
 
 class Choices(NamedTuple):
+    """The rules to score."""
+
     thresholds: Thresholds
     distance_m: float
     top_share: float
     min_chance: float | None
+
+    @property
+    def limits(self) -> Thresholds:
+        """Both rules are scored, whichever of them is the region's class."""
+        return self.thresholds.model_copy(update={"line_class": "learned"})
 
 
 class Verification:
@@ -50,6 +66,12 @@ class Verification:
     def days_in_training(self) -> int:
         records = self.pipeline.fire_risk.records(self.days).values()
         return sum(bool(record.provenance["in_training"]) for record in records)
+
+    @cached_property
+    def days_in_line_training(self) -> int:
+        """How many of the published days the ignition or the size model was trained on."""
+        pairs = ((self._learned(self.pipeline, day), day) for day in self.by_lead.get(PUBLISHED, []))
+        return sum(pair.ignition.trained_on(day) or pair.size.trained_on(day) for pair, day in pairs)
 
     def danger(self) -> pd.DataFrame:
         """Return by lead the fires in the whole region: expected, observed, and the share in the top classes."""
@@ -85,11 +107,7 @@ class Verification:
             tally = Tally(spans.spans["length_m"].to_numpy() / 1000, spans.overlay.assessed)
             for source, day in self._each(lead):
                 risk = self._span_risk(source, day, choices)
-                flags = {
-                    "wind rule High": risk["line_class"] == HIGH,
-                    "wind rule Moderate or High": np.isin(risk["line_class"], (HIGH, MODERATE)),
-                    "danger class I": risk["danger_class"] == 1,
-                }
+                flags = _flags(risk)
                 for column, name in RANKINGS.items():
                     flags[f"top {100 * choices.top_share:g}% by {name}"] = risk[column] >= cuts[column]
                 if choices.min_chance:
@@ -99,6 +117,25 @@ class Verification:
                 tally.add_day(flags, nearest[(fires["date"].dt.date == day) & (nearest >= 0)])
             tables.append(tally.table())
         return pd.concat(tables, keys=self.by_lead, names=["lead"]).reset_index("lead")
+
+    def line_fires(self, choices: Choices) -> pd.DataFrame:
+        """Return by lead and rule the share of km-days flagged, and of the fires that lines started caught.
+
+        It judges cells, since the lines that start fires need not be in the line files. `auc` is a fire's mean rank.
+        """
+        inputs, tables = LineFireInputs(self.region, self.pipeline.grid), {}
+        fires, on_record = inputs.ignitions
+        for lead, scored in self.by_lead.items():
+            days = sorted(set(scored).intersection(on_record))
+            if not (days and (rows := inputs.network.sample(fires, days))["fire"].any()):
+                continue
+            by_day, parts = dict(iter(rows.groupby(rows["date"].dt.date))), []
+            for source, day in self._each(lead):
+                if (own := by_day.get(day)) is not None:
+                    cells = self._cells(source, day, choices)
+                    parts.append(own.assign(**{name: values[own["cell"]] for name, values in cells.items()}))
+            tables[lead] = _against_line_fires(pd.concat(parts), choices.top_share)
+        return pd.concat(tables, names=["lead"]).reset_index("lead") if tables else pd.DataFrame()
 
     def _sources(self) -> dict[str, list[date]]:
         """Return the days that can be scored, for the published maps and for each lead of the outlooks."""
@@ -126,9 +163,19 @@ class Verification:
                 outlook.feature_grid.cell_features = self.pipeline.feature_grid.cell_features
                 yield outlook, day
 
+    def _learned(self, source: Pipeline, day: date) -> LearnedRisk:
+        """Return the models that made a day's line risk, or else the champions."""
+        models, record = self.pipeline.line_risk.models, source.line_risk.records([day]).get(day)
+        return models.named_in(record.provenance if record else {}) or models.champions
+
+    def _cells(self, source: Pipeline, day: date, choices: Choices) -> dict[str, np.ndarray]:
+        return source.line_risk.cells(day, choices.limits, self._learned(source, day))
+
     def _span_risk(self, source: Pipeline, day: date, choices: Choices) -> dict[str, np.ndarray]:
         lines = self.pipeline.line_spans
-        risk = span_risk(lines.overlay, source.line_risk.cells(day, choices.thresholds))
+        risk = self.pipeline.line_risk.on_spans(
+            self._cells(source, day, choices), choices.limits, self._learned(source, day)
+        )
         return risk | {"chance_per_km": chance_per_km(risk["corridor_probability"], lines.spans["length_m"])}
 
     def _top_cuts(self, lead: str, choices: Choices) -> dict[str, float]:
@@ -143,3 +190,38 @@ class Verification:
             column: float(np.nanquantile(np.concatenate(values), 1 - choices.top_share))
             for column, values in samples.items()
         }
+
+
+def _flags(risk: Any) -> dict[str, np.ndarray]:
+    """Return what each rule of classes flags, among spans or cells."""
+    flags = {}
+    for column, rule in (("line_class", "learned"), ("wind_rule_class", "wind rule")):
+        flags[f"{rule} High"] = np.isin(risk[column], HIGH)
+        flags[f"{rule} Moderate or High"] = np.isin(risk[column], (HIGH, MODERATE))
+    return flags | {"danger class I": np.isin(risk["danger_class"], 1)}
+
+
+def _against_line_fires(rows: pd.DataFrame, top_share: float) -> pd.DataFrame:
+    """Score each rule on rows of `Network.sample` with their cells' values."""
+    fire, exposure = rows["fire"].to_numpy(), rows["exposure"].to_numpy()
+    flags = _flags(rows)
+    ranked = {
+        f"{rule} {level}": flags[f"{rule} High"] + 1.0 * flags[f"{rule} Moderate or High"]
+        for rule in ("learned", "wind rule")
+        for level in ("High", "Moderate or High")
+    } | {"danger class I": -rows["danger_class"].replace(UNKNOWN, np.nan).to_numpy(float)}
+    for column, name in CELL_RANKINGS.items():
+        ranked[rule := f"top {100 * top_share:g}% by {name}"] = values = rows[column].to_numpy()
+        flags[rule] = values > np.nanquantile(values, 1 - top_share, weights=exposure, method="inverted_cdf")
+    auc = compare(rows, ranked, calibrated=()).xs("auc", level="measure")
+    return pd.DataFrame(
+        {
+            "rule": rule,
+            "km_day_share": exposure[flagged].sum() / exposure.sum(),
+            "caught": int(flagged[fire].sum()),
+            "missed": int((~flagged[fire]).sum()),
+            "caught_share": flagged[fire].mean(),
+            **dict(zip(("auc", "auc_low", "auc_high"), auc.loc[rule], strict=True)),
+        }
+        for rule, flagged in flags.items()
+    )

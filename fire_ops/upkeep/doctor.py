@@ -10,7 +10,9 @@ from fire_ops.config import Region
 from fire_ops.config.services import Downloads
 from fire_ops.config.sources import FirmsService
 from fire_ops.errors import FireOpsError, cause_of
+from fire_ops.line_fires import size
 from fire_ops.products.catalog import Pipeline
+from fire_ops.products.line_fire_inputs import LineFireInputs
 from fire_ops.products.periods import CATCH_UP_DAYS, first_settled_day
 from fire_ops.readers.extent import WEATHER_STEP_DEG, snapped
 from fire_ops.schema.days import DAY, between, describe
@@ -23,6 +25,7 @@ from fire_ops.upkeep import addresses
 
 OK, NOTE, FAIL = "ok", "note", "FAIL"
 BRIEFLY = {"backfill_deadline_s": 90, "nightly_deadline_s": 90, "timeout_s": 20, "tries": 2, "pause_s": 1}
+WIND_THRESHOLDS = {"line_danger_class", "moderate_wind_ms", "high_wind_ms", "high_wind_percentile"}
 BYTES_PER_VALUE = 4
 FORECAST_MB_PER_DAY = 8 * 8 * 0.65
 """Eight steps of eight global fields."""
@@ -85,6 +88,12 @@ class Doctor:
         yield "active fires", self._active_fires
         yield "occurrence model", partial(self._model, "occurrence")
         yield "lightning", self._lightning
+        if region.lines:
+            yield "line class", self._line_class
+        if region.line_fires:
+            yield "line fires", self._line_fires
+        if region.fire_sizes:
+            yield "fire sizes", self._fire_sizes
         yield "alerts", self._alerts
         yield "heartbeat", self._heartbeat
 
@@ -180,6 +189,30 @@ class Doctor:
         inputs = self.trial.lightning_index.inputs
         found = f"{len(inputs.fires(*inputs.period)):,} lightning fires"
         return f"{found}; {self._model('lightning')}"
+
+    def _line_class(self) -> str:
+        limits = self.region.thresholds
+        if limits.line_class == "wind_rule":
+            return "the paper's wind rule, with the learned risk beside it"
+        if "line_class" not in limits.model_fields_set and (own := WIND_THRESHOLDS & limits.model_fields_set):
+            return Note(
+                f"the learned risk. The wind thresholds ({', '.join(sorted(own))}) only change wind_rule_class: for "
+                'them to decide line_class and the alerts, set thresholds.line_class = "wind_rule"'
+            )
+        return f"the learned risk: Low is {limits.line_low_share:.0%} of km-days, and High {limits.line_high_share:.0%}"
+
+    def _line_fires(self) -> str:
+        inputs = LineFireInputs(self.region, self.trial.grid)
+        found = f"{len(inputs.ignitions.fires):,} in {describe(inputs.ignitions.days)}"
+        if not self.region.line_network:
+            return f"{found}; without a network they only serve `verify`, and the built-in model stands"
+        return f"{found}, on {inputs.network.km.sum():,.0f} km; {self._model('ignition')}"
+
+    def _fire_sizes(self) -> str:
+        assert self.region.fire_sizes
+        fires, days = LineFireInputs(self.region, self.trial.grid).sizes
+        fires = size.labelled(fires, self.region.fire_sizes.least_area_ha)
+        return f"{len(fires):,} in {describe(days)}, {fires['fire'].sum():,} of them large; {self._model('size')}"
 
     def _alerts(self) -> str:
         if count := addresses.count_alert_addresses(self.region.name):

@@ -1,0 +1,80 @@
+"""A table of places and times to ask about. Every row stays, also one that cannot be read."""
+
+import logging
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+import pandas as pd
+
+from fire_ops.errors import FireOpsError
+from fire_ops.readers.roles import COORDINATES, MissingColumnsError, Roles
+from fire_ops.readers.tables import dates
+from fire_ops.readers.tables.clocks import stated_offset
+from fire_ops.readers.tables.columns import DETAILED_ROWS, Table
+from fire_ops.readers.tables.files import cell_text, read_sheets
+from fire_ops.readers.tables.sheets import choose_sheets, tidy
+from fire_ops.schema.table_format import TableFormat
+
+log = logging.getLogger(__name__)
+
+
+def read_questions(
+    path: Path, format: TableFormat, utc_offset_hours: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A file's rows as they are written, and the local `date`, `longitude` and `latitude` of each."""
+    sheet, *others = choose_sheets(read_sheets(path, _roles(format)), path, _roles(format), every_sheet=False)
+    if others:
+        raise FireOpsError(f"{path} holds several tables of points: ask about one at a time")
+    header, cells = sheet.header.names, sheet.cells()
+    table = Table(sheet.path, header, cells.iloc[:, : len(header)], _roles(format), title=sheet.title)
+    table.reject((cells.iloc[:, len(header) :] != "").any(axis=1), "more values than the header has names")
+    names = [*header, *[""] * (cells.shape[1] - len(header))]
+    return cells.set_axis(names, axis=1), _parsed(table, header, cells.index, utc_offset_hours)
+
+
+def questions_of(points: pd.DataFrame, format: TableFormat, utc_offset_hours: float) -> pd.DataFrame:
+    """The local `date`, `longitude` and `latitude` of each row of a table in memory, read as a file would be."""
+    header = list(map(str, points))
+    cells = points.reset_index(drop=True).astype(object).map(cell_text).astype("str").apply(tidy)
+    return _parsed(
+        Table(Path("points"), header, cells, _roles(format)), header, cells.index, utc_offset_hours
+    )
+
+
+def _roles(format: TableFormat) -> Roles:
+    return Roles(format, COORDINATES, ["time", "date"])
+
+
+def _parsed(table: Table, header: Sequence[str], rows: pd.Index, utc_offset_hours: float) -> pd.DataFrame:
+    if not {"time", "date"} & table.columns.keys():
+        raise MissingColumnsError(Roles(table.format, ["time"]).describe_missing(header, table.path))
+    sound = table.sound_rows({"row": rows, "date": _days(table, utc_offset_hours), **table.coordinates()})
+    questions = sound.dropna().set_index("row").reindex(rows)
+    if len(unread := rows[questions["date"].isna()]):
+        listed = ", ".join(map(str, unread[:DETAILED_ROWS])) + ", …" * (len(unread) > DETAILED_ROWS)
+        log.warning(
+            "%s: %d rows have no readable time or place, and stay empty: %s", table.path, len(unread), listed
+        )
+    return questions
+
+
+def _days(table: Table, utc_offset_hours: float) -> pd.Series:
+    """An instant with an offset is taken at its word, even at midnight, which in records means a plain date."""
+    role = "time" if "time" in table.columns else "date"
+    texts = table.text(role)
+    distinct = texts.dropna().unique().tolist()
+    order = table.format.date_order or dates.find_date_order(distinct, table.path)
+    moments = {text: dates.parse_moment(text, order) for text in distinct}
+    if role == "time" and "date" in table.columns and not any(moments.values()):  # it holds times of day
+        return table.date("date", utc_offset_hours)
+    stated, local = stated_offset(table.columns[role]), timedelta(hours=utc_offset_hours)
+
+    def local_day(moment: dates.Moment) -> date:
+        if not (clock := moment.clock):
+            return moment.day
+        zone = next(each for each in (clock.utc_offset, stated, local) if each is not None)
+        return (datetime.combine(moment.day, time()) + clock.since_midnight - zone + local).date()
+
+    days = {text: local_day(moment) for text, moment in moments.items() if moment}
+    return pd.to_datetime(texts.map(days).astype(object))
