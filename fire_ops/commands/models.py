@@ -30,6 +30,7 @@ def train(kind: str | None, until: int, then_promote: bool) -> None:
 def train_models(
     region: "Region", kind: str | None, until_year: int, then_promote: bool, despite_objections: bool = False
 ) -> None:
+    """Train one kind of model or all, and with `then_promote` make each the champion."""
     refusals = []
     for each in [_kind_of(region, kind)] if kind else _kinds(region):
         about = runner(region).train(each, until_year)

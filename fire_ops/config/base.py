@@ -20,6 +20,7 @@ from fire_ops.schema.table_format import TableFormat
 
 
 def locate(path: Path, info: ValidationInfo) -> Path:
+    """Resolve a path against the region's folder."""
     return (info.context or {}).get("folder", Path()) / path.expanduser()
 
 
@@ -32,6 +33,7 @@ def matching(pattern: Path) -> list[Path]:
 
 
 def ascending(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Refuse values that are out of order."""
     if list(values) != sorted(values):
         raise ValueError("must go from the lowest to the highest")
     return values
@@ -46,6 +48,8 @@ Location = Annotated[Path, AfterValidator(locate)]
 
 
 class Section(BaseModel):
+    """A table of the region file, which refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
@@ -75,6 +79,8 @@ Tables = Annotated[TableFiles, shorthand_for("files")]
 
 
 class Period(Section):
+    """Days from one to another. Either end may be open."""
+
     first_day: dt.date | None = None
     last_day: dt.date | None = None
 

@@ -13,6 +13,8 @@ Column = Annotated[str | None, Field(min_length=1, exclude_if=lambda name: name 
 
 
 class LineFiles(TableFiles):
+    """The lines to assess, and how they are cut and weighed."""
+
     max_span_m: float = Field(1000, ge=50)
     corridor_width_m: float = Field(2000, ge=1, le=20_000)
     consequence: Column = None
@@ -24,6 +26,8 @@ class LineFiles(TableFiles):
 
 
 class Thresholds(Section):
+    """Where the classes of fire danger and of lines begin."""
+
     class_percentiles: tuple[Percentile, Percentile, Percentile, Percentile] = (99, 95, 80, 50)
     line_class: Literal["learned", "wind_rule"] = "learned"
     line_low_share: float = Field(0.48, gt=0, lt=1)
@@ -47,6 +51,8 @@ class Thresholds(Section):
 
 
 class BulletinSettings(Section):
+    """What the page shows."""
+
     language: Language = "en"
     """The language of the alerts, and the one in which the page opens."""
     attribution: str | None = None
@@ -61,6 +67,8 @@ class BulletinSettings(Section):
 
 
 class AlertSettings(Section):
+    """What raises an alert."""
+
     days_ahead: int = Field(1, ge=0)
     fire_distance_m: float = Field(3000, gt=0, le=50_000)
     bulletin_url: str | None = None

@@ -23,6 +23,8 @@ class Labels(Section):
 
 
 class OccurrenceSettings(Section):
+    """How the occurrence model is trained."""
+
     method: Literal["default", "paper"] = "default"
     trials: int | None = Field(None, ge=1, le=1000)
     """Optuna's trials in one search. Unless set, the paper's method has its 50, and the default one has 12."""

@@ -21,6 +21,8 @@ from fire_ops.errors import FireOpsError
 
 
 class Dates(Period):
+    """The region's days, and the years that say what is normal."""
+
     first_day: dt.date
     reference_years: Annotated[tuple[int, int], AfterValidator(ascending)]
 
@@ -37,11 +39,15 @@ class Dates(Period):
 
 
 class GridSettings(Section):
+    """The size and projection of the cells."""
+
     cell_size_m: float = Field(5000, ge=100, le=100_000)
     crs: str | None = None
 
 
 class Region(Section):
+    """All that a region file says."""
+
     name: str = Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)
     title: str | None = None
     simulated: bool = False
@@ -137,6 +143,7 @@ class Region(Section):
 
 
 def region_path() -> Path:
+    """Return the region file in use."""
     return Path(os.environ.get("FIRE_OPS_CONFIG") or "region.toml").expanduser().resolve()
 
 

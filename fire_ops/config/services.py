@@ -34,6 +34,7 @@ class Downloads(Section):
 
 
 def download_path(region_name: str, layer: str) -> Path:
+    """Return where a downloaded layer is kept."""
     return home.home() / "downloads" / region_name / STATIC_DOWNLOADS[layer]
 
 

@@ -13,6 +13,8 @@ from fire_ops.schema.variables import VARIABLES
 
 
 class Local(Files):
+    """The user's own files."""
+
     is_live: ClassVar[bool] = False
 
 
@@ -23,6 +25,8 @@ class Live(Section):
 
 
 class NamedVariable(Section):
+    """A variable as a file names it."""
+
     name: str
     units: str | None = None
 
@@ -56,12 +60,16 @@ class Era5Files(Local):
 
 
 class Era5Service(Live):
+    """ERA5 from the Climate Data Store."""
+
     source: Literal["era5"]
     url: str = "https://cds.climate.copernicus.eu/api"
     remedy: ClassVar[str] = "ERA5 is five days late, and `fire-ops doctor` tests the service"
 
 
 class CemsService(Live):
+    """CEMS's fire indices from the Early Warning Data Store."""
+
     url: str = "https://ewds.climate.copernicus.eu/api"
 
 
@@ -72,6 +80,8 @@ class ForecastFiles(WeatherFiles):
 
 
 class EcmwfService(Live):
+    """ECMWF's open forecasts."""
+
     source: Literal["ecmwf"]
     # The portal keeps about three days, less than ERA5 lags. The copy at AWS goes back to 2023.
     urls: tuple[str, ...] = Field(
@@ -89,6 +99,8 @@ class FireFiles(Local, TableFiles, Period):
 
 
 class FirmsService(Live, Period):
+    """NASA's fire detections."""
+
     source: Literal["firms"]
     url: str = "https://firms.modaps.eosdis.nasa.gov"
     countries: tuple[str, ...] = ()
@@ -109,6 +121,8 @@ class RasterFiles(Files):
 
 
 class LandCoverFiles(RasterFiles):
+    """Land cover, and which codes mean which cover."""
+
     legend: dict[Cover, tuple[int, ...]]
 
     @field_validator("legend", mode="before")
@@ -131,6 +145,8 @@ Rasters = Annotated[RasterFiles, shorthand_for("files")]
 
 
 class StaticFiles(Section):
+    """The layers that do not change by the day."""
+
     elevation: Rasters
     land_cover: LandCoverFiles
     roads: Tables | None = None

@@ -19,6 +19,8 @@ BACKGROUND_ROWS = 80_000
 
 
 class Network:
+    """The km of line in each cell, and when they were without power."""
+
     def __init__(self, grid: Grid, places: pd.DataFrame, shutoffs: pd.DataFrame | None = None) -> None:
         """Take rows of `x_m`, `y_m` and `km`: short pieces of line, or the totals of small areas.
 

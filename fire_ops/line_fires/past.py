@@ -13,6 +13,8 @@ from fire_ops.features.grid import Grid
 
 
 class Neighbourhood(NamedTuple):
+    """How far around a cell its record is taken."""
+
     scale_m: float
     """0 is the cell alone."""
     prior: float

@@ -22,6 +22,8 @@ Model = TypeVar("Model", bound=LineFireModel)
 
 
 class Trained(NamedTuple, Generic[Model]):
+    """A model, and how it did on years that it did not see."""
+
     model: Model
     skill: pd.DataFrame
     """Of `skill.compare`, with each year scored by a model that saw none of its fires."""

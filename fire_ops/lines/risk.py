@@ -98,6 +98,7 @@ def chance_per_km(probability: np.ndarray, length_m: np.ndarray) -> np.ndarray:
 
 
 def fire_weather_class(fwi: np.ndarray) -> np.ndarray:
+    """Return EFFIS's class of each Fire Weather Index."""
     below = np.sum([fwi < np.float32(start) for start in FIRE_WEATHER_BREAKS], axis=0)
     return np.where(np.isnan(fwi), UNKNOWN, below + 1).astype(np.int8)
 

@@ -52,6 +52,7 @@ def _follow_home(database: Path) -> None:
 
 @contextmanager
 def answering() -> Iterator[None]:
+    """Turn MLflow's faults into errors that say what to do."""
     try:
         yield
     except FAULTS as error:

@@ -21,12 +21,16 @@ def kinds() -> dict[str, Any]:
 
 
 class Model(Protocol):
+    """What the registry asks of a model."""
+
     def save(self, folder: Path) -> None: ...
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame: ...
 
 
 class Version(NamedTuple):
+    """One registered version of a model."""
+
     kind: str
     name: str
     number: int
@@ -36,11 +40,13 @@ class Version(NamedTuple):
 
 
 def checksum_of(folder: Path) -> str:
+    """Return a digest of all the files in a folder."""
     files = [path for path in folder.rglob("*") if path.is_file()]
     return fingerprint({path.relative_to(folder).as_posix(): checksum(path.read_bytes()) for path in files})
 
 
 def load_folder(data_path: str | Path) -> Any:
+    """Load a model from a folder that is named after its kind."""
     folder = Path(data_path)
     return pkgutil.resolve_name(f"fire_ops.{kinds()[folder.name].reader}").load(folder)
 

@@ -39,6 +39,7 @@ def labelled_days(pipeline: Pipeline, first: date, until_year: int) -> list[date
 
 
 def require_observed_features(pipeline: Pipeline, days: Sequence[date]) -> None:
+    """Refuse days whose features are missing, out of date or from a forecast."""
     pipeline.feature_grid.require_current(days)
     records = pipeline.feature_grid.records(days)
     if forecast := [day for day in days if records[day].provenance["status"] == "forecast"]:

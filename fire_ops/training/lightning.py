@@ -30,6 +30,8 @@ EXAMPLE_ROWS, DRIFT_ROWS = 200, 5000
 
 
 class Prepared(NamedTuple):
+    """The records by their use, with their weather."""
+
     split: Split
     weather: SiteWeather | None
     facts: Facts

@@ -55,6 +55,8 @@ class Comparison(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """A trained model, with all that its review needs."""
+
     kind: str
     until_year: int
     model: "Model"

@@ -32,6 +32,8 @@ FORECAST_MB_PER_DAY = 8 * 8 * 0.65
 
 
 class Diagnosis(NamedTuple):
+    """The finding on one subject."""
+
     subject: str
     verdict: str
     text: str
@@ -42,6 +44,8 @@ class Note(str):
 
 
 class Doctor:
+    """Tries each part of a region as a night would use it."""
+
     def __init__(self, region: Region) -> None:
         limits = {name: min(getattr(region.downloads, name), most) for name, most in BRIEFLY.items()}
         self.region = region.model_copy(update={"downloads": Downloads(**dict(region.downloads) | limits)})

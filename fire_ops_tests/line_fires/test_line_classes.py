@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fire_ops.line_fires.risk import HIGH_SHARE, LOW_SHARE, RiskScale
+from fire_ops.line_fires.risk import RiskScale
 from fire_ops.line_fires.skill import compare
 from fire_ops.schema.classes import HIGH, LOW, UNKNOWN
 from fire_ops_tests.line_fires import world
@@ -13,10 +13,10 @@ def test_classes_hold_their_stated_shares_of_km_days(trained_ignition, trained_s
     rows["exposure"] = np.where(world.FAULTY[rows["cell"]], 10, 1)
     risk = trained_ignition.model.on_rows(rows) * trained_size.model.on_rows(rows)
     scale = RiskScale.of(trained_ignition.model, trained_size.model, rows)
-    shares = rows["exposure"].groupby(scale.classify(risk)).sum() / rows["exposure"].sum()
-    assert shares[[LOW, HIGH]].tolist() == pytest.approx([LOW_SHARE, HIGH_SHARE], abs=0.001)
+    shares = rows["exposure"].groupby(scale.classify(risk, 0.48, 0.02)).sum() / rows["exposure"].sum()
+    assert shares[[LOW, HIGH]].tolist() == pytest.approx([0.48, 0.02], abs=0.001)
     assert np.average(scale.percentile(risk), weights=rows["exposure"]) == pytest.approx(50, abs=0.1)
-    assert scale.classify(np.array([np.nan, 0, 1e9])).tolist() == [UNKNOWN, LOW, HIGH]
+    assert scale.classify(np.array([np.nan, 0, 1e9]), 0.48, 0.02).tolist() == [UNKNOWN, LOW, HIGH]
 
 
 def test_fires_are_ranked_among_km_days_and_intervals_resample_whole_days():
