@@ -12,14 +12,13 @@ from fire_ops.config import load_region
 from fire_ops.line_fires import ignition, size
 from fire_ops.line_fires.model import BUILT_IN, IgnitionModel, LineFireModel, SizeModel
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.line_fire_inputs import LineFireInputs
 from fire_ops.schema.days import between
 
 
 def fit_ignition(pipeline: Pipeline) -> LineFireModel:
     """Fit on 2016 to 2019. The two years before are the weather's spin-up."""
     inputs, days = (
-        LineFireInputs(pipeline.region, pipeline.grid),
+        pipeline.line_risk.fire_records,
         between(date(2016, 1, 1), date(2019, 12, 31)),
     )
     table = pipeline.feature_grid.at_rows(inputs.network.sample(inputs.ignitions.fires, days))
@@ -29,7 +28,7 @@ def fit_ignition(pipeline: Pipeline) -> LineFireModel:
 
 def fit_size(pipeline: Pipeline) -> LineFireModel:
     """Fit on the period that Spain's region file states."""
-    fires = LineFireInputs(pipeline.region, pipeline.grid).sizes.fires[["date", "cell", "area_ha"]]
+    fires = pipeline.line_risk.fire_records.sizes.fires[["date", "cell", "area_ha"]]
     table = size.labelled(pipeline.feature_grid.at_rows(fires), least_area_ha=1)
     describes = "Spain's fires of 1 ha or more, 2013 to 2017"
     model = SizeModel.fitted(table.dropna(subset=size.PORTABLE.features), size.PORTABLE, describes)

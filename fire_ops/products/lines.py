@@ -17,6 +17,7 @@ from fire_ops.lines.risk import LEARNED, PEAKS, WindRule, learned_on_spans, span
 from fire_ops.products.base import Contents, Daily, Recipe
 from fire_ops.products.features import FeatureGrid
 from fire_ops.products.layers import RegionGrid
+from fire_ops.products.line_fire_inputs import LineFireInputs
 from fire_ops.products.line_models import LearnedRisk, LineModels, with_risk
 from fire_ops.products.line_reference import LineRiskReference
 from fire_ops.products.risk import FireRisk
@@ -85,6 +86,11 @@ class LineRisk(Daily):
     @cached_property
     def models(self) -> LineModels:
         return LineModels(self.feature_grid, self.line_risk_reference)
+
+    @cached_property
+    def fire_records(self) -> LineFireInputs:
+        """What its models learn from and are tested against. No map reads them."""
+        return LineFireInputs(self.region, self.region_grid.grid)
 
     def try_out(self, version: "Version", days: Sequence[date]) -> None:
         """Raise whatever a night would raise with this version as a champion."""

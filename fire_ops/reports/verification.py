@@ -15,7 +15,6 @@ from fire_ops.line_fires.skill import compare
 from fire_ops.lines.risk import chance_per_km
 from fire_ops.lines.verification import NEW_FIRE_DAYS, Tally, nearest_spans, new_fires
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.line_fire_inputs import LineFireInputs
 from fire_ops.products.line_models import LearnedRisk
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.classes import HIGH, MODERATE, UNKNOWN
@@ -123,7 +122,7 @@ class Verification:
 
         It judges cells, since the lines that start fires need not be in the line files. `auc` is a fire's mean rank.
         """
-        inputs, tables = LineFireInputs(self.region, self.pipeline.grid), {}
+        inputs, tables = self.pipeline.line_risk.fire_records, {}
         fires, on_record = inputs.ignitions
         for lead, scored in self.by_lead.items():
             days = sorted(set(scored).intersection(on_record))

@@ -11,7 +11,7 @@ from fire_ops.line_fires import ignition
 from fire_ops.line_fires.voltage import voltage_factors
 from fire_ops.lines.risk import SEVERITY
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.line_fire_inputs import LineFireInputs, on_days
+from fire_ops.products.line_fire_inputs import on_days
 from fire_ops.products.lines import wind_rule
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.training.line_fires import days_of, provenance_of, review
@@ -19,12 +19,12 @@ from fire_ops.training.line_fires import days_of, provenance_of, review
 
 def unfinished_labels(pipeline: Pipeline, days: Sequence[date]) -> list[date]:
     """Return the days for which the records of line fires are not complete."""
-    return sorted(set(days).difference(LineFireInputs(pipeline.region, pipeline.grid).ignitions.days))
+    return sorted(set(days).difference(pipeline.line_risk.fire_records.ignitions.days))
 
 
 def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
     """Register a challenger, and return the metadata of its asset."""
-    inputs, settings = LineFireInputs(pipeline.region, pipeline.grid), pipeline.region.line_fires
+    inputs, settings = pipeline.line_risk.fire_records, pipeline.region.line_fires
     assert settings
     network, (fires, on_record) = inputs.network, inputs.ignitions
     covered, days = days_of(pipeline, on_record, until_year)

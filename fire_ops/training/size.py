@@ -6,13 +6,13 @@ from typing import Any
 
 from fire_ops.line_fires import size
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.line_fire_inputs import LineFireInputs, on_days
+from fire_ops.products.line_fire_inputs import on_days
 from fire_ops.training.line_fires import days_of, provenance_of, review
 
 
 def unfinished_labels(pipeline: Pipeline, days: Sequence[date]) -> list[date]:
     """Return the days for which the list of fires is not complete."""
-    return sorted(set(days).difference(LineFireInputs(pipeline.region, pipeline.grid).sizes.days))
+    return sorted(set(days).difference(pipeline.line_risk.fire_records.sizes.days))
 
 
 def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
     assert pipeline.region.fire_sizes
     least_ha, (fires, on_record) = (
         pipeline.region.fire_sizes.least_area_ha,
-        LineFireInputs(pipeline.region, pipeline.grid).sizes,
+        pipeline.line_risk.fire_records.sizes,
     )
     _, days = days_of(pipeline, on_record, until_year)
     table = pipeline.feature_grid.at_rows(

@@ -12,7 +12,6 @@ from fire_ops.config.sources import FirmsService
 from fire_ops.errors import FireOpsError, cause_of
 from fire_ops.line_fires import size
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.line_fire_inputs import LineFireInputs
 from fire_ops.products.periods import CATCH_UP_DAYS, first_settled_day
 from fire_ops.readers.extent import WEATHER_STEP_DEG, snapped
 from fire_ops.schema.days import DAY, between, describe
@@ -206,7 +205,7 @@ class Doctor:
         return f"the learned risk: Low is {limits.line_low_share:.0%} of km-days, and High {limits.line_high_share:.0%}"
 
     def _line_fires(self) -> str:
-        inputs = LineFireInputs(self.region, self.trial.grid)
+        inputs = self.trial.line_risk.fire_records
         found = f"{len(inputs.ignitions.fires):,} in {describe(inputs.ignitions.days)}"
         if not self.region.line_network:
             return f"{found}; without a network they only serve `verify`, and the built-in model stands"
@@ -214,7 +213,7 @@ class Doctor:
 
     def _fire_sizes(self) -> str:
         assert self.region.fire_sizes
-        fires, days = LineFireInputs(self.region, self.trial.grid).sizes
+        fires, days = self.trial.line_risk.fire_records.sizes
         fires = size.labelled(fires, self.region.fire_sizes.least_area_ha)
         return f"{len(fires):,} in {describe(days)}, {fires['fire'].sum():,} of them large; {self._model('size')}"
 

@@ -130,7 +130,7 @@ def write_records(pipeline, folder):
     rows["area_ha"] = np.exp(rng.exponential(np.where(east, 2.6, 0.8)))
     columns = ["date", "longitude", "latitude", "area_ha"]
     rows[columns][:3000].to_csv(folder / "sizes.csv", index=False)
-    weights = np.exp(rows["wind_season_anomaly"].clip(max=2)) * np.where(east, 10, 1)
+    weights = np.exp(rows["wind_season_anomaly"].clip(upper=2)) * np.where(east, 10, 1)
     rows[columns].sample(400, weights=weights, replace=True, random_state=0).to_csv(
         folder / "ignitions.csv", index=False
     )

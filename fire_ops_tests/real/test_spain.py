@@ -79,4 +79,7 @@ def test_a_heat_wave_a_gale_and_a_wet_day(spain):
     heat, _, wet = (np.mean(pipeline.fire_risk.read(day)["danger_class"] <= 2) for day in days)
     assert heat > 0.25
     assert wet < 0.01
-    assert [bool((pipeline.line_risk.read_cells(day) == 1).any()) for day in days[:2]] == [False, True]
+    assert [bool((pipeline.line_risk.read_cells(day, "wind_rule_class") == 1).any()) for day in days[:2]] == [
+        False,
+        True,
+    ]
