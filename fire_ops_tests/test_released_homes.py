@@ -36,7 +36,8 @@ def test_it_exports_the_same_maps_and_runs_a_night_that_repeats_no_alert(commit,
     archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
     if archive.returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this checkout lacks the commit {commit}")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(code := tmp_path / "code", filter="tar")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(code := tmp_path / "code", filter="tar")
     use_home(monkeypatch, old := tmp_path / "old")
     monkeypatch.setenv("FIRE_OPS_ALERT_URLS", (inbox := Inbox()).address)
     subprocess.run([sys.executable, "-c", BUILD, old], cwd=code, check=True)

@@ -6,7 +6,7 @@ The address is a secret, and no message, log or file names it.
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from datetime import date
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -16,6 +16,8 @@ from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.news import Alert, Told
 from fire_ops.config import Region
 from fire_ops.store import Store, fingerprint
+
+INHERITED = timedelta(days=7)
 
 log = logging.getLogger(__name__)
 
@@ -47,16 +49,30 @@ class Outbox:
         with ExitStack() as turn:
             with suppress(Exception):  # a full or read-only home may be the very news
                 turn.enter_context(home.lock(region.name, "alerts"))
-            told, waiting = self._recall("json", TOLD) or {}, self._recall("unsent.json", LETTERS) or []
-            alerts = compose(told)
-            letters = waiting + [
-                Letter(each.title(region), each.body(region), today) for each in alerts if each.news
-            ]
+            told, waiting = self._recall(self._path("json"), TOLD), self._waiting(self._path("unsent.json"))
+            inherited = [] if told else self._left_waiting(today)
+            alerts = compose(told := told or {"inherited": set()})
+            news = [Letter(each.title(region), each.body(region), today) for each in alerts if each.news]
+            letters = list(dict.fromkeys([*inherited, *waiting, *news]))
             unsent = [letter for letter in letters if not self._deliver(letter, today)]
             # In this order, a crash can only repeat an alert.
-            if (unsent == waiting or self._remember("unsent.json", LETTERS, unsent)) and alerts:
+            if (unsent == waiting or self._remember("unsent.json", LETTERS, unsent)) and (
+                alerts or inherited
+            ):
                 self._remember("json", TOLD, told | {each.topic: set(each.ongoing) for each in alerts})
         return len(letters) - len(unsent), len(unsent)
+
+    def _waiting(self, path: str) -> list[Letter]:
+        return self._recall(path, LETTERS) or []
+
+    def _left_waiting(self, today: date) -> list[Letter]:
+        """Return what other addresses have lately missed. A new address may be one of them, with its token mended."""
+        with suppress(Exception):
+            paths = (
+                self.store.matching(self.store.path("alerts", None, "*.unsent.json")) if self.store else []
+            )
+            return [each for path in paths for each in self._waiting(path) if today - each.day <= INHERITED]
+        return []
 
     def _deliver(self, letter: Letter, today: date) -> bool:
         late = Message("alert.late", day=letter.day).text(self.region.bulletin.language)
@@ -64,10 +80,9 @@ class Outbox:
             self.url, letter.title, f"{late}\n{letter.body}" if letter.day < today else letter.body
         )
 
-    def _recall(self, suffix: str, form: TypeAdapter) -> Any:
+    def _recall(self, path: str, form: TypeAdapter) -> Any:
         """A memory that is damaged or out of reach counts as none: to hear a thing twice is better than never."""
         try:
-            path = self._path(suffix)
             return (
                 self.store and (content := self.store.fetch([path]).get(path)) and form.validate_json(content)
             )

@@ -18,6 +18,8 @@ from fire_ops.products.plan import Update
 from fire_ops.store import Record, checksum, fingerprint
 
 DATA_VERSION = "dagster/data_version"
+NO_VERSION = "INITIAL"
+"""Dagster's own word for that of an asset without events."""
 log = logging.getLogger(__name__)
 
 
@@ -34,7 +36,7 @@ class Reporter:
 
     def of_update(
         self, update: Update, owed: Collection[date] = (), own: Collection[date] = ()
-    ) -> Iterator[dg.AssetMaterialization | dg.AssetObservation]:
+    ) -> Iterator[dg.AssetMaterialization]:
         """Report what was made, the days that the run `owed`, and those of its `own` that Dagster has not heard of."""
         name, key, entry = update.name, self.graph.keys[update.name], self.graph.products[update.name]
         for kind in self.graph.models.keys() & entry.kinds:
@@ -68,13 +70,13 @@ class Reporter:
                 self.graph.keys[name], None, about, str(day), inputs | _own_tags(version_of(record))
             )
 
-    def of_champion(self, kind: str) -> Iterator[dg.AssetObservation]:
+    def of_champion(self, kind: str) -> Iterator[dg.AssetMaterialization]:
         """Report the champion, if it is not the one that Dagster knows."""
         key, champion = self.graph.key(f"{kind}_champion"), self.pipeline.registry.champion(kind)
-        version = f"{champion.number}-{champion.checksum[:16]}" if champion else "none"
+        version = f"{champion.number}-{champion.checksum[:16]}" if champion else NO_VERSION
         if version != self._latest(key)[0]:
-            about = {"version": champion.number} if champion else {}
-            yield dg.AssetObservation(key, metadata=about, tags={DATA_VERSION: version})
+            about = {"version": champion.number if champion else "withdrawn", "recomputed": False}
+            yield dg.AssetMaterialization(key, metadata=about, tags={DATA_VERSION: version})
 
     def after_failure(self, names: Collection[str], days: list[date]) -> None:
         """Put right the days of a run that failed or was cancelled: Dagster takes them all for failed or missing."""
@@ -107,13 +109,11 @@ class Reporter:
         return tags
 
     def _latest(self, key: dg.AssetKey) -> tuple[str, int | None]:
-        is_observed = key.path[-1].endswith("_champion")
-        fetch = self.instance.fetch_observations if is_observed else self.instance.fetch_materializations
-        for found in fetch(key, limit=1).records:
-            return ((found.asset_event and found.asset_event.tags) or {}).get(
-                DATA_VERSION, "INITIAL"
-            ), found.storage_id
-        return "INITIAL", None
+        """Return an asset's newest data version, and the number of its event."""
+        for found in self.instance.fetch_materializations(key, limit=1).records:
+            tags = found.asset_materialization and found.asset_materialization.tags
+            return (tags or {}).get(DATA_VERSION, NO_VERSION), found.storage_id
+        return NO_VERSION, None
 
     def _last_events(
         self, key: dg.AssetKey, partitions: list[str]

@@ -86,7 +86,7 @@ def _missing(graph: Graph, pipeline: Pipeline, instance: dg.DagsterInstance) -> 
     for name, key in graph.keys.items():
         shown = set(map(date.fromisoformat, instance.get_materialized_partitions(key)))
         missing[name] = sorted(shown - pipeline.store.records(name, shown).keys())
-    return lost
+    return missing
 
 
 def _results(graph: Graph, pipeline: Pipeline, instance: dg.DagsterInstance) -> Iterator[dg.AssetCheckResult]:

@@ -10,10 +10,14 @@ import rasterio.shutil
 import xarray as xr
 
 from fire_ops import home
+from fire_ops.bulletin import alerts
+from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY
+from fire_ops_tests.bulletin.cases import SECRET
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
+from fire_ops_tests.standins.server import Reply
 
 
 @pytest.fixture
@@ -97,3 +101,13 @@ def test_risk_on_outdated_features_is_not_exported(island, inputs, tmp_path):
     assert "feature_grid is out of date" in fire_ops(
         "export", "risk", TODAY, TODAY, tmp_path / "risk.nc", ok=False
     )
+
+
+def test_a_waiting_alert_follows_an_address_whose_token_was_mended(island, inbox, monkeypatch):
+    inbox.fail(SECRET, Reply("expired", 401))
+    with pytest.raises(FireOpsError, match="They are kept"):
+        alerts.announce_failure(island, TODAY, "The disk is full.")
+    monkeypatch.setenv(alerts.ALERT_URLS, inbox.address.replace(SECRET, "mended"))
+    before_any_is_due = island.night_of(TODAY)
+    assert [alerts.announce_if_overdue(Pipeline(island), before_any_is_due) for _ in range(2)] == [1, 0]
+    assert "The disk is full." in inbox.take("failed")[0]

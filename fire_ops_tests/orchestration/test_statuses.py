@@ -44,12 +44,13 @@ def look(runner, cursor=None):
     return tick.cursor, {check.asset_key.path[-1]: check.description for check in checks}
 
 
-def test_a_night_without_its_maps_marks_no_day_that_has_no_file(island, runner):
+def test_a_night_without_its_maps_marks_no_day_that_has_no_file(island):
     (store := Pipeline(island).store).withdraw("weather", TODAY - 40 * DAY)
     for name in ("feature_grid", "fire_risk", "line_risk"):
         shutil.rmtree(f"{store.root}/{name}")
-    runner.instance.wipe_assets(list(runner.graph.keys.values()))
+    shutil.rmtree(home.dagster_home())
     with on_morning():
+        runner = Runner(island, print)
         fire_ops("nightly", ok=False)
         assert (statuses(runner, "weather", WEEK), statuses(runner, "fire_risk", WEEK)) == ("M" * 7, "-" * 7)
         fire_ops("backfill", TODAY - 40 * DAY, TODAY - 40 * DAY)
