@@ -19,6 +19,8 @@ GRAVE_NOTICES = (NO_MAPS, "newest_day_is_recent", "forecast_weather", "outlook",
 
 
 class Fault(NamedTuple):
+    """One warning."""
+
     cause: str
     message: Message
     grave: bool = False
@@ -26,6 +28,7 @@ class Fault(NamedTuple):
 
 
 def faults_of(situation: Situation) -> list[Fault]:
+    """Return the bulletin's warnings, in the order in which it shows them."""
     return [*_of_days(situation), *_of_weather(situation), *_of_lines(situation), *_of_sources(situation)]
 
 

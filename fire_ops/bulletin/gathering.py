@@ -8,22 +8,20 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from fire_ops.bulletin.reasons import explain_chances, explain_line_risks
 from fire_ops.bulletin.situation import NO_MAPS, DayRisk, Situation, fire_reach_m
 from fire_ops.errors import FireOpsError, going_on
 from fire_ops.features.cells import MAX_SHARE_WITHOUT_WEATHER, Regridder
 from fire_ops.features.plausibility import Doubt
-from fire_ops.lines.drivers import main_drivers
 from fire_ops.lines.fires import fires_near_lines
+from fire_ops.lines.ranking import LEARNED
 from fire_ops.lines.risk import PEAKS, fire_weather_class, span_risk
-from fire_ops.occurrence.history import DENSITIES
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook, unbroken
 from fire_ops.products.periods import SPIN_UP_DAYS, look_back, nightly_days
 from fire_ops.products.places import Places
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY, between
-
-EXPLAINED_LINES = 50
 
 
 def gather(
@@ -43,11 +41,11 @@ class _Gathering:
         self.pipeline, self.region, self.issue_day, self.replay = pipeline, pipeline.region, issue_day, replay
         self.outlook = Outlook(self.region, issue_day, replay=replay)
         self.notices = {name: list(causes) for name, causes in notices.items() if causes}
-        self.has_lines, self.line_warnings = False, list[str]()
+        self.has_lines, self.line_warnings, self.assets = False, list[str](), pd.DataFrame()
         if self.region.lines and pipeline.store.records(pipeline.line_spans.name, [None]):
             with self._part("line_spans"):
                 self.line_warnings, _ = pipeline.line_spans.warnings, pipeline.line_spans.projected
-                self.has_lines = True
+                self.assets, self.has_lines = pipeline.line_spans.assets, True
 
     def situation(self) -> Situation:
         pipeline, grid, yesterday = self.pipeline, self.pipeline.grid, None
@@ -58,8 +56,11 @@ class _Gathering:
         if days[0].has_model:
             with self._part("changes"):
                 yesterday = self._as_known_on(days[0].day - DAY)
+            assessed = [risk for risk in days if risk.has_assessed_spans]
             with self._part("drivers"):
-                self._explain(source, [risk for risk in days if risk.has_assessed_spans])
+                explain_chances(pipeline, source, assessed)
+            with self._part("drivers"):
+                explain_line_risks(source, assessed)
         doubts, newest_observed_day = dict[date, Doubt](), None
         with self._part("weather"):
             doubts, newest_observed_day = self._doubts(source, days)
@@ -97,6 +98,7 @@ class _Gathering:
             unmapped=unmapped,
             unmapped_spans=unmapped_spans,
             spans=spans,
+            assets=self.assets,
             line_warnings=self.line_warnings,
             districts=places.districts,
             cell_districts=places.district_of(shapely.points(*grid.centres_m)),
@@ -120,8 +122,9 @@ class _Gathering:
             return self._fire_weather()
         spans = None
         if self.has_lines:
-            numbers = dict.fromkeys(("corridor_probability", *PEAKS), np.nan)
-            spans = self.pipeline.line_spans.spans.assign(line_class=UNKNOWN, danger_class=UNKNOWN, **numbers)
+            numbers = dict.fromkeys(("corridor_probability", *PEAKS, *LEARNED), np.nan)
+            classes = dict.fromkeys(("line_class", "wind_rule_class", "danger_class"), UNKNOWN)
+            spans = self.pipeline.line_spans.spans.assign(**classes, **numbers)
         cells = {"danger_class": np.full(self.pipeline.grid.size, UNKNOWN, np.int8)}
         return self.pipeline, [DayRisk(self.issue_day, {"source": "–", "status": "missing"}, cells, spans)]
 
@@ -176,7 +179,10 @@ class _Gathering:
                         f"lightning_{key}": record.provenance[key] for key in ("model", "model_version")
                     }
         if self.has_lines:
-            cells["line_class"], spans = source.line_risk.read_cells(day), source.line_risk.read(day)
+            cells |= {
+                name: source.line_risk.read_cells(day, name) for name in ("line_class", "wind_rule_class")
+            }
+            spans, provenance = source.line_risk.read(day), provenance | source.line_risk.made_by(day)
             if "lift" in cells:
                 spans["lift"] = source.line_spans.overlay.highest_known(cells["lift"])
         return DayRisk(day, provenance, cells, spans)
@@ -188,29 +194,6 @@ class _Gathering:
             return self._risk(outlook, day)
         product = self.pipeline.line_risk if self.has_lines else self.pipeline.fire_risk
         return self._risk(self.pipeline, day) if product.records([day]) else None
-
-    def _explain(self, source: Pipeline, days: list[DayRisk]) -> None:
-        """Ask the version that made each day, which after a promotion is no longer the champion."""
-        registry, fire_risk, models = self.pipeline.registry, self.pipeline.fire_risk, {}
-        for risk in days:
-            if (number := int(risk.provenance["model_version"])) not in models:
-                # The champion has a local copy, which outlasts the registry's server.
-                is_champion = number == fire_risk.champion.number
-                models[number] = (
-                    fire_risk.model if is_champion else registry.load(registry.version("occurrence", number))
-                )
-            top = risk.lines.dropna(subset="peak_per_km")["worst_span"].to_numpy()[:EXPLAINED_LINES]
-            if not len(top):
-                continue
-            # Each span is explained by the cell that adds most to its chance.
-            corridors = self.pipeline.line_spans.overlay.corridor[top]
-            cells = corridors.multiply(source.fire_risk.read(risk.day)["probability"]).argmax(axis=1)
-            columns, dates = source.feature_grid.at_cells(risk.day, cells), pd.DatetimeIndex([risk.day])
-            history = models[number].history.columns(cells, dates)
-            ratios = {name: (np.exp(log) - DENSITIES[name].floor).clip(0) for name, log in history.items()}
-            values = pd.DataFrame(columns | ratios)
-            drivers = main_drivers(models[number].explain(columns, cells, dates), values)
-            risk.drivers = dict(zip(top.tolist(), drivers, strict=True))
 
     def _fire_weather(self) -> tuple[Pipeline, list[DayRisk]]:
         outlook, days = self.outlook, []

@@ -46,4 +46,5 @@ def say(value: Any, language: str) -> Any:
 
 
 def translations(value: Any) -> dict[str, str]:
+    """Put a value into words in each language."""
     return {language: str(say(value, language)) for language in LANGUAGES}

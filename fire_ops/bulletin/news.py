@@ -7,6 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 
 from fire_ops.bulletin import phrases, summary
@@ -15,7 +16,7 @@ from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.situation import Situation
 from fire_ops.config import Region
 from fire_ops.lines.fires import SAME_FIRE_M
-from fire_ops.lines.ranking import WATCHED, in_state, span_chance_per_km
+from fire_ops.lines.ranking import WATCHED, in_state
 from fire_ops.lines.spans import EARTH
 from fire_ops.schema.classes import UNKNOWN
 
@@ -30,6 +31,8 @@ Told = Mapping[str, Set[str]]
 
 
 class Alert(NamedTuple):
+    """One night's message on one topic."""
+
     topic: str
     news: list[Message]
     """The gravest first. Nothing is sent without news."""
@@ -78,6 +81,7 @@ class Sighting(NamedTuple):
 
 
 def once(topic: str, events: Mapping[str, list[Message]], told: Told) -> Alert:
+    """Make an alert of those events that the reader was not told of."""
     news = [line for key, lines in events.items() if key not in told.get(topic, ()) for line in lines]
     return Alert(topic, news, events.keys())
 
@@ -86,7 +90,7 @@ def alerts_of(situation: Situation, told: Told) -> list[Alert]:
     """A topic of which nothing is known is left out, so that its events neither end nor start again."""
     found, spans = [], situation.spans
     if spans is not None and (threats := situation.threats) is not None:
-        found.append(_fires(threats, spans, situation.issue_day, told.get("fire", set())))
+        found.append(_fires(situation, threats, spans, told.get("fire", set())))
     if spans is not None and situation.today.has_model and not situation.is_stale:
         found += [_spans(situation, spans, state, told.get(state, set())) for state in WATCHED]
     return [*found, _faults(situation, told)]
@@ -101,8 +105,9 @@ def _faults(situation: Situation, told: Told) -> Alert:
     return once("faults", events, told)
 
 
-def _fires(threats: pd.DataFrame, spans: pd.DataFrame, day: date, told: Set[str]) -> Alert:
+def _fires(situation: Situation, threats: pd.DataFrame, spans: pd.DataFrame, told: Set[str]) -> Alert:
     """Give an item for each fire that is new to a line, or graver for it than the reader knows."""
+    day = situation.issue_day
     known = [seen for seen in _sightings(told) if (day - seen.day).days <= REMEMBERED_DAYS]
     news: list[Message] = []
     ongoing, further = {seen.key for seen in known}, list[int]()
@@ -113,7 +118,7 @@ def _fires(threats: pd.DataFrame, spans: pd.DataFrame, day: date, told: Set[str]
         new = rows[[not any(old.covers(seen) for old in known) for seen in now]]
         if len(new):
             near = spans.iloc[new["span"]]
-            news.append(_with_others(phrases.fire_near_line(new.iloc[0], near.iloc[0]), near.iloc[1:]))
+            news.append(_item(phrases.fire_near_line(new.iloc[0], near.iloc[0]), near, situation.assets))
         if new.empty or len(news) <= LISTED:  # a fire that the message has no room for stays news
             ongoing.update(seen.key for seen in now)
         else:
@@ -129,29 +134,43 @@ def _sightings(keys: Set[str]) -> Iterator[Sighting]:
 
 
 def _spans(situation: Situation, spans: gpd.GeoDataFrame, state: str, told: Set[str]) -> Alert:
-    """Give an item for each day and place with new spans. Kilometres are the line's on that day, as on the page."""
-    news, ongoing, unknown, further = [], set[str](), set[str](), list[int]()
+    """Give an item for each day and place with new spans, the worst first."""
+    places, ongoing, unknown = list[_Place](), set[str](), set[str]()
     for risk in situation.days[: situation.region.alerts.days_ahead + 1]:
         assert risk.spans is not None
-        flagged = spans.assign(chance=span_chance_per_km(risk.spans))[in_state(risk.spans, state)]
+        # A flagged span whose score is unknown could be the worst.
+        score = np.nan_to_num(risk.score(state), nan=np.inf)
+        flagged = spans.assign(score=score)[in_state(risk.spans, state)]
         length_km = flagged.groupby("line_id")["length_m"].sum() / 1000
-        new = flagged[~flagged["span_id"].isin({*told, *ongoing})].sort_values("chance", ascending=False)
-        for place in _by_place(new.drop_duplicates("line_id")):
-            span = place.iloc[0]
-            item = Message(
-                "alert.line",
-                line=phrases.line_name(span),
-                km=phrases.kilometres(length_km[span["line_id"]]),
-                day=risk.day,
-                place=phrases.span_place(span),
-            )
-            news.append(_with_others(item, place.iloc[1:]))
-            if len(news) > LISTED:
-                further.extend(place.index)
+        new = flagged[~flagged["span_id"].isin({*told, *ongoing})]
+        worst = new.sort_values("score", ascending=False, kind="stable").drop_duplicates("line_id")
+        places += [_Place(risk.day, near, length_km[near["line_id"].iloc[0]]) for near in _by_place(worst)]
         ongoing.update(flagged["span_id"])
         unknown.update(spans["span_id"][risk.spans[WATCHED[state][0]] == UNKNOWN])
+    places.sort(key=lambda place: -place.spans["score"].iloc[0])
+    further = [span for place in places[LISTED:] for span in place.spans.index]
     further_lines = _names(spans.loc[further].drop_duplicates("line_id"), NAMED)
+    news = [place.item(situation.assets) for place in places]
     return Alert(state, news, ongoing | (unknown & set(told)), further_lines)
+
+
+class _Place(NamedTuple):
+    day: date
+    spans: gpd.GeoDataFrame
+    """The worst new span of each line there, the worst first."""
+    length_km: float
+    """All of the first line's in the class on that day, as on the page."""
+
+    def item(self, assets: pd.DataFrame) -> Message:
+        span = self.spans.iloc[0]
+        item = Message(
+            "alert.line",
+            line=phrases.line_name(span),
+            km=phrases.kilometres(self.length_km),
+            day=self.day,
+            place=phrases.span_place(span),
+        )
+        return _item(item, self.spans, assets)
 
 
 def _by_place(spans: gpd.GeoDataFrame) -> Iterator[gpd.GeoDataFrame]:
@@ -162,9 +181,12 @@ def _by_place(spans: gpd.GeoDataFrame) -> Iterator[gpd.GeoDataFrame]:
         spans = spans[~around]
 
 
-def _with_others(item: Message, others: pd.DataFrame) -> Message:
-    """Parallel circuits share an item, so that they cannot crowd out another place."""
-    names = _names(others, summary.NAMED_LINES)
+def _item(first: Message, spans: pd.DataFrame, assets: pd.DataFrame) -> Message:
+    """Add the first span's assets, and the other lines: circuits share an item, to crowd out no other place."""
+    item, names = (
+        phrases.with_assets(first, assets.loc[spans.index[0]]),
+        _names(spans[1:], summary.NAMED_LINES),
+    )
     return Message("alert.also", item=item, names=names) if names else item
 
 

@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fire_ops.bulletin import phrases, summary
+from fire_ops.bulletin.cards import cards
+from fire_ops.bulletin.credits import attribution
 from fire_ops.bulletin.faults import faults_of
 from fire_ops.bulletin.messages import LANGUAGES, Message, catalogue, translations
 from fire_ops.bulletin.page_data import page_data
@@ -26,6 +28,7 @@ LISTED_FIRES = 40
 
 
 def render(situation: Situation) -> str:
+    """Return the bulletin's HTML."""
     script = ";\n".join(map(_asset, SCRIPTS))
     fires = []
     if situation.near_lines is not None and situation.spans is not None:
@@ -36,6 +39,8 @@ def render(situation: Situation) -> str:
         situation.region,
         situation=situation,
         summary=summary,
+        cards=cards(situation),
+        attribution=attribution(situation.region, situation.issue_day.year),
         faults=faults_of(situation),
         fires=fires,
         data=page_data(situation),
@@ -56,6 +61,7 @@ def index_entry(situation: Situation) -> dict[str, Any]:
 
 
 def render_index(region: Region, entries: Sequence[tuple[date, dict[str, Any]]]) -> str:
+    """Return the HTML that lists all bulletins."""
     return _fill("index.html", region, entries=entries, style=Markup(_asset(STYLES[-1])))
 
 

@@ -1,6 +1,7 @@
 """The numbers behind the bulletin's map and tables. Columns are packed, and the page unpacks a day when shown."""
 
 import base64
+import json
 import zlib
 from typing import Any
 
@@ -13,9 +14,11 @@ from babel.dates import format_date
 from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import LANGUAGES, catalogue, translations
 from fire_ops.bulletin.situation import DayRisk, Situation, overdue_at
-from fire_ops.lines.ranking import KM_COLUMNS, kilometres, span_chance_per_km
+from fire_ops.lines.drivers import Driver
+from fire_ops.lines.ranking import KM_COLUMNS, kilometres, span_chance_per_km, weighted_risk
 from fire_ops.lines.risk import PEAKS, WORST_FIRST, worst_danger
 from fire_ops.lines.spans import TOWER_COLUMNS
+from fire_ops.readers.lines.assets import cut
 from fire_ops.schema.classes import LINE, UNKNOWN, Level
 from fire_ops.store.formats import OUTSIDE
 
@@ -27,16 +30,23 @@ LIFT = {
     4: Level("Under 1", "#f4f9fd"),
     UNKNOWN: LINE[UNKNOWN],
 }
-SPAN_COLUMNS = ["line_class", "danger_class", *PEAKS, "lift"]
+SPAN_COLUMNS = [
+    *("line_class", "wind_rule_class", "danger_class", *PEAKS, "lift"),
+    *("line_ignition_per_km", "large_fire_chance"),
+]
 LINE_COLUMNS = [
     *("worst_span", "partly_known", "peak_per_km", "probability_per_km", "line_probability"),
     *("danger_i_km", *KM_COLUMNS.values(), *PEAKS),
+    *("riskiest_span", "risk_order", "weighted_risk", "risk_partly_known", "wind_rule_class"),
 ]
 SIMPLIFY_M = 25
 LABELLED_TOWNS = 3000
+ASSET_BYTES, ASSET_CHARACTERS = 1_500_000, 100
+"""For all of the user's own columns, and for one value."""
 
 
 def page_data(situation: Situation) -> dict[str, Any]:
+    """Return all that the page's script reads, ready for JSON."""
     grid, (scale, levels) = situation.grid, situation.danger_scale
     rows, columns = grid.inside.shape
     south_m, east_m = grid.north_m - rows * grid.cell_size_m, grid.west_m + columns * grid.cell_size_m
@@ -47,10 +57,11 @@ def page_data(situation: Situation) -> dict[str, Any]:
         "catalogues": {language: catalogue(language) for language in LANGUAGES},
         "overdue_at": overdue_at(situation.region, situation.issue_day).isoformat(),
         "has_model": situation.today.has_model,
+        "has_learned_risk": any(risk.has_learned_risk for risk in situation.days),
         "danger_scale": scale,
         "scales": {
             name: [[code, level.colour] for code, level in each.items()]
-            for name, each in ((scale, levels), ("ignition", LINE), ("lift", LIFT))
+            for name, each in ((scale, levels), ("ignition", LINE), ("wind_rule", LINE), ("lift", LIFT))
         },
         "worst_first": WORST_FIRST.tolist(),
         "km_columns": KM_COLUMNS,
@@ -64,6 +75,7 @@ def page_data(situation: Situation) -> dict[str, Any]:
         "towns": [[name, round(point.y), round(point.x)] for name, point in towns.itertuples(index=False)],
         "fires": _fires(situation),
         "network": None if situation.spans is None else _network(situation.spans, situation.days),
+        "assets": _assets(situation.assets),
         "days": [
             _day(situation, risk, before) for risk, before in zip(situation.days, previous, strict=False)
         ],
@@ -99,6 +111,21 @@ def _fires(situation: Situation) -> list[Any] | None:
     return [[round(y), round(x), time] for y, x, time in zip(y_m, x_m, seen, strict=True)]
 
 
+def _assets(assets: pd.DataFrame) -> dict[str, Any]:
+    """Give each column's distinct texts, and each span's place among them, as far as there is room."""
+    shown, left_out, room = [], [], ASSET_BYTES
+    for header, column in assets.items():
+        codes, texts = pd.factorize(column)
+        name, *values = (cut(text, ASSET_CHARACTERS) for text in (header, *texts))
+        packed = {"name": name, "texts": values, "codes": pack(codes)}
+        if (size := len(json.dumps(packed))) <= room:
+            shown.append(packed)
+            room -= size
+        else:
+            left_out.append(name)
+    return {"shown": shown, "left_out": left_out}
+
+
 def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
     """A line's spans lie together, so `first_span` bounds each line, as `first_vertex` does each span."""
     shapes = shapely.simplify(spans.geometry.to_numpy(), SIMPLIFY_M, preserve_topology=False)
@@ -119,6 +146,7 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
         "to_tower": tower[1::2],
         "town": town,
         "district": district,
+        **{name: spans[name] for name in ("consequence", "ignition_factor", "corridor_circuits")},
         "voltage_kv": lines["voltage_kv"],
     }
     for name in ("danger_class", "line_class"):  # lines by days, for the outlook strip
@@ -135,6 +163,7 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
 
 def _day(situation: Situation, risk: DayRisk, before: DayRisk | None) -> dict[str, Any]:
     maps = {situation.danger_scale[0]: risk.cells["danger_class"], "ignition": risk.cells.get("line_class")}
+    maps["wind_rule"] = risk.cells.get("wind_rule_class")
     if (lift := risk.cells.get("lift")) is not None:
         maps["lift"] = np.where(np.isnan(lift), UNKNOWN, np.digitize(lift, LIFT_BREAKS) + 1)
     data = {
@@ -154,7 +183,9 @@ def _day(situation: Situation, risk: DayRisk, before: DayRisk | None) -> dict[st
     }
     if risk.spans is None:
         return data
-    lines = risk.lines[LINE_COLUMNS].assign(order=np.arange(len(risk.lines)), rank=_ranks(risk))
+    lines = risk.lines[LINE_COLUMNS].assign(
+        order=np.arange(len(risk.lines)), rank=_ranks(risk), risk_rank=_ranks(risk, "risk_rank")
+    )
     if before:
         then = before.lines
         lines = lines.assign(
@@ -162,18 +193,25 @@ def _day(situation: Situation, risk: DayRisk, before: DayRisk | None) -> dict[st
         )
     return data | {
         "spans": {name: pack(risk.spans[name]) for name in SPAN_COLUMNS if name in risk.spans}
-        | {"per_km": pack(span_chance_per_km(risk.spans))},
+        | {"per_km": pack(span_chance_per_km(risk.spans)), "risk": pack(weighted_risk(risk.spans))},
         "lines": {name: pack(values) for name, values in lines.sort_index().items()},
-        "reasons": {
-            span: [translations(phrases.reason(driver)) for driver in drivers]
-            for span, drivers in risk.drivers.items()
-        },
+        "reasons": _reasons(risk.drivers, "odds"),
+        "risk_reasons": _reasons(risk.risk_drivers, "risk"),
+        "models": {kind: translations(name) for kind, name in phrases.model_names(risk.provenance).items()},
+        "size_from_ha": risk.provenance.get("size_from_ha"),
     }
 
 
-def _ranks(risk: DayRisk) -> pd.Series:
+def _reasons(by_span: dict[int, list[Driver]], of: str) -> dict[int, list[dict[str, str]]]:
+    return {
+        span: [translations(phrases.reason(driver, of)) for driver in drivers]
+        for span, drivers in by_span.items()
+    }
+
+
+def _ranks(risk: DayRisk, column: str = "rank") -> pd.Series:
     """Return 0 for a line without a rank."""
-    return risk.lines["rank"].fillna(0).astype(int)
+    return risk.lines[column].fillna(0).astype(int)
 
 
 def _districts(situation: Situation, risk: DayRisk) -> list[dict[str, Any]]:

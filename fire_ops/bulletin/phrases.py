@@ -8,11 +8,15 @@ from fire_ops.config import Region
 from fire_ops.lines.drivers import Driver
 from fire_ops.lines.fires import AT_THE_LINE_M
 from fire_ops.lines.spans import TOWER_COLUMNS
+from fire_ops.readers.lines.assets import cut
+from fire_ops.store import Provenance
 
 RAREST = 1_000_000
+BRIEF_COLUMNS, BRIEF_CHARACTERS = 5, 30
 
 
 def region_name(region: Region) -> Message:
+    """Name the region, and mark a simulated one."""
     return Message(f"region.{'simulated' if region.simulated else 'real'}", name=region.title or region.name)
 
 
@@ -24,6 +28,7 @@ def line_name(row: pd.Series) -> Message | str:
 
 
 def span_place(span: pd.Series) -> list[Message | str]:
+    """Say where a span is, and whether its corridor is shared."""
     start_km = span["start_m"] / 1000
     parts: list[Message | str] = [Message("span.km", start=start_km, end=start_km + span["length_m"] / 1000)]
     if pd.notna(span["from_tower"]):
@@ -33,10 +38,53 @@ def span_place(span: pd.Series) -> list[Message | str]:
         parts.append(Message("span.near", town=span["nearest_town"]))
     if pd.notna(span["district"]) and span["district"] != span["nearest_town"]:
         parts.append(span["district"])
+    if span["corridor_circuits"] > 1:
+        parts.append(Message("span.circuits", n=span["corridor_circuits"]))
     return parts
 
 
+def with_assets(item: Message, assets: pd.Series) -> Message:
+    """Add the first of the user's own columns for a span, briefly and on one line."""
+    pairs = [
+        ": ".join(cut(" ".join(text.split()), BRIEF_CHARACTERS) for text in pair)
+        for pair in assets.dropna().head(BRIEF_COLUMNS).items()
+    ]
+    return Message("span.assets", item=item, assets="; ".join(pairs)) if pairs else item
+
+
+def is_built_in(provenance: Provenance, kind: str) -> bool:
+    """Tell whether the `ignition` or the `size` model came with the program."""
+    return provenance.get(f"{kind}_model") == "built-in"
+
+
+def model_names(provenance: Provenance) -> dict[str, Message]:
+    """Name the models of line fires that made a day, by kind."""
+    return {
+        kind: Message("model.built_in" if is_built_in(provenance, kind) else "model.own", version=version)
+        for kind in ("ignition", "size")
+        if (version := provenance.get(f"{kind}_model"))
+    }
+
+
+def line_fire(span: pd.Series, provenance: Provenance) -> list[Message]:
+    """Give a span's ignitions, the chance that one grows, and its consequence if it has one."""
+    models, rate = model_names(provenance), _two_digits(1000 * span["line_ignition_per_km"])
+    growth = {"chance": chance(span["large_fire_chance"]), "from_ha": provenance["size_from_ha"]}
+    found = [
+        Message("card.ignitions", rate=rate, model=models["ignition"]),
+        Message("card.growth", **growth, model=models["size"]),
+    ]
+    if span["consequence"] != 1:
+        found.append(Message("card.consequence", weight=span["consequence"]))
+    return found
+
+
+def _two_digits(value: float) -> str:
+    return np.format_float_positional(float(value), 2, fractional=False, trim="-")
+
+
 def chance(probability: float) -> Message:
+    """Write a probability as 1 in so many."""
     if np.isnan(probability):
         return Message("word.unknown")
     if probability < 1 / RAREST:
@@ -62,7 +110,7 @@ def at_least(value: object, partly_known: bool) -> object:
     return Message("word.at_least", value=value) if partly_known else value
 
 
-def reason(driver: Driver) -> Message:
+def reason(driver: Driver, of: str = "odds") -> Message:
     """Use plain words where the catalogue has them and the place has the values for them."""
     words: Message | str
     try:
@@ -71,20 +119,23 @@ def reason(driver: Driver) -> Message:
         value = driver.values.get(driver.theme)
         shown = "" if value is None else f" {value:.3g}"
         words = driver.theme.replace("_", " ").capitalize() + shown
-    return Message("line.reason", words=words, factor=driver.odds_factor)
+    return Message(f"line.raises_{of}", words=words, factor=driver.odds_factor)
 
 
 def wind_side(fire: pd.Series) -> Message:
+    """Say how the wind stands between a fire and its line."""
     if fire["distance_m"] < AT_THE_LINE_M:
         return Message("fire.at_line")
     return Message({1: "fire.downwind", 0: "fire.not_downwind"}.get(fire["downwind"], "fire.wind_unknown"))
 
 
 def last_seen(fire: pd.Series) -> object:
+    """Return when a fire was last seen, or only the day for an agency's record."""
     return fire["last_seen"].to_pydatetime() if "time_utc" in fire else fire["last_seen"].date()
 
 
 def fire_near_line(fire: pd.Series, span: pd.Series) -> Message:
+    """Describe a fire by its nearest span."""
     return Message(
         "fire.near",
         distance=fire["distance_m"] / 1000,

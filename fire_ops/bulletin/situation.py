@@ -13,7 +13,7 @@ from fire_ops.features.grid import Grid
 from fire_ops.features.plausibility import Doubt
 from fire_ops.lines.drivers import Driver
 from fire_ops.lines.fires import severity
-from fire_ops.lines.ranking import assessed_m, rank_lines
+from fire_ops.lines.ranking import assessed_m, rank_lines, span_chance_per_km, weighted_risk
 from fire_ops.schema.classes import DANGER, FIRE_WEATHER, NOT_ASSESSED, UNKNOWN, Level
 from fire_ops.schema.days import DAY, between
 from fire_ops.store import Provenance
@@ -24,18 +24,41 @@ NO_MAPS = "risk_maps"
 
 @dataclass
 class DayRisk:
+    """One day's maps and spans."""
+
     day: date
     provenance: Provenance
     cells: dict[str, np.ndarray]
-    """`danger_class`, and `line_class` and `lift` where there are any."""
+    """`danger_class`, and `line_class`, `wind_rule_class` and `lift` where there are any."""
     spans: pd.DataFrame | None
     drivers: dict[int, list[Driver]] = field(default_factory=dict)
     """By position in `spans`, for the worst spans of the top lines."""
+    risk_drivers: dict[int, list[Driver]] = field(default_factory=dict)
+    """The same for the learned risk of starting a fire."""
 
     @property
     def has_model(self) -> bool:
         """Without one, the danger classes are those of the Fire Weather Index, and no chance is known."""
         return "model" in self.provenance
+
+    @property
+    def has_learned_risk(self) -> bool:
+        return "ignition_model" in self.provenance
+
+    @property
+    def classed_by(self) -> str:
+        """What `line_class` comes from: `learned_risk` or `wind_rule`."""
+        return str(self.provenance.get("line_class_by", "wind rule")).replace(" ", "_")
+
+    @property
+    def riskiest_lines(self) -> pd.DataFrame:
+        """The lines with a known learned risk, the worst first."""
+        return self.lines.dropna(subset="weighted_risk").sort_values("risk_order")
+
+    def score(self, state: str) -> np.ndarray:
+        """Return what puts the spans of a watched state in order. Higher is worse."""
+        is_learned = state == "high" and self.classed_by == "learned_risk"
+        return (weighted_risk if is_learned else span_chance_per_km)(self.spans)
 
     @cached_property
     def lines(self) -> pd.DataFrame:
@@ -47,16 +70,20 @@ class DayRisk:
 
     @property
     def unknown_spans(self) -> pd.DataFrame:
-        """The spans in the region whose danger or wind is unknown."""
+        """The spans in the region whose danger or risk of starting a fire is unknown."""
         assert self.spans is not None
         unknown = self.spans["danger_class"] == UNKNOWN
         if self.has_model:
             unknown |= self.spans["line_class"] == UNKNOWN
+        if self.classed_by == "learned_risk":  # a span may be High in one cell, and unknown in the next
+            unknown |= self.spans["line_risk_per_km"].isna()
         return self.spans[unknown & (assessed_m(self.spans) > 0)]
 
 
 @dataclass
 class Situation:
+    """The days shown, the network, the fires, and what went wrong."""
+
     region: Region
     grid: Grid
     outline: gpd.GeoSeries
@@ -77,6 +104,8 @@ class Situation:
     """The positions of the spans that run through one."""
     spans: gpd.GeoDataFrame | None
     """In the grid's projection, with `longitude`, `latitude`, `district` and `nearest_town`."""
+    assets: pd.DataFrame
+    """The user's own columns, by span."""
     line_warnings: list[str]
     districts: gpd.GeoDataFrame
     cell_districts: np.ndarray

@@ -1,29 +1,17 @@
-"""What the bulletin says in words: its headline, its cards, what changed, and where its data came from."""
-
-from typing import NamedTuple
+"""What the bulletin says in words: its headline, what changed, and where its data came from."""
 
 import numpy as np
-import pandas as pd
 
 from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import Message
-from fire_ops.bulletin.phrases import at_least, chance, extent, kilometres, line_name, span_place
-from fire_ops.bulletin.situation import Situation, fire_reach_m
+from fire_ops.bulletin.phrases import at_least, extent, line_name
+from fire_ops.bulletin.situation import Situation
 from fire_ops.lines.fires import AT_THE_LINE
-from fire_ops.lines.ranking import KM_COLUMNS, WATCHED, assessed_m, in_state, span_chance_per_km
+from fire_ops.lines.ranking import WATCHED, assessed_m, in_state
 from fire_ops.lines.risk import worst_danger
-from fire_ops.schema.classes import HIGH, LOW, MODERATE, UNKNOWN
+from fire_ops.schema.classes import UNKNOWN
 
 NAMED_LINES = 3
-
-
-class Card(NamedTuple):
-    kind: str
-    lead: Message | str
-    facts: list[Message]
-    span: int | None = None
-    """The span that the card's button shows on the map."""
-    reasons: tuple[Message, ...] = ()
 
 
 def headline(situation: Situation) -> Message:
@@ -71,17 +59,8 @@ def ahead(situation: Situation) -> Message | None:
     return Message("headline.ahead_unsure", days=unsure, worst=worst) if unsure else worst
 
 
-def cards(situation: Situation) -> list[Card]:
-    today, spans = situation.today, situation.spans
-    if spans is None:
-        return []
-    found = [_worst_line(situation, spans)] if today.has_assessed_spans else []
-    if found and today.has_model:
-        found.append(_starting_a_fire(situation, spans))
-    return [*found, _active_fires(situation, spans)]
-
-
 def changes(situation: Situation) -> list[Message]:
+    """Compare the first day with the day before."""
     today, before = situation.today, situation.yesterday
     if before is None:
         return [Message("change.nothing_to_compare")]
@@ -92,12 +71,16 @@ def changes(situation: Situation) -> list[Message]:
     found = [Message("change.area", now=now_share, before=share_before)]
     if today.spans is not None and before.spans is not None:
         for state, (column, _) in WATCHED.items():
+            if state == "high" and today.classed_by != before.classed_by:
+                bases = [Message(f"basis.{risk.classed_by}") for risk in (today, before)]
+                found.append(Message("change.basis", now=bases[0], before=bases[1]))
+                continue
             now, then = in_state(today.spans, state), in_state(before.spans, state)
             # A span that became unknown has not eased.
             new, eased = today.spans[now & ~then], today.spans[then & ~now & (today.spans[column] != UNKNOWN)]
             name = Message(f"state.{state}")
             if len(new):
-                worst = new.iloc[np.argsort(-span_chance_per_km(new))].drop_duplicates("line_id")
+                worst = new.iloc[np.argsort(-today.score(state)[new.index])].drop_duplicates("line_id")
                 names = [line_name(span) for _, span in worst.head(NAMED_LINES).iterrows()]
                 found.append(Message("change.new", state=name, names=names, **extent(new)))
             else:
@@ -111,6 +94,7 @@ def changes(situation: Situation) -> list[Message]:
 
 
 def about(situation: Situation) -> list[Message]:
+    """Name the data, the models and the rules behind the page."""
     region, provenance = situation.region, situation.today.provenance
     weather = dict.fromkeys((risk.provenance["source"], risk.provenance["status"]) for risk in situation.days)
     found = [
@@ -123,6 +107,7 @@ def about(situation: Situation) -> list[Message]:
             found.append(Message("about.in_training"))
         if region.lines:
             limits = region.thresholds
+            found += _about_line_fires(situation)
             found.append(Message("about.rule", **limits.model_dump()))
             if limits.high_wind_percentile:
                 found.append(Message("about.percentile_rule", percentile=limits.high_wind_percentile))
@@ -135,7 +120,24 @@ def about(situation: Situation) -> list[Message]:
     return [*found, Message("about.fires"), Message("about.translation")]
 
 
+def meaning_of_classes(situation: Situation) -> Message | None:
+    """Say what High and Low mean on a line."""
+    today, limits = situation.today, situation.region.thresholds
+    if not (today.has_model and today.has_assessed_spans):
+        return None
+    return Message(
+        f"about.by_{today.classed_by}",
+        high=100 * limits.line_high_share,
+        low=100 * limits.line_low_share,
+        years=situation.region.dates.reference_years,
+        days=Message(
+            "about.cell_days" if phrases.is_built_in(today.provenance, "ignition") else "about.km_days"
+        ),
+    )
+
+
 def meaning_of_chance(situation: Situation) -> Message | None:
+    """Say which fires the page's chances count."""
     region, provenance = situation.region, situation.today.provenance
     if not situation.today.has_model:
         return None
@@ -143,6 +145,18 @@ def meaning_of_chance(situation: Situation) -> Message | None:
     if region.lines:
         return Message("about.chance", label=label, width=region.lines.corridor_width_m / 1000)
     return Message("about.danger", label=label)
+
+
+def _about_line_fires(situation: Situation) -> list[Message]:
+    provenance, lines = situation.today.provenance, situation.region.lines
+    if not (lines and situation.today.has_learned_risk):
+        return []
+    found = [Message("about.score")]
+    for kind in ("ignition", "size"):
+        origin = "built_in" if phrases.is_built_in(provenance, kind) else "own"
+        found.append(Message(f"about.{origin}_{kind}", version=provenance[f"{kind}_model"]))
+    columns = {"consequence": lines.consequence, "ignition_factor": lines.ignition_factor}
+    return found + [Message(f"about.{key}", column=column) for key, column in columns.items() if column]
 
 
 def _danger(situation: Situation) -> Message:
@@ -167,70 +181,3 @@ def _danger(situation: Situation) -> Message:
     if has_lost or worst_danger(classes, sizes, np.zeros(len(classes))).item() == UNKNOWN:
         return Message("headline.partly_unknown", unknown=gap, danger=danger)
     return danger
-
-
-def _worst_line(situation: Situation, spans: pd.DataFrame) -> Card:
-    today, before = situation.today, situation.yesterday
-    line, kind = today.lines.iloc[0], "reach" if today.has_model else "weather"
-    if pd.isna(line["worst_span_id"]):
-        return Card(kind, Message("word.unknown"), [])
-    span = int(line["worst_span"])
-    facts = [Message("card.worst_span", place=span_place(spans.iloc[span]))]
-    if today.has_model:
-        facts.append(Message("card.chance", chance=chance(line["peak_per_km"])))
-    else:
-        facts.append(Message("card.fwi", fwi=line["fwi"]))
-    if before:
-        then = before.lines.loc[line.name]
-        peak = at_least(chance(then["peak_per_km"]), then["partly_known"] and pd.notna(then["peak_per_km"]))
-        rank = Message("word.unknown") if pd.isna(then["rank"]) else then["rank"]
-        facts.append(Message("card.yesterday", chance=peak, rank=rank))
-    if len(lost := situation.lost_spans(today)):
-        facts.insert(0, Message("card.could_be_worse", **extent(lost)))
-    return Card(kind, line_name(line), facts, span, tuple(map(phrases.reason, today.drivers.get(span, []))))
-
-
-def _starting_a_fire(situation: Situation, spans: pd.DataFrame) -> Card:
-    today = situation.today
-    assert today.spans is not None
-    classes, total_km = today.spans["line_class"], today.lines[list(KM_COLUMNS.values())].sum()
-    lengths = [
-        Message("card.class_km", level=Message(f"ignition.{code}"), km=kilometres(total_km[column]))
-        for code, column in KM_COLUMNS.items()
-        if total_km[column] or code in (HIGH, MODERATE)
-    ]
-    facts = [Message("card.lengths", lengths=lengths)]
-    for risk in situation.days[1:]:
-        if len(high := spans[in_state(risk.spans, "high")]):
-            facts.append(Message("card.high_ahead", day=risk.day, **extent(high)))
-            break
-    for code in (HIGH, MODERATE):
-        if len(flagged := today.spans[classes == code]):
-            span = int(flagged["wind_max_ms"].fillna(0).idxmax())
-            windiest = {"line": line_name(spans.iloc[span]), "place": span_place(spans.iloc[span])}
-            facts.insert(1, Message("card.windiest", **windiest, wind=flagged["wind_max_ms"][span]))
-            lead = Message("card.flagged", level=Message(f"ignition.{code}"), **extent(flagged))
-            if len(lost := situation.lost_spans(today)):
-                facts.insert(0, Message("card.could_be_worse", **extent(lost)))
-            return Card("ignition", lead, facts, span)
-    if len(situation.lost_spans(today)):
-        return Card(
-            "ignition", Message("card.partly_unknown" if LOW in classes.array else "word.unknown"), facts
-        )
-    return Card("ignition", Message("card.calm_if_known" if UNKNOWN in classes.array else "card.calm"), facts)
-
-
-def _active_fires(situation: Situation, spans: pd.DataFrame) -> Card:
-    near, within_km = situation.near_lines, fire_reach_m(situation.region) / 1000
-    notes = [*([Message("card.fires_unknown")] if situation.fire_fault else []), fire_data(situation)]
-    if near is None or (near.empty and situation.fire_fault):
-        return Card("fires", Message("word.unknown"), notes)
-    if near.empty:
-        return Card("fires", Message("card.no_fire", km=within_km), [*notes, Message("card.unseen")])
-    count = near["fire"].nunique()
-    nearest = [
-        phrases.fire_near_line(fire, spans.iloc[fire["span"]])
-        for _, fire in near.drop_duplicates("fire").head(2).iterrows()
-    ]
-    lead = Message("card.one_fire" if count == 1 else "card.several_fires", n=count, km=within_km)
-    return Card("fires", lead, [*nearest, *notes], int(near["span"].iloc[0]))

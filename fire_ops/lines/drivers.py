@@ -28,6 +28,8 @@ MAIN_DRIVERS = 3
 
 
 class Driver(NamedTuple):
+    """One reason for a place's risk."""
+
     theme: str
     """A key of `THEMES`, or the name of a feature that fits none."""
     odds_factor: float
@@ -36,6 +38,7 @@ class Driver(NamedTuple):
 
 
 def theme_of(feature: str) -> str:
+    """Return a feature's theme, or its own name if it fits none."""
     return next((theme for theme, start in THEMES.items() if re.match(start, feature)), feature)
 
 

@@ -12,7 +12,8 @@ import xarray as xr
 from affine import Affine
 
 EPOCH = date(1970, 1, 1)
-DAILY_PROVENANCE = ("source", "status", "spin_up", "model_version", "in_training")
+LINE_PROVENANCE = ("line_class_by", "ignition_model", "size_model", "size_from_ha")
+DAILY_PROVENANCE = ("source", "status", "spin_up", "model_version", "in_training", *LINE_PROVENANCE)
 
 
 def dated(
@@ -29,6 +30,7 @@ def dated(
 
 
 def write_netcdf(days: Iterator[xr.Dataset], path: Path) -> None:
+    """Append each day along `time`."""
     written: set = set()
     for index, day in enumerate(days):
         # A variable can first appear on a later day, as CEMS's do.

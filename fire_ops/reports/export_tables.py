@@ -13,6 +13,7 @@ import xlsxwriter
 
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.ranking import rank_lines
+from fire_ops.reports.export_assets import named_apart
 from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
 from fire_ops.schema.classes import DANGER, LINE, NOT_ASSESSED
 
@@ -20,26 +21,36 @@ SHEET_ROWS = 1_048_576
 
 
 class SpanDay(NamedTuple):
+    """One day of an export of lines."""
+
     day: date
     spans: gpd.GeoDataFrame
     stamp: Mapping[str, str | int]
     """Provenance that every row repeats."""
+    assets: pd.DataFrame
+    """The user's own columns, by span."""
 
-    def in_words(self, table: pd.DataFrame) -> pd.DataFrame:
+    def in_words(self, table: pd.DataFrame, assets: pd.DataFrame) -> pd.DataFrame:
+        """Name the classes, and add the day, its stamp and each row's assets."""
         outside = table["line_class"] == NOT_ASSESSED
-        line_class, danger_class = (
+        line_class, wind_rule_class, danger_class = (
             table[column].map({code: level.name for code, level in levels.items()})
-            for column, levels in (("line_class", LINE), ("danger_class", DANGER))
+            for column, levels in (("line_class", LINE), ("wind_rule_class", LINE), ("danger_class", DANGER))
         )
-        table = table.assign(line_class=line_class, danger_class=danger_class.mask(outside, line_class))
+        table = table.assign(
+            line_class=line_class,
+            wind_rule_class=wind_rule_class,
+            danger_class=danger_class.mask(outside, line_class),
+        )
         table.insert(0, "date", str(self.day))
         # Else 3.4 in 32 bits is written as 3.4000000953674316.
         shortest = {name: table[name].astype(str).astype(float) for name in table.select_dtypes("float32")}
-        return table.assign(**shortest, **self.stamp)
+        table = table.assign(**shortest, **self.stamp)
+        return table.join(named_apart(assets, [*table, "chance_of"]).set_axis(table.index))
 
     @property
     def features(self) -> gpd.GeoDataFrame:
-        return self.in_words(self.spans)
+        return self.in_words(self.spans, self.assets)
 
     @property
     def span_table(self) -> pd.DataFrame:
@@ -47,10 +58,13 @@ class SpanDay(NamedTuple):
 
     @property
     def line_table(self) -> pd.DataFrame:
-        return self.in_words(rank_lines(self.spans).drop(columns="worst_span"))
+        lines = rank_lines(self.spans)
+        assets = self.assets.iloc[lines["riskiest_span"]]
+        return self.in_words(lines.drop(columns=["worst_span", "riskiest_span", "risk_order"]), assets)
 
 
 def write_geopackage(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:
+    """Write the layer `line_risk`, with `about` as its metadata."""
     for number, day in enumerate(days):
         metadata = None if number else dict(about)
         day.features.to_file(path, layer="line_risk", append=bool(number), metadata=metadata)
@@ -71,6 +85,7 @@ def write_geojson(days: Iterator[SpanDay], path: Path, about: Mapping[str, str])
 
 def write_csv(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:
     # Excel reads UTF-8 only after a byte-order mark.
+    """Write a row for each span and day, safe to open in a spreadsheet."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         for number, day in enumerate(days):
             table = day.span_table.assign(chance_of=about["label"])
@@ -78,6 +93,7 @@ def write_csv(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> 
 
 
 def write_workbook(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:
+    """Write the sheets Lines, Spans and About."""
     options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
     with xlsxwriter.Workbook(path, options | {"tmpdir": path.parent}) as book:
         lines, spans, notes = (_Sheet(book, name) for name in ("Lines", "Spans", "About"))
@@ -88,6 +104,7 @@ def write_workbook(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]
 
 
 def require_fit_in_sheet(rows: int) -> None:
+    """Refuse more rows than Excel can hold."""
     if rows >= SHEET_ROWS:
         raise FireOpsError(
             f"A sheet holds {SHEET_ROWS - 1:,} rows, not {rows:,}: export fewer days, or as .csv or .gpkg."

@@ -11,6 +11,7 @@ import xarray as xr
 from fire_ops.config import Region
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
+from fire_ops.lines.ranking import weighted_risk
 from fire_ops.products.base import Daily
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lightning import LAYERS as LIGHTNING
@@ -19,6 +20,7 @@ from fire_ops.products.outlook import Outlook
 from fire_ops.products.places import Places
 from fire_ops.products.weather import units_of
 from fire_ops.reports import export_files, export_tables
+from fire_ops.reports.export_assets import named_apart
 from fire_ops.reports.export_tables import SpanDay
 from fire_ops.reports.outputs import require_free
 from fire_ops.schema.classes import DANGER
@@ -40,6 +42,16 @@ MEANINGS = {
     "rank": "place by the chance per km at the line's worst span; empty if a tenth of the line or more is unknown",
     "peak_per_km": "chance of a fire along one kilometre at the line's worst known span [1]",
     "partly_known": "some of the line is unknown, so its peaks may be higher and its other chances are empty",
+    "consequence": "the span's weight in the ranking by risk, from the user's column, or 1 [1]",
+    "ignition_factor": "the user's factor, or 1, which line_ignition_per_km includes [1]",
+    "corridor_circuits": "circuits on the span and on the lines beside it; for a line, the most [1]",
+    "weighted_risk": "line_risk_per_km times consequence: a ranking, and no count",
+    "risk_rank": "place by weighted_risk; empty if a tenth of the line or more is unknown",
+    "riskiest_span_id": "the known span of highest weighted_risk, whose figures and own columns the line's row has",
+    "risk_partly_known": "some of the line's risk is unknown, so its weighted_risk may be higher",
+    "line_class_by": "what line_class comes from: the learned risk, or the wind rule",
+    "ignition_model, size_model": "the version of the region's own model, or built-in",
+    "size_from_ha": "large_fire_chance is that of a fire which reaches this area [ha]",
     "empty values": "unknown or not assessed, never zero",
 }
 TABLE_WRITERS = {
@@ -121,9 +133,9 @@ def _spans(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
     """Give each day all its provenance as its stamp."""
     pipeline.line_spans.settings  # noqa: B018 - refuses a region without lines
     _provenance(pipeline, pipeline.fire_risk, days)
-    vouched = _provenance(pipeline, pipeline.line_risk, days)
+    by_day = _provenance(pipeline, pipeline.line_risk, days)
     places = Places.of(pipeline.region, pipeline.grid).locate(pipeline.line_spans.projected)
-    for day, provenance in vouched.items():
+    for day, provenance in by_day.items():
         spans = pipeline.line_risk.read(day)
         if pipeline.region.lightning:
             lightning = pipeline.lightning_index
@@ -133,13 +145,18 @@ def _spans(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
                 else np.full(pipeline.grid.size, np.nan)
             )
             spans["lift"] = pipeline.line_spans.overlay.highest_known(lift)
-        yield SpanDay(day, spans.join(places), provenance)
+        made_by = pipeline.line_risk.made_by(day)
+        stamp = provenance | {key: str(made_by.get(key, "")) for key in export_files.LINE_PROVENANCE}
+        spans = spans.join(places).assign(weighted_risk=weighted_risk(spans))
+        yield SpanDay(day, spans, stamp, pipeline.line_spans.assets)
 
 
 def _span_arrays(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
     attributes = SPAN_ATTRIBUTES | {"lift": {"long_name": LIGHTNING["lift"], "units": "1"}}
+    attributes["weighted_risk"] = {"long_name": MEANINGS["weighted_risk"]}
     units = {"longitude": "degrees_east", "latitude": "degrees_north", "voltage_kv": "kV"}
-    for day, spans, provenance in _spans(pipeline, days):
+    units |= dict.fromkeys(("consequence", "ignition_factor", "corridor_circuits"), "1")
+    for day, spans, provenance, assets in _spans(pipeline, days):
         variables = {}
         for name, column in spans.drop(columns="geometry").items():
             if column.dtype.kind in "if":
@@ -150,6 +167,9 @@ def _span_arrays(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
                 )
             else:
                 variables[name] = ("span", column.astype(object).fillna("").to_numpy(), {})
+        named = named_apart(assets, [*variables, *export_files.DAILY_PROVENANCE], as_words=True)
+        for header, (name, texts) in zip(assets, named.items(), strict=True):
+            variables[name] = ("span", texts.fillna("").to_numpy(object), {"long_name": header})
         yield export_files.dated(xr.Dataset(variables), day, provenance, variables.keys() - attributes.keys())
 
 
@@ -182,9 +202,14 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
             day,
             spans,
             {"region": region.display_name}
-            | {key: stamp[key] for key in ("status", "model_version", "replay") if key in stamp},
+            | {
+                key: stamp[key]
+                for key in ("status", "model_version", "replay", *export_files.LINE_PROVENANCE)
+                if key in stamp
+            },
+            assets,
         )
-        for day, spans, stamp in _spans(pipeline, days)
+        for day, spans, stamp, assets in _spans(pipeline, days)
     )
     write(stamped, path, about)
 

@@ -6,6 +6,8 @@ UNKNOWN = 0
 
 
 class Level(NamedTuple):
+    """One class of a scale."""
+
     name: str
     colour: str
 

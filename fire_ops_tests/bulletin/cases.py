@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 from pyproj import CRS, Geod
 
@@ -28,6 +29,12 @@ GRID = Grid(CRS("+proj=laea +lat_0=40 +lon_0=0 +datum=WGS84"), 5000, 0, 10_000, 
 """Cells 0 1 2 above 3 4 5, with the south-west corner at the projection's origin."""
 
 
+READERS = {
+    "gpkg": gpd.read_file,
+    "geojson": gpd.read_file,
+    "csv": pd.read_csv,
+    "xlsx": lambda path: pd.read_excel(path, "Spans", engine="calamine"),
+}
 SECRET = "s3cret-token"
 
 
@@ -48,9 +55,9 @@ class Inbox(Server):
         return texts
 
 
-def issue(region, day, replay=False):
+def issue(region, day, replay=False, notices={}):
     """Write a day's bulletin from what is published, and return its path and its situation."""
-    situation = gather(pipeline := Pipeline(region, day), day, replay)
+    situation = gather(pipeline := Pipeline(region, day), day, replay, notices)
     return bulletin.issue(pipeline.store, situation), situation
 
 
@@ -91,6 +98,14 @@ def opened(path, now=None, **options):
         page.goto(f"file://{path}")
         yield drawn(page)
         assert not faults
+
+
+def cells(page, field):
+    return page.locator(f"#lines .tabulator-cell[tabulator-field={field}]").all_inner_texts()
+
+
+def alarms(page):
+    return " ".join(page.locator(".alarm:visible").all_inner_texts())
 
 
 def one_in(text):

@@ -16,8 +16,8 @@ from fire_ops.bulletin.situation import overdue_at
 from fire_ops.config import load_region, region_path
 from fire_ops.errors import FireOpsError, OutageError
 from fire_ops.orchestration.definitions import definitions
-from fire_ops.orchestration.runs import QUIET, Runner
-from fire_ops.orchestration.step import ISSUE_DAY_TAG
+from fire_ops.orchestration.nights import ISSUE_DAY_TAG
+from fire_ops.orchestration.runs import Runner
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.classes import HIGH, LOW, UNKNOWN
 from fire_ops.schema.days import DAY
@@ -39,14 +39,7 @@ def announce(situation):
 
 
 def test_only_a_real_night_alerts_and_only_once(inbox, issued):
-    def materialize_bulletin(tags):
-        job = (runner := Runner(issued, print)).definitions.resolve_job_def("demo_nightly")
-        job.execute_in_process(
-            QUIET, runner.instance, asset_selection=[runner.graph.keys["bulletin"]], tags=tags
-        )
-
-    materialize_bulletin({ISSUE_DAY_TAG: str(TODAY - DAY)})
-    materialize_bulletin({})
+    Runner(issued, print).run("nightly", "A replay", {ISSUE_DAY_TAG: str(TODAY - DAY)})
     assert not inbox.calls
 
     fire_ops("nightly")
@@ -55,7 +48,8 @@ def test_only_a_real_night_alerts_and_only_once(inbox, issued):
     (text,) = inbox.take("fire near a line")
     assert "1.5 km from Line sea" in text
     assert "Wed 13 Aug 2025 13:30" in text
-    materialize_bulletin({ISSUE_DAY_TAG: str(TODAY)})
+    runner = Runner(issued, print)
+    runner.run("nightly", "The bulletin alone", asset_selection=[runner.graph.key("bulletin")])
     assert not inbox.messages
     assert inbox.calls.count("GET /beat") == 2
 
@@ -81,6 +75,22 @@ def test_kilometres_are_one_days(inbox, situation):
     (text,), span_km = inbox.take("High risk"), situation.spans["length_m"][0] / 1000
     assert f": {2 * span_km:.1f} km on Thu 14 Aug" in text
     assert f": {3 * span_km:.1f} km on Fri 15 Aug" in text
+
+
+def test_the_worst_high_span_leads_whatever_its_day_and_the_list_stays_short(inbox, situation):
+    firsts = situation.spans.drop_duplicates("line_id").index[:12]
+    situation.spans.loc[firsts, "geometry"] = shapely.points(range(0, 600_000, 50_000), 0)
+    situation.spans.loc[firsts, "name"] = [f"Place {number}" for number in range(12)]
+    for risk, rows in zip(situation.days, (firsts[:10], firsts[10:]), strict=False):
+        risk.spans["line_class"] = LOW
+        risk.spans.loc[rows, "line_class"] = HIGH
+        risk.spans["line_risk_per_km"] = 1e-6 * (1 + risk.spans.index)
+        risk.spans.loc[firsts[0], "consequence"] = 1e6
+    announce(situation)
+    (text,) = inbox.take("High risk")
+    listed = [line.split(":")[0] for line in text.splitlines() if line.startswith("Place")]
+    assert listed == [f"Place {number}" for number in (0, 11, 10, 9, 8, 7, 6, 5)]
+    assert "And 4 more, on Place 4, " in text
 
 
 def test_circuits_in_one_place_share_an_item(inbox, situation):

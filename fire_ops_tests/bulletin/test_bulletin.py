@@ -22,7 +22,17 @@ from fire_ops.reports.export_tables import SpanDay
 from fire_ops.schema.classes import DANGER, HIGH, NOT_ASSESSED, UNKNOWN
 from fire_ops.schema.days import DAY
 from fire_ops.store import formats
-from fire_ops_tests.bulletin.cases import NAMES, drawn, faults, issue, one_in, opened, worst_per_km
+from fire_ops_tests.bulletin.cases import (
+    NAMES,
+    alarms,
+    cells,
+    drawn,
+    faults,
+    issue,
+    one_in,
+    opened,
+    worst_per_km,
+)
 from fire_ops_tests.homes import TODAY, edit_region, on_morning
 
 
@@ -32,14 +42,6 @@ def folder(region):
 
 def worst_span(region, day, issue_day=TODAY):
     return worst_per_km(Outlook(region, issue_day).line_risk.read(day))
-
-
-def cells(page, field):
-    return page.locator(f"#lines .tabulator-cell[tabulator-field={field}]").all_inner_texts()
-
-
-def alarms(page):
-    return " ".join(page.locator(".alarm:visible").all_inner_texts())
 
 
 def test_the_first_screen_has_the_worst_line_its_span_the_reason_and_the_change(shared):
@@ -232,7 +234,7 @@ def test_towers_and_the_faults_of_their_file_reach_the_reader(issued):
         for part in ("#card-reach", "#detail", "#lines", "#fires"):
             assert "towers N1 to N2<b>" in page.inner_text(part)
     assert "towers N1 to N2<b>" in alerts_of(situation, {})[0].body(region)
-    day = SpanDay(TODAY, situation.today.spans, {})
+    day = SpanDay(TODAY, situation.today.spans, {}, situation.assets)
     assert day.span_table.loc[0, ["from_tower", "to_tower"]].tolist() == ["N1", "N2<b>"]
     assert day.line_table.loc[0, ["worst_from_tower", "worst_to_tower"]].tolist() == ["N1", "N2<b>"]
 
@@ -250,8 +252,8 @@ def test_an_outlook_follows_a_change_of_the_lines(issued):
 
 def test_an_outlook_follows_a_change_of_the_thresholds(issued):
     line_risk = Outlook(edit_region("high_wind_ms = 3", "high_wind_ms = 80"), TODAY).line_risk
-    assert HIGH in Outlook(issued, TODAY).line_risk.read_cells(TODAY)
-    assert HIGH not in {*line_risk.read_cells(TODAY), *line_risk.read(TODAY)["line_class"]}
+    assert HIGH in Outlook(issued, TODAY).line_risk.read_cells(TODAY, name := "wind_rule_class")
+    assert HIGH not in {*line_risk.read_cells(TODAY, name), *line_risk.read(TODAY)[name]}
 
 
 def test_lightning_lift_is_shown_and_changes_no_class(issued):
@@ -278,9 +280,8 @@ def test_lightning_lift_is_shown_and_changes_no_class(issued):
 
 def test_faults_cannot_be_overlooked(issued):
     region, day = edit_region("districts.geojson", "roads.geojson"), TODAY + 2 * DAY
-    Pipeline(region).notices.set(day, "weather", ["The <b>CDS</b> did not answer."])
     with on_morning(day):
-        path, _ = issue(region, day)
+        path, _ = issue(region, day, notices={"weather": ["The <b>CDS</b> did not answer."]})
     with opened(path) as page:
         for words in (
             "Stale: the newest data is that of Thu 14 Aug 2025, not Sat 16 Aug 2025",

@@ -1,7 +1,6 @@
 import io
 import json
 
-import geopandas as gpd
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -15,15 +14,8 @@ from fire_ops.products.outlook import Outlook
 from fire_ops.reports import export_tables
 from fire_ops.reports.exports import outlook_of
 from fire_ops.schema.days import DAY
-from fire_ops_tests.bulletin.cases import NAMES
+from fire_ops_tests.bulletin.cases import NAMES, READERS
 from fire_ops_tests.homes import TODAY, fire_ops
-
-READERS = {
-    "gpkg": gpd.read_file,
-    "geojson": gpd.read_file,
-    "csv": pd.read_csv,
-    "xlsx": lambda path: pd.read_excel(path, "Spans", engine="calamine"),
-}
 
 
 @pytest.fixture

@@ -83,6 +83,7 @@ def costs(spain, folder, copies):
     )
 
 
+@pytest.mark.study
 def test_ten_times_the_network_still_gives_a_small_page(spain, tmp_path):
     """The times are printed for the manual, and not judged: they depend on the machine."""
     issue(spain, HEAT_WAVE, replay=True)  # so that imports are not timed

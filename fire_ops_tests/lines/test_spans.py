@@ -9,6 +9,7 @@ from fire_ops.lines.ranking import KM_COLUMNS, rank_lines
 from fire_ops.lines.risk import WindRule, fire_weather_class, span_risk
 from fire_ops.lines.spans import Overlay
 from fire_ops.lines.wind import wind_percentile, wind_quantiles
+from fire_ops.products.spans import DEFAULTS
 from fire_ops.schema.classes import HIGH, LOW, MODERATE, NOT_ASSESSED, UNKNOWN
 from fire_ops_tests.bulletin.cases import GRID, spans_of
 
@@ -18,7 +19,9 @@ PAPER = WindRule(3, 3.4, 8.0)
 def assess(spans, probability=0.01, danger_class=3, wind_max_ms=5.0):
     given = {"probability": probability, "danger_class": danger_class, "wind_max_ms": wind_max_ms}
     cells = {name: np.broadcast_to(values, GRID.size) for name, values in given.items()}
-    return spans.assign(**span_risk(Overlay.of(spans, GRID, 2000), cells | {"line_class": PAPER(cells)}))
+    return spans.assign(
+        **DEFAULTS, **span_risk(Overlay.of(spans, GRID, 2000), cells | {"line_class": PAPER(cells)})
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,6 +129,17 @@ def test_only_the_worst_class_outranks_unknown(beside, wind_ms, expected):
     assert line.partly_known
     assert np.isnan([line.peak_probability, line.probability_per_km, line.line_probability]).all()
     assert pd.isna(line.rank)
+
+
+def test_lines_rank_by_risk_times_consequence_and_a_gap_never_reads_as_safer():
+    spans = assess(spans_of(*([(100, y_m), (2000, y_m)] for y_m in (1000, 2000, 3000, 4000)))).assign(
+        line_risk_per_km=[1, 4, 2, 1, np.nan, 3, np.nan, np.nan], consequence=[1, 1, 1, 5, 1, 1, 1, 1]
+    )
+    lines = rank_lines(spans).sort_values("risk_order")
+    assert lines["riskiest_span_id"].fillna("").tolist() == ["b/2", "a/2", "c/2", ""]
+    assert lines["weighted_risk"].fillna(0).tolist() == [5, 4, 3, 0]
+    assert lines["risk_rank"].fillna(0).tolist() == [1, 2, 0, 0]
+    assert lines["risk_partly_known"].tolist() == [False, False, True, True]
 
 
 def test_an_unknown_line_has_no_rank_and_no_worst_span():

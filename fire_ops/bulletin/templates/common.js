@@ -8,7 +8,7 @@ const RAREST = 1e6;
 const COLOURS = Object.fromEntries(Object.entries(DATA.scales).map(([name, pairs]) => [name, new Map(pairs)]));
 /** The span's column and the line's by which lines are ranked. */
 const [SCORE, PEAK] = DATA.has_model ? ["per_km", "peak_per_km"] : ["fwi", "fwi"];
-const state = { dayNumber: 0, day: null, network: null, span: null };
+const state = { dayNumber: 0, day: null, network: null, assets: null, span: null };
 
 const $ = (selector) => document.querySelector(selector);
 const language = () => document.documentElement.lang;
@@ -43,6 +43,9 @@ function chance(probability) {
   if (probability < 1 / RAREST) return t("chance.rare");
   return t("chance.one_in", { n: Number((1 / probability).toPrecision(2)).toLocaleString("en") });
 }
+
+const twoDigits = (value) => (Number.isFinite(value) ? value.toLocaleString("en", { maximumSignificantDigits: 2 }) : t("word.unknown"));
+const riskScore = (risk) => twoDigits(1e6 * risk);
 
 /** A figure of a line that is partly unknown is only the least that it can be. */
 const atLeast = (value, text, partly) => (partly && Number.isFinite(value) ? t("word.at_least", { value: text }) : text);
@@ -86,6 +89,8 @@ function place(span) {
   const parts = [town && t("span.near", { town }), district !== town && district];
   return parts.filter(Boolean).join(t("format.separator"));
 }
+
+const circuits = (span) => state.network.corridor_circuits[span] > 1 && t("span.circuits", { n: state.network.corridor_circuits[span] });
 
 /** The points of some consecutive spans, as Leaflet wants them. */
 function course(firstSpan, endSpan) {

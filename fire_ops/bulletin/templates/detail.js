@@ -11,7 +11,6 @@ function spanFacts(span) {
   return facts(
     DATA.has_model && [t("ui.chance_here"), element("strong", {}, chance(at("per_km")))],
     [t(`${DATA.danger_scale}.title`), dangerChip(at("danger_class"), at("line_class"))],
-    DATA.has_model && [t("ignition.title"), chip("ignition", at("line_class"))],
     known("wind_max_ms") && [t("ui.peak_wind"), speed("wind_max_ms")],
     known("gust_max_ms") && [t("ui.gust"), speed("gust_max_ms")],
     known("wind_percentile") && [t("ui.percentile"), number(at("wind_percentile"), at("wind_percentile") > 99 ? 1 : 0)],
@@ -19,6 +18,34 @@ function spanFacts(span) {
     known("lift") && [t("lift.title"), `×${number(at("lift"), 1)}`],
     [t("ui.position"), `${number(latitude_e4[span] / 1e4, 4)}, ${number(longitude_e4[span] / 1e4, 4)}`],
   );
+}
+
+/** The user's own columns. */
+function assetFacts(span) {
+  const pairs = DATA.assets.shown.map(({ name, texts }, column) => [name, texts[state.assets[column][span]] ?? t("word.unknown")]);
+  return pairs.length ? [element("h3", {}, t("ui.assets")), Object.assign(facts(...pairs), { id: "assets" })] : [];
+}
+
+function ignitionFacts(span) {
+  const { spans, models, size_from_ha } = state.day;
+  const byModel = (text, kind) => [text, element("small", {}, models[kind][language()])];
+  const weight = (name) => state.network[name][span] !== 1 && [t(`ui.${name}`), `×${state.network[name][span].toLocaleString("en", { maximumSignificantDigits: 3 })}`];
+  const learned = !models.ignition ? [] : [
+    [t("ui.risk"), element("strong", {}, riskScore(spans.risk[span]))],
+    [t("ui.ignitions"), byModel(twoDigits(1000 * spans.line_ignition_per_km[span]), "ignition")],
+    [t("ui.growth", { from_ha: size_from_ha }), byModel(chance(spans.large_fire_chance[span]), "size")],
+    weight("ignition_factor"), weight("consequence"),
+  ];
+  return facts(
+    [t("ui.class"), chip("ignition", spans.line_class[span])],
+    ...learned,
+    [t("wind_rule.title"), chip("wind_rule", spans.wind_rule_class[span])],
+  );
+}
+
+function why(reasons = []) {
+  const items = reasons.map((reason) => element("li", {}, reason[language()]));
+  return items.length ? [element("h3", {}, t("page.why")), element("ol", {}, items)] : [];
 }
 
 function lineFacts(line) {
@@ -33,6 +60,8 @@ function lineFacts(line) {
     [t("ui.per_km"), chance(at("probability_per_km"))],
     [t("ui.whole_line"), chance(at("line_probability"))],
     [t("ignition.title"), lengths],
+    state.day.models.ignition && [t("ui.peak_risk"), element("button", { className: "link", onclick: () => choose(at("riskiest_span"), true) },
+      atLeast(at("weighted_risk"), riskScore(at("weighted_risk")), at("risk_partly_known")))],
   );
 }
 
@@ -65,17 +94,18 @@ function drawDetail() {
   const id = `${DATA.network.ids[line]}/${span - network.first_span[line] + 1}`;
   const rank = day.lines.rank[line] ? t("ui.line_rank", { rank: day.lines.rank[line], n: number(DATA.network.ids.length) }) : t("ui.no_rank");
   const isWorst = span === day.lines.worst_span[line] && Number.isFinite(day.lines[PEAK][line]);
-  const reasons = (day.reasons[span] ?? []).map((reason) => element("li", {}, reason[language()]));
-  const why = reasons.length
-    ? [element("h3", {}, t("page.why")), element("ol", {}, reasons)]
-    : [element("p", { className: "note" }, t("ui.no_reasons"))];
+  const reasons = why(day.reasons[span]), riskReasons = why(day.risk_reasons[span]);
   $("#detail").replaceChildren(
     element("h2", {}, lineName(line)),
     element("p", { className: "note" }, [voltage(line), rank, day.name[language()]].filter(Boolean).join(" · ")),
     element("h3", {}, t(isWorst ? (day.lines.partly_known[line] ? "ui.worst_known_span" : "ui.worst_span") : "ui.span", { id })),
     element("p", {}, [towers(span), stretch(span, line), place(span)].filter(Boolean).join(t("format.separator"))),
+    element("p", { className: "urgent" }, circuits(span)),
     spanFacts(span),
-    ...(DATA.has_model ? why : []),
+    ...reasons,
+    ...(DATA.has_model ? [element("h3", {}, t("card.ignition")), ignitionFacts(span), ...riskReasons] : []),
+    DATA.has_model && !reasons.length && !riskReasons.length ? element("p", { className: "note" }, t("ui.no_reasons")) : "",
+    ...assetFacts(span),
     element("h3", {}, t("ui.whole_line_title", { n: kilometres(network.end_m[network.first_span[line + 1] - 1] / 1000) })),
     DATA.has_model ? lineFacts(line) : "",
     profile(line),

@@ -138,7 +138,7 @@ function drawLegend() {
   const groups = [];
   if (background !== "none") {
     const keys = DATA.scales[background]
-      .filter(([code]) => background !== "ignition" || code !== NOT_ASSESSED)
+      .filter(([code]) => !["ignition", "wind_rule"].includes(background) || code !== NOT_ASSESSED)
       .map(([code, colour]) => key("", `background: ${colour}`, t(`${background}.${code}`)));
     groups.push(group(t(`${background}.title`), state.day.maps[background] ? keys : t("word.unknown")));
   }

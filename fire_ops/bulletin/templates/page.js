@@ -26,7 +26,8 @@ async function showDay(dayNumber) {
   if (state.network) {
     // A line's worst span is followed from day to day, and any other stays chosen.
     const line = before ? lineOf(state.span) : lines.order.indexOf(0);
-    if (!before || before.worst_span[line] === state.span) state.span = lines.worst_span[line];
+    const followed = ["worst_span", "riskiest_span"].find((worst) => !before || before[worst][line] === state.span);
+    if (followed && (followed === "worst_span" || Number.isFinite(lines.weighted_risk[line]))) state.span = lines[followed][line];
     drawLines();
   }
   await drawWords();
@@ -72,9 +73,10 @@ for (const button of document.querySelectorAll("[data-span]")) {
     reveal(Number(button.dataset.span));
   });
 }
-$(".controls")?.addEventListener("input", () => inTurn(() => tables.lines.refreshFilter()));
+$(".controls")?.addEventListener("input", () => inTurn(filterLines));
 inTurn(async () => {
   if (DATA.network) state.network = await unpack(DATA.network.columns);
+  state.assets = await unpack(DATA.assets.shown.map((column) => column.codes));
   drawFires();
   drawTowns();
   await showDay(0);

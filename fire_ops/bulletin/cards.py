@@ -1,0 +1,131 @@
+"""The cards under the headline: a fire starting near a line, a line starting one, and the active fires."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from fire_ops.bulletin import phrases
+from fire_ops.bulletin.messages import Message
+from fire_ops.bulletin.phrases import at_least, chance, extent, kilometres, line_name, span_place
+from fire_ops.bulletin.situation import Situation, fire_reach_m
+from fire_ops.bulletin.summary import fire_data
+from fire_ops.lines.ranking import KM_COLUMNS, in_state
+from fire_ops.schema.classes import HIGH, LOW, MODERATE, UNKNOWN
+
+
+class Card(NamedTuple):
+    """A few facts under one lead."""
+
+    kind: str
+    lead: Message | str
+    facts: list[Message]
+    span: int | None = None
+    """The span that the card's button shows on the map."""
+    reasons: tuple[Message, ...] = ()
+
+
+def cards(situation: Situation) -> list[Card]:
+    """Return those that the day has anything for."""
+    today, spans = situation.today, situation.spans
+    if spans is None:
+        return []
+    found = [_worst_line(situation, spans)] if today.has_assessed_spans else []
+    if found and today.has_model:
+        found.append((_riskiest_line if today.classed_by == "learned_risk" else _wind_rule)(situation, spans))
+    return [*found, _active_fires(situation, spans)]
+
+
+def _worst_line(situation: Situation, spans: pd.DataFrame) -> Card:
+    today, before = situation.today, situation.yesterday
+    line, kind = today.lines.iloc[0], "reach" if today.has_model else "weather"
+    if pd.isna(line["worst_span_id"]):
+        return Card(kind, Message("word.unknown"), [])
+    span = int(line["worst_span"])
+    place = Message("card.worst_span", place=span_place(spans.iloc[span]))
+    facts = [phrases.with_assets(place, situation.assets.iloc[span])]
+    if today.has_model:
+        facts.append(Message("card.chance", chance=chance(line["peak_per_km"])))
+    else:
+        facts.append(Message("card.fwi", fwi=line["fwi"]))
+    if before:
+        then = before.lines.loc[line.name]
+        peak = at_least(chance(then["peak_per_km"]), then["partly_known"] and pd.notna(then["peak_per_km"]))
+        rank = Message("word.unknown") if pd.isna(then["rank"]) else then["rank"]
+        facts.append(Message("card.yesterday", chance=peak, rank=rank))
+    if len(lost := situation.lost_spans(today)):
+        facts.insert(0, Message("card.could_be_worse", **extent(lost)))
+    return Card(kind, line_name(line), facts, span, tuple(map(phrases.reason, today.drivers.get(span, []))))
+
+
+def _riskiest_line(situation: Situation, spans: pd.DataFrame) -> Card:
+    today, facts = situation.today, _lengths(situation, spans)
+    assert today.spans is not None
+    if today.riskiest_lines.empty:
+        return Card("ignition", Message("word.unknown"), facts)
+    span = int(today.riskiest_lines["riskiest_span"].iloc[0])
+    worst, lost = today.spans.iloc[span], situation.lost_spans(today)
+    level = Message(f"ignition.{worst['line_class']}")
+    place = Message("card.classed_span", level=level, place=span_place(spans.iloc[span]))
+    is_high = (classes := today.spans["wind_rule_class"]) == HIGH
+    wind_rule_km = at_least(kilometres(spans["length_m"][is_high].sum() / 1000), UNKNOWN in classes.array)
+    facts = [
+        *([Message("card.could_be_worse", **extent(lost))] if len(lost) else []),
+        phrases.with_assets(place, situation.assets.iloc[span]),
+        *phrases.line_fire(worst, today.provenance),
+        *facts,
+        Message("card.wind_rule", km=wind_rule_km),
+    ]
+    reasons = (phrases.reason(driver, "risk") for driver in today.risk_drivers.get(span, []))
+    return Card("ignition", line_name(worst), facts, span, tuple(reasons))
+
+
+def _lengths(situation: Situation, spans: pd.DataFrame) -> list[Message]:
+    """Give today's kilometres by class, and the first High day ahead."""
+    total_km = situation.today.lines[list(KM_COLUMNS.values())].sum()
+    lengths = [
+        Message("card.class_km", level=Message(f"ignition.{code}"), km=kilometres(total_km[column]))
+        for code, column in KM_COLUMNS.items()
+        if total_km[column] or code in (HIGH, MODERATE)
+    ]
+    facts = [Message("card.lengths", lengths=lengths)]
+    for risk in situation.days[1:]:
+        if len(high := spans[in_state(risk.spans, "high")]):
+            facts.append(Message("card.high_ahead", day=risk.day, **extent(high)))
+            break
+    return facts
+
+
+def _wind_rule(situation: Situation, spans: pd.DataFrame) -> Card:
+    today = situation.today
+    assert today.spans is not None
+    classes, facts = today.spans["line_class"], _lengths(situation, spans)
+    for code in (HIGH, MODERATE):
+        if len(flagged := today.spans[classes == code]):
+            span = int(flagged["wind_max_ms"].fillna(0).idxmax())
+            windiest = {"line": line_name(spans.iloc[span]), "place": span_place(spans.iloc[span])}
+            facts.insert(1, Message("card.windiest", **windiest, wind=flagged["wind_max_ms"][span]))
+            lead = Message("card.flagged", level=Message(f"ignition.{code}"), **extent(flagged))
+            if len(lost := situation.lost_spans(today)):
+                facts.insert(0, Message("card.could_be_worse", **extent(lost)))
+            return Card("ignition", lead, facts, span)
+    if len(situation.lost_spans(today)):
+        return Card(
+            "ignition", Message("card.partly_unknown" if LOW in classes.array else "word.unknown"), facts
+        )
+    return Card("ignition", Message("card.calm_if_known" if UNKNOWN in classes.array else "card.calm"), facts)
+
+
+def _active_fires(situation: Situation, spans: pd.DataFrame) -> Card:
+    near, within_km = situation.near_lines, fire_reach_m(situation.region) / 1000
+    notes = [*([Message("card.fires_unknown")] if situation.fire_fault else []), fire_data(situation)]
+    if near is None or (near.empty and situation.fire_fault):
+        return Card("fires", Message("word.unknown"), notes)
+    if near.empty:
+        return Card("fires", Message("card.no_fire", km=within_km), [*notes, Message("card.unseen")])
+    count = near["fire"].nunique()
+    nearest = [
+        phrases.fire_near_line(fire, spans.iloc[fire["span"]])
+        for _, fire in near.drop_duplicates("fire").head(2).iterrows()
+    ]
+    lead = Message("card.one_fire" if count == 1 else "card.several_fires", n=count, km=within_km)
+    return Card("fires", lead, [*nearest, *notes], int(near["span"].iloc[0]))
