@@ -55,7 +55,7 @@ class Inbox(Server):
         return texts
 
 
-def issue(region, day, replay=False, notices={}):
+def issue(region, day, replay=False, **notices):
     """Write a day's bulletin from what is published, and return its path and its situation."""
     situation = gather(pipeline := Pipeline(region, day), day, replay, notices)
     return bulletin.issue(pipeline.store, situation), situation

@@ -84,8 +84,8 @@ def test_no_name_replaces_another(headers, as_words):
 
 
 def test_a_file_can_state_its_circuits(drawn):
-    path = drawn(voltage=["220000;400000", "220000", "220000"], circuits=[None, 3, -1])
-    assert assets_of(path).circuits.tolist() == [2, 3, 1]
+    path = drawn(circuits=[None, 3, -1])
+    assert assets_of(path).circuits.tolist() == [1, 3, 1]
 
 
 @pytest.mark.parametrize(

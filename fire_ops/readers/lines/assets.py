@@ -32,11 +32,10 @@ class Asset(NamedTuple):
 
 def read_assets(table: Table) -> pd.Series:
     """An `Asset` for each row, from the columns that play no role."""
-    cells = pd.DataFrame(table.others(), (voltages := table.text("voltage")).index)
-    numbers = [*table.text("longitude").dropna().head(200), *cells.head(200).stack().dropna()]
+    cells = pd.DataFrame(table.others(), (longitudes := table.text("longitude")).index)
+    numbers = [*longitudes.dropna().head(200), *cells.head(200).stack().dropna()]
     marks = frozenset([table.format.decimal] if table.format.decimal else numerals.decimal_marks(numbers))
-    # OpenStreetMap lists a voltage for each circuit.
-    circuits = voltages.str.count(";").fillna(0) + 1
+    circuits = pd.Series(1, cells.index)
     for header in cells:
         if numerals.plain(header) in CIRCUIT_HEADERS:
             stated = pd.to_numeric(cells[header], errors="coerce")
