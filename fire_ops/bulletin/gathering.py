@@ -14,8 +14,7 @@ from fire_ops.errors import FireOpsError, going_on
 from fire_ops.features.cells import MAX_SHARE_WITHOUT_WEATHER, Regridder
 from fire_ops.features.plausibility import Doubt
 from fire_ops.lines.fires import fires_near_lines
-from fire_ops.lines.ranking import LEARNED
-from fire_ops.lines.risk import PEAKS, fire_weather_class, span_risk
+from fire_ops.lines.risk import LEARNED, PEAKS, fire_weather_class, span_risk
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook, unbroken
 from fire_ops.products.periods import SPIN_UP_DAYS, look_back, nightly_days

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fire_ops.lines.risk import (
+    LEARNED,
     PEAKS,
     SEVERITY,
     UNKNOWN_FROM_SHARE,
@@ -17,8 +18,6 @@ from fire_ops.schema.classes import HIGH, LINE, MODERATE, NOT_ASSESSED
 KM_COLUMNS = {code: f"{level.name.lower().replace(' ', '_')}_km" for code, level in LINE.items()}
 WATCHED = {"high": ("line_class", HIGH), "extreme": ("danger_class", 1)}
 """The two states of a span that a duty officer is told about."""
-LEARNED = ("line_ignition_per_km", "large_fire_chance", "line_risk_per_km")
-"""What the two models of line fires give each span."""
 
 
 def in_state(spans: pd.DataFrame, state: str) -> np.ndarray:

@@ -16,7 +16,7 @@ from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.news import alerts_of
 from fire_ops.config.services import Downloads
 from fire_ops.config.sources import EcmwfService, Era5Service
-from fire_ops.lines.ranking import LEARNED
+from fire_ops.lines.risk import LEARNED
 from fire_ops.products.catalog import Pipeline
 from fire_ops.reports.exports import export
 from fire_ops.schema.classes import HIGH, LINE, UNKNOWN
