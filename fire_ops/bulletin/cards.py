@@ -22,6 +22,7 @@ class Card(NamedTuple):
     span: int | None = None
     """The span that the card's button shows on the map."""
     reasons: tuple[Message, ...] = ()
+    assets: str = ""
 
 
 def cards(situation: Situation) -> list[Card]:
@@ -41,8 +42,7 @@ def _worst_line(situation: Situation, spans: pd.DataFrame) -> Card:
     if pd.isna(line["worst_span_id"]):
         return Card(kind, Message("word.unknown"), [])
     span = int(line["worst_span"])
-    place = Message("card.worst_span", place=span_place(spans.iloc[span]))
-    facts = [phrases.with_assets(place, situation.assets.iloc[span])]
+    facts = [Message("card.worst_span", place=span_place(spans.iloc[span]))]
     if today.has_model:
         facts.append(Message("card.chance", chance=chance(line["peak_per_km"])))
     else:
@@ -64,19 +64,27 @@ def _riskiest_line(situation: Situation, spans: pd.DataFrame) -> Card:
         return Card("ignition", Message("word.unknown"), facts)
     span = int(today.riskiest_lines["riskiest_span"].iloc[0])
     worst, lost = today.spans.iloc[span], situation.lost_spans(today)
-    level = Message(f"ignition.{worst['line_class']}")
-    place = Message("card.classed_span", level=level, place=span_place(spans.iloc[span]))
-    is_high = (classes := today.spans["wind_rule_class"]) == HIGH
-    wind_rule_km = at_least(kilometres(spans["length_m"][is_high].sum() / 1000), UNKNOWN in classes.array)
+    level, wind_rule = Message(f"ignition.{worst['line_class']}"), today.spans["wind_rule_class"]
+    high, moderate = (
+        at_least(kilometres(spans["length_m"][wind_rule == code].sum() / 1000), len(lost) > 0)
+        for code in (HIGH, MODERATE)
+    )
     facts = [
         *([Message("card.could_be_worse", **extent(lost))] if len(lost) else []),
-        phrases.with_assets(place, situation.assets.iloc[span]),
+        Message("card.classed_span", level=level, place=span_place(spans.iloc[span])),
         *phrases.line_fire(worst, today.provenance),
         *facts,
-        Message("card.wind_rule", km=wind_rule_km),
+        Message("card.wind_rule", high=high, moderate=moderate),
     ]
     reasons = (phrases.reason(driver, "risk") for driver in today.risk_drivers.get(span, []))
-    return Card("ignition", line_name(worst), facts, span, tuple(reasons))
+    return Card(
+        "ignition",
+        line_name(worst),
+        facts,
+        span,
+        tuple(reasons),
+        phrases.in_brief(situation.assets.iloc[span]),
+    )
 
 
 def _lengths(situation: Situation, spans: pd.DataFrame) -> list[Message]:

@@ -181,12 +181,11 @@ def _by_place(spans: gpd.GeoDataFrame) -> Iterator[gpd.GeoDataFrame]:
         spans = spans[~around]
 
 
-def _item(first: Message, spans: pd.DataFrame, assets: pd.DataFrame) -> Message:
+def _item(item: Message, spans: pd.DataFrame, assets: pd.DataFrame) -> Message:
     """Add the first span's assets, and the other lines: circuits share an item, to crowd out no other place."""
-    item, names = (
-        phrases.with_assets(first, assets.loc[spans.index[0]]),
-        _names(spans[1:], summary.NAMED_LINES),
-    )
+    if brief := phrases.in_brief(assets.loc[spans.index[0]]):
+        item = Message("span.assets", item=item, assets=brief)
+    names = _names(spans[1:], summary.NAMED_LINES)
     return Message("alert.also", item=item, names=names) if names else item
 
 

@@ -43,13 +43,12 @@ def span_place(span: pd.Series) -> list[Message | str]:
     return parts
 
 
-def with_assets(item: Message, assets: pd.Series) -> Message:
-    """Add the first of the user's own columns for a span, briefly and on one line."""
-    pairs = [
+def in_brief(assets: pd.Series) -> str:
+    """Give the first of the user's own columns for a span, on one line."""
+    return "; ".join(
         ": ".join(cut(" ".join(text.split()), BRIEF_CHARACTERS) for text in pair)
         for pair in assets.dropna().head(BRIEF_COLUMNS).items()
-    ]
-    return Message("span.assets", item=item, assets="; ".join(pairs)) if pairs else item
+    )
 
 
 def is_built_in(provenance: Provenance, kind: str) -> bool:
@@ -69,7 +68,7 @@ def model_names(provenance: Provenance) -> dict[str, Message]:
 def line_fire(span: pd.Series, provenance: Provenance) -> list[Message]:
     """Give a span's ignitions, the chance that one grows, and its consequence if it has one."""
     models, rate = model_names(provenance), _two_digits(1000 * span["line_ignition_per_km"])
-    growth = {"chance": chance(span["large_fire_chance"]), "from_ha": provenance["size_from_ha"]}
+    growth = {"chance": _two_digits(100 * span["large_fire_chance"]), "from_ha": provenance["size_from_ha"]}
     found = [
         Message("card.ignitions", rate=rate, model=models["ignition"]),
         Message("card.growth", **growth, model=models["size"]),

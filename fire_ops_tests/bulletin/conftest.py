@@ -23,7 +23,8 @@ def issued_home(island_home, tmp_path_factory):
         use_home(patch, home)
         edit_region(
             "[lines]",
-            '[thresholds]\nline_danger_class = "V"\nmoderate_wind_ms = 2\nhigh_wind_ms = 3\n[lines]',
+            "[thresholds]\nline_high_share = 0.4\n"
+            'line_danger_class = "V"\nmoderate_wind_ms = 2\nhigh_wind_ms = 3\n[lines]',
         )
         lines = gpd.read_file(path := home / "demo" / "lines.geojson")
         lines["name"] = [f"{NAMES[number % len(NAMES)]} {number}" for number in lines.index]

@@ -20,7 +20,7 @@ from fire_ops.lines.risk import LEARNED
 from fire_ops.products.catalog import Pipeline
 from fire_ops.reports.exports import export
 from fire_ops.schema.classes import HIGH, LINE, UNKNOWN
-from fire_ops_tests.bulletin.cases import NAMES, READERS, alarms, cells, drawn, faults, issue, one_in, opened
+from fire_ops_tests.bulletin.cases import NAMES, READERS, alarms, cells, drawn, faults, issue, opened
 from fire_ops_tests.homes import TODAY, edit_region
 
 
@@ -35,7 +35,7 @@ def with_assets(issued):
         "note": NAMES[:3],
         **dict.fromkeys(("LINE_CLASS", "rank", "time", "self", "fid"), "theirs"),
     }
-    lines.assign(**own).to_file(path)
+    lines[["name", "geometry"]].join(pd.DataFrame(own)).to_file(path)
     region = edit_region('files = "lines.geojson"', 'files = "lines.geojson"\nconsequence = "Customers"')
     (pipeline := Pipeline(region)).line_spans.update()
     pipeline.line_risk.update([TODAY])
@@ -52,7 +52,8 @@ def test_the_card_and_the_table_lead_with_the_riskiest_span(with_assets):
             assert words in card
         rate = float(card.split("Ignitions there: ")[1].split()[0])
         assert rate == pytest.approx(1000 * worst["line_ignition_per_km"], rel=0.05)
-        assert one_in(card.split("reaches 1 ha")[1]) == pytest.approx(worst["large_fire_chance"], rel=0.05)
+        percent = float(card.split("reaches 1 ha, its chance of 100 ha: ")[1].split("%")[0])
+        assert percent == pytest.approx(100 * worst["large_fire_chance"], rel=0.05)
         assert card.count("built-in") == 2
         assert "risk\xa0×" in card
         assert "Low is not safe" in page.inner_text("#classes")

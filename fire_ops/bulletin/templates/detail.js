@@ -27,13 +27,13 @@ function assetFacts(span) {
 }
 
 function ignitionFacts(span) {
-  const { spans, models, size_from_ha } = state.day;
+  const { spans, models, size_from_ha } = state.day, growth = spans.large_fire_chance[span];
   const byModel = (text, kind) => [text, element("small", {}, models[kind][language()])];
   const weight = (name) => state.network[name][span] !== 1 && [t(`ui.${name}`), `×${state.network[name][span].toLocaleString("en", { maximumSignificantDigits: 3 })}`];
   const learned = !models.ignition ? [] : [
     [t("ui.risk"), element("strong", {}, riskScore(spans.risk[span]))],
     [t("ui.ignitions"), byModel(twoDigits(1000 * spans.line_ignition_per_km[span]), "ignition")],
-    [t("ui.growth", { from_ha: size_from_ha }), byModel(chance(spans.large_fire_chance[span]), "size")],
+    [t("ui.growth", { from_ha: size_from_ha }), byModel(Number.isFinite(growth) ? `${twoDigits(100 * growth)}%` : t("word.unknown"), "size")],
     weight("ignition_factor"), weight("consequence"),
   ];
   return facts(

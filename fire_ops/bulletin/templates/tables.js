@@ -81,7 +81,7 @@ function riskCell(risk, row) {
 
 /** A phone has no room for the columns of classes, so it shows them under the line's name. */
 function classes(row) {
-  const ignition = DATA.has_model && element("small", {}, `${t("ignition.title")} `, ignitionCell(row.ignition, row));
+  const ignition = DATA.has_model && element("small", {}, `${t("ignition.title")} `, ignitionCell(row.ignition, row), windRule(row));
   return element("span", { className: "classes" }, dangerChip(row.danger, row.ignition), ignition);
 }
 
