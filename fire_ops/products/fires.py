@@ -72,14 +72,18 @@ class Detections(Points, Fetched):
     def fetch_stand_ins(self, days: Sequence[date]) -> None:
         self.source.fetch_latest(days[-1])
 
-    def active(self, at: datetime) -> ActiveFires:
-        """Return the fires from the start of the local day before up to `at`. A bad source is a fault, no error."""
+    def active(self, at: datetime, since: date | None = None) -> ActiveFires:
+        """Return the fires from the start of the local day before up to `at`. A bad source is a fault, no error.
+
+        An earlier `since` widens that, so that a missed night loses no fire.
+        """
         source, day = self.source, at.astimezone(self.region.timezone).date()
         today = min(self.context.issue_day or day, day)  # a night may cross midnight
+        since = min(since or today, today - DAY)
         if not isinstance(source, LocalFires):
-            return source.active(at, today)
+            return source.active(at, today, since)
         published = self.published_from(source, between(today - LATELY, today))
-        return active_in_files(source, at, today, published, is_replay=day < self.region.today())
+        return active_in_files(source, at, today, published, is_replay=day < self.region.today(), since=since)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         origins = self.source.origins(days)

@@ -162,3 +162,11 @@ def test_spains_replays_have_no_fault(real_data, tmp_path):
     for day in (date(2016, 11, 28), date(2020, 2, 2), date(2021, 9, 8)):  # two end the longest silences
         at = datetime(day.year, day.month, day.day, 4, tzinfo=UTC)
         assert active_in_files(spain, at, day, None, True)[1:] == (at, None)
+
+
+@pytest.mark.parametrize("source", ["firms_files", "records"])
+def test_the_fires_of_a_missed_night_are_seen(tmp_path, source):
+    days = SUMMER[-3:]
+    write(tmp_path / "fires.csv", [detection(day, date=day) for day in days])
+    fires = active_in_files(opened(tmp_path, source=source), AT, TODAY, None, False, since=days[1]).fires
+    assert list(fires["date"].dt.date) == days[1:]

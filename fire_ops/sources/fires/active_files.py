@@ -27,9 +27,18 @@ LATELY = timedelta(days=14)
 
 
 def active_in_files(
-    source: LocalFires, at: datetime, today: date, published: pd.DataFrame | None, is_replay: bool
+    source: LocalFires,
+    at: datetime,
+    today: date,
+    published: pd.DataFrame | None,
+    is_replay: bool,
+    since: date | None = None,
 ) -> ActiveFires:
-    """`published` holds the store's fires of the last days, which tell what the files have lost."""
+    """Return the fires from `since`, or else yesterday, up to `at`.
+
+    `published` holds the store's fires of the last days, which tell what the files have lost.
+    """
+    since = since or today - DAY
     tables = [each.fires for each in source.deliveries]
     fires = pd.concat(tables, ignore_index=True) if tables else NO_FIRES
     feeds = [*_damage(source, today, published), *_feeds(source, at, today)]
@@ -40,21 +49,21 @@ def active_in_files(
             [fires if tables else own, source.dropped_fires(recent, published)], ignore_index=True
         )
     if "time_utc" in fires:
-        fires = detected_until(fires, at, today)
+        fires = detected_until(fires, at, since)
     else:
         fires = _recorded_until(
-            fires, naive_utc(at) + timedelta(hours=source.utc_offset_hours), today, is_replay
+            fires, naive_utc(at) + timedelta(hours=source.utc_offset_hours), since, is_replay
         )
     return active_fires(fires, feeds, at)
 
 
 def _recorded_until(
-    records: pd.DataFrame, local_time: datetime, today: date, is_replay: bool
+    records: pd.DataFrame, local_time: datetime, since: date, is_replay: bool
 ) -> pd.DataFrame:
     """A record without a time of day has happened if it is on file now, but a replay cannot tell."""
     latest = records["date"] + (DAY if is_replay else 0 * DAY)
     time = records["local_time"].fillna(latest) if "local_time" in records else latest
-    recent = records[(records["date"] >= pd.Timestamp(today - DAY)) & (time <= local_time)]
+    recent = records[(records["date"] >= pd.Timestamp(since)) & (time <= local_time)]
     return recent[NO_FIRES.columns].drop_duplicates()
 
 

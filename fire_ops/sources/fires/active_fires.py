@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fire_ops.schema.days import DAY
 from fire_ops.sources.fires.heat_sources import MASK_PERIOD, threats
 
 STALE_AFTER = timedelta(hours=24)
@@ -17,7 +16,7 @@ class ActiveFires(NamedTuple):
     """The fires that burn now, and how far the source can be trusted to have seen them."""
 
     fires: pd.DataFrame
-    """All that any satellite or the agency saw from the start of the local day before, less known heat sources."""
+    """All that any satellite or the agency saw in the days asked for, less known heat sources."""
     known_until: datetime | None
     """How recent the data is."""
     fault: str | None
@@ -51,13 +50,13 @@ def active_fires(fires: pd.DataFrame, feeds: Iterable[Recency], at: datetime) ->
     )
 
 
-def detected_until(detections: pd.DataFrame, at: datetime, today: date) -> pd.DataFrame:
-    """Return the threats from the day before `today`, each once. Earlier rows show the heat sources."""
+def detected_until(detections: pd.DataFrame, at: datetime, since: date) -> pd.DataFrame:
+    """Return the threats from the local day `since` up to `at`, each once. Earlier rows show the heat sources."""
     rows = best_detections(detections[detections["time_utc"] <= naive_utc(at)])
     rows = rows.drop_duplicates(["time_utc", "satellite", "longitude", "latitude", "confidence_pct"])
-    since = pd.Timestamp(today - DAY)
+    start = pd.Timestamp(since)
     return threats(
-        rows[rows["date"] >= since], rows[rows["date"].between(since - MASK_PERIOD, since, "left")]
+        rows[rows["date"] >= start], rows[rows["date"].between(start - MASK_PERIOD, start, "left")]
     )
 
 

@@ -99,13 +99,13 @@ class LiveFires:
         if failures:
             raise failures[0]
 
-    def active(self, at: datetime, today: date) -> ActiveFires:
-        """Return what is on disk of the fires from the day before `today` up to `at`."""
-        utc_offset_h = self.products[0].utc_offset_h
+    def active(self, at: datetime, today: date, since: date | None = None) -> ActiveFires:
+        """Return what is on disk of the fires from `since`, or else yesterday, up to `at`."""
+        utc_offset_h, since = self.products[0].utc_offset_h, since or today - DAY
         tables, feeds = [], []
         for product in (*self.products, *self.others):
             try:
-                tables += product.seen(today - MASK_PERIOD, today)
+                tables += product.seen(since + DAY - MASK_PERIOD, today)
                 if product in self.products:
                     feeds.append(product.recency(today - DAY, at))
             except Exception:  # whatever is wrong with one product, another may hold a fire on a line
@@ -115,7 +115,7 @@ class LiveFires:
             return active_fires(NO_FIRES, feeds, at)
         rows = pd.concat(tables)
         rows["date"] = (rows["time_utc"] + pd.Timedelta(hours=utc_offset_h)).dt.normalize()
-        return active_fires(detected_until(rows, at, today), feeds, at)
+        return active_fires(detected_until(rows, at, since), feeds, at)
 
     def _in_period(self, days: Sequence[date]) -> list[date]:
         return [day for day in days if self.first_day <= day <= (self.period.last_day or day)]
