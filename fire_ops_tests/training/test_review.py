@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import date
 from pathlib import Path
 
+import mlflow.pyfunc  # here, since its first import warns, and one test forbids warnings
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,8 +69,6 @@ def test_drift_names_what_moved_in_the_newer_data():
 
 
 def test_mlflows_own_loader_gives_the_published_map(island):
-    import mlflow
-
     pipeline = Pipeline(island)
     table, published = day_table(pipeline), pipeline.fire_risk.read(TODAY)
 
