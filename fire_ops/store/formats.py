@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from typing import Any
@@ -23,6 +24,8 @@ from fire_ops.store import Provenance
 OUTSIDE = 255
 """The nodata value of class rasters: not Unknown, but no part of the region."""
 _TIME = np.dtype(np.int32), {"units": "days since 1970-01-01", "long_name": "local day"}
+_LAYOUTS = deque[tuple[bytes, np.dtype]](maxlen=16)
+"""The headers of recent NetCDF files, and what follows each. Most days share one, and parsing it is slow."""
 
 
 def to_netcdf(dataset: xr.Dataset, provenance: Provenance) -> bytes:
@@ -62,8 +65,21 @@ def from_netcdf(content: bytes) -> xr.Dataset:
 
 def arrays_from_netcdf(content: bytes) -> dict[str, np.ndarray]:
     """Read values alone, for loops over many days."""
-    with netcdf_file(io.BytesIO(content)) as file:
-        return {name: v.data.astype(v.data.dtype.newbyteorder("=")) for name, v in file.variables.items()}
+    return {name: view.astype(view.dtype.newbyteorder("=")) for name, view in _views(content).items()}
+
+
+def _views(content: bytes) -> dict[str, np.ndarray]:
+    """Return the variables of a file from `to_netcdf`. They follow its header in order, each padded to 4 bytes."""
+    layout = next((layout for header, layout in tuple(_LAYOUTS) if content.startswith(header)), None)
+    if layout is None:
+        with netcdf_file(io.BytesIO(content)) as file:
+            arrays = {name: variable.data for name, variable in file.variables.items()}
+        starts = len(content) - np.cumsum([-(-each.nbytes // 4) * 4 for each in arrays.values()][::-1])[::-1]
+        kinds = [(each.dtype, each.shape) for each in arrays.values()]
+        layout = np.dtype({"names": list(arrays), "formats": kinds, "offsets": starts.tolist()})
+        _LAYOUTS.appendleft((content[: starts[0]], layout))
+    record = np.frombuffer(content, layout, count=1).reshape(())
+    return {name: record[name] for name in layout.names or ()}
 
 
 def to_geoparquet(frame: gpd.GeoDataFrame, provenance: Provenance) -> bytes:
