@@ -15,9 +15,13 @@ MISSED_IN_A_YEAR = 15
 """Outbreaks that other years lead one to expect in an area that has none."""
 MISSED_IN_ALL_YEARS = 40
 """Outbreaks that its fuel would have at the rate around it. That is the rougher guess, so it takes more."""
+DESERT_BELOW_MM = 250
+"""Of rain a year. Land cover counts a desert's scrub as fuel, but it is too sparse for its quiet to prove a gap."""
 
 
-def blind_areas(grid: Grid, fires: pd.DataFrame, fuel_share: np.ndarray) -> pd.DataFrame:
+def blind_areas(
+    grid: Grid, fires: pd.DataFrame, fuel_share: np.ndarray, annual_rain_mm: np.ndarray | float
+) -> pd.DataFrame:
     """Return `year` and `cell` within every circle that is too empty to be chance.
 
     Takes `date`, `cell` and `weight`, which is a fire's share of its outbreak.
@@ -30,7 +34,8 @@ def blind_areas(grid: Grid, fires: pd.DataFrame, fuel_share: np.ndarray) -> pd.D
     counts = np.zeros((len(years), rows.max() + margin + 1, columns.max() + margin + 1))
     np.add.at(counts, (year_of, rows[fires["cell"]], columns[fires["cell"]]), fires["weight"])
     fuel = np.zeros_like(counts[0])
-    np.add.at(fuel, (rows, columns), np.nan_to_num(fuel_share) / np.nansum(fuel_share))
+    dense_fuel = np.where(np.less(annual_rain_mm, DESERT_BELOW_MM), 0, np.nan_to_num(fuel_share))
+    np.add.at(fuel, (rows, columns), dense_fuel / (dense_fuel.sum() or 1))
     # As shares of each year's fires, so that a quiet or a part year expects fewer.
     totals = counts.sum(axis=(1, 2))
     shares, overall = np.array([*counts / totals[:, None, None], fuel]), np.array([counts.sum(axis=0), fuel])

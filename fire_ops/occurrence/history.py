@@ -64,6 +64,7 @@ class FireHistory:
         detections: pd.DataFrame,
         fuel_share: np.ndarray,
         has_gaps: bool = False,
+        annual_rain_mm: np.ndarray | float = np.nan,
     ) -> Self:
         """An outbreak counts once, and a detection as far as its cell has fuel.
 
@@ -76,9 +77,9 @@ class FireHistory:
             return fires.assign(weight=outbreaks(grid, fires)[1] * credit, event=event)
 
         fires = pd.concat([weighed(events, True), weighed(detections, False)], ignore_index=True)
-        return cls(
-            grid, fires, blind=blind_areas(grid, fires[~fires["event"]], fuel_share) if has_gaps else NONE
-        )
+        if not has_gaps:
+            return cls(grid, fires)
+        return cls(grid, fires, blind=blind_areas(grid, fires[~fires["event"]], fuel_share, annual_rain_mm))
 
     def covered(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the rows of `date` and `cell` where a fire would have been recorded."""

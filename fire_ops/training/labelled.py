@@ -70,12 +70,10 @@ def detections(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
 
 def fire_history(pipeline: Pipeline, days: Sequence[date], events: pd.DataFrame) -> FireHistory:
     """Return where and when fires burned on some days, and tell of areas that an agency's records leave out."""
-    fuel_share, is_agency = (
-        pipeline.feature_grid.cell_features.static["fuel_share"],
-        pipeline.region.fires.source == "records",
-    )
+    cells, is_agency = pipeline.feature_grid.cell_features, pipeline.region.fires.source == "records"
+    rain_mm = cells.regrid({"rain": pipeline.weather_normals.dataset["annual_rain_mm"].values})["rain"]
     history = FireHistory.of(
-        pipeline.grid, events, detections(pipeline, days), fuel_share, has_gaps=is_agency
+        pipeline.grid, events, detections(pipeline, days), cells.static["fuel_share"], is_agency, rain_mm
     )
     if len(shares := history.blind.groupby("year").size() / pipeline.grid.size):
         logging.getLogger(__name__).warning(

@@ -46,6 +46,15 @@ def test_an_area_without_records_keeps_its_risk(years, tmp_path):
     assert east_over_west(OccurrenceModel.load(tmp_path)) == pytest.approx(1, abs=0.3)
 
 
+def test_a_desert_without_fires_is_no_gap():
+    fires = without_the_east([2016, 2017, 2018, 2019])
+    wet, dry = (
+        FireHistory.of(GRID, fires, fires, FUEL, True, np.where(IS_EAST, east_mm, 600))
+        for east_mm in (600, 120)
+    )
+    assert (wet.blind.empty, dry.blind.empty) == (False, True)
+
+
 def test_days_without_weather_are_not_learned_from(monkeypatch):
     features, blank = worlds.features, FIRES["date"].iloc[0].date()
 
