@@ -4,12 +4,12 @@ import math
 import re
 from pathlib import Path
 
-import numpy as np
-from pyproj import CRS, Geod
+from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.numerals import ascii_forms, parse_number
+from fire_ops.readers.datums import shifted_datum
+from fire_ops.readers.numerals import ascii_forms, parse_number, plain
 from fire_ops.schema.table_format import option
 
 WGS84 = "EPSG:4326"
@@ -34,27 +34,23 @@ _SPELLED = {
     "south": "s",
     "east": "e",
     "west": "w",
+    "oeste": "w",
+    "ouest": "w",
+    "este": "e",
+    "norte": "n",
+    "nord": "n",
+    "sur": "s",
 }
-# Chinese web maps shift every position by hundreds of metres, and Baidu's shifts it again.
-# Their names are also those of places and lines, so they count only alone or before a word such as 坐标.
-_SHIFTED_DATUMS = {
-    "BD-09": r"百度(?![^地坐经纬\W_])|baidu|bd[-_ ]?09(?:ll)?|(?<![a-z])bd(?=_?l[aon])|(?<=_)bd$",
-    "GCJ-02": r"(?:火星|高德|腾讯)(?![^地坐经纬\W_])|国测局|gcj(?:02)?|gaode|tencent|(?<![a-z])amap",
-}
-DATUM_WORDS = "|".join(_SHIFTED_DATUMS.values())
-TRUE_DATUMS = "wgs|cgcs|2000国家|4326|4490"
-DATUM_HEADERS = {"ovcoordtype", "coordtype", "coordsys", "datum", "crs", "坐标系", "坐标类型", "坐标系统"}
-_KRASOVSKY = Geod(ellps="krass")
 
 
 class SwappedAxesError(FireOpsError):
     """A file's longitudes can only be latitudes, and its latitudes longitudes."""
 
 
-def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
+def parse_degrees(text: str, role: str, unsigned: bool = False, header: str = "") -> float:
     """A longitude or latitude in decimal degrees or in degrees, minutes and seconds, or NaN.
 
-    With `unsigned`, a value that names no hemisphere is west or south.
+    With `unsigned`, a value that names no hemisphere is west or south. The header's language tells what O means.
     """
     if _DECIMAL.fullmatch(decimal := text.replace(",", ".")):
         return -abs(float(decimal)) if unsigned else float(decimal)
@@ -76,8 +72,10 @@ def parse_degrees(text: str, role: str, unsigned: bool = False) -> float:
     size = sum(float(part) / 60**place for place, part in enumerate(parts))
     if not letters:
         return -size if unsigned or match[1] == "-" else size
-    # O is west in Spanish, Portuguese and French but east in German, so it needs the user's word.
-    signs = {"e": 1, "w": -1, "o": -1 if unsigned else math.nan} if role == "longitude" else {"n": 1, "s": -1}
+    # O is west in Spanish, Portuguese, French and Italian, but east in German.
+    word = plain(header)
+    o = -1 if unsigned or word.startswith("longitud") else 1 if word.startswith("lange") else math.nan
+    signs = {"e": 1, "w": -1, "o": o} if role == "longitude" else {"n": 1, "s": -1}
     sign = signs.get(letters[0], math.nan)
     return math.nan if match[1] == "-" and sign > 0 else sign * size
 
@@ -114,38 +112,11 @@ def spell_out(text: str, notation: str) -> str:
     return f"{match[1]}{degrees or 0} {minutes}{digits[places - 2 : places]}.{digits[places:]}{match[3]}"
 
 
-def shifted_datum(text: str) -> str | None:
-    """`GCJ-02` or `BD-09`, if a header, a tag or the `crs` option names it or a map that uses it."""
-    words = ascii_forms(text).lower()
-    return next((datum for datum, names in _SHIFTED_DATUMS.items() if re.search(names, words)), None)
-
-
-def stated_datum(headers: str, crs: str | None, title: str, path: Path) -> str | None:
-    """The shifted datum that a table's coordinate headers name, or else the `crs` option, or else its title."""
-    for text in headers, crs or "", "" if crs else title:
-        datum, true = shifted_datum(text), re.search(TRUE_DATUMS, text.lower())
-        if datum and true and not crs:
-            raise FireOpsError(
-                f"{path} names both {datum} and another datum for its coordinates: "
-                f"set {option('crs', datum)}, or {WGS84}"
-            )
-        if datum and not true:
-            return datum
-        if true and not crs:
-            break
-    return None
-
-
-def unshift(lon_lat: np.ndarray, datum: str | None) -> np.ndarray:
-    """Rows of longitude and latitude in WGS84, from those in a datum that `shifted_datum` gave."""
-    if datum is None:
-        return lon_lat
-    # The shifts have no closed inverse. They vary so slowly that each pass gains two digits.
-    true = lon_lat
-    for _ in range(4):
-        shifted = _to_gcj02(true)
-        true = true + lon_lat - (_to_bd09(shifted) if datum == "BD-09" else shifted)
-    return true
+def disproves(text: str, notation: str) -> bool:
+    """Whether a number such as `102.7583` can be decimal degrees, and not the notation."""
+    if (spelled := spell_out(text, notation)) == text or not re.fullmatch(r"\D*\d{1,3}[.,]\d+\D*", text):
+        return False
+    return any(float(part) >= 60 for part in re.findall(_PART, spelled)[1:])
 
 
 def parse_crs(name: str, path: Path) -> CRS:
@@ -169,29 +140,3 @@ def require_plausible(x: float, y: float, crs: CRS, path: Path) -> None:
         raise SwappedAxesError(f"{start} have longitude and latitude swapped: {SWAP_FIX}")
     elif x_size > 360 or y_size > 90:
         raise FireOpsError(f"{start} are not degrees: {CRS_FIX}")
-
-
-def _to_gcj02(lon_lat: np.ndarray) -> np.ndarray:
-    x, y = (lon_lat - (105, 35)).T
-
-    def waves(degrees: np.ndarray, sizes_by_period: dict[float, float]) -> np.ndarray:
-        return (
-            2 / 3 * np.sum([s * np.sin(math.tau * degrees / p) for p, s in sizes_by_period.items()], axis=0)
-        )
-
-    shared_m = 0.1 * x * y + waves(x, {1 / 3: 20, 1: 20})
-    east_m = 300 + x + 2 * y + 0.1 * x**2 + 0.1 * abs(x) ** 0.5 + waves(x, {2: 20, 6: 40, 24: 150, 60: 300})
-    north_m = 2 * x + 3 * y - 100 + 0.2 * (y**2 + abs(x) ** 0.5) + waves(y, {2: 20, 6: 40, 24: 160, 60: 320})
-    latitude = np.radians(lon_lat[:, 1])
-    squeeze = 1 - _KRASOVSKY.es * np.sin(latitude) ** 2
-    parallel_radius_m = _KRASOVSKY.a * np.cos(latitude) / squeeze**0.5
-    meridian_radius_m = _KRASOVSKY.a * (1 - _KRASOVSKY.es) / squeeze**1.5
-    shift = [(east_m + shared_m) / parallel_radius_m, (north_m + shared_m) / meridian_radius_m]
-    return lon_lat + np.degrees(shift).T
-
-
-def _to_bd09(gcj02: np.ndarray) -> np.ndarray:
-    x, y = gcj02.T
-    radius = np.hypot(x, y) + 2e-5 * np.sin(np.radians(3000 * y))
-    angle = np.arctan2(y, x) + 3e-6 * np.cos(np.radians(3000 * x))
-    return np.column_stack([radius * np.cos(angle) + 0.0065, radius * np.sin(angle) + 0.006])

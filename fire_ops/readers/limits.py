@@ -1,5 +1,6 @@
 """Size limits on users' tables and vector files, set above real use so that a wrong file fails at once."""
 
+import re
 import zipfile
 from pathlib import Path
 
@@ -42,4 +43,19 @@ def require_cells(path: Path, rows: int, columns: int) -> None:
         raise FireOpsError(
             f"{path} has {rows:,} rows of {columns:,} columns, more than the limit of "
             f"{MAX_TABLE_CELLS:,} cells: remove the rows and columns that are not needed"
+        )
+
+
+def require_whole_download(file: Path, name: Path) -> None:
+    """Refuse JSON that an ArcGIS server cut off. It says so before or after the features."""
+    reach = 200_000
+    require_file(file, MAX_VECTOR_MB)
+    with file.open("rb") as stream:
+        ends = stream.read(reach)
+        stream.seek(max(file.stat().st_size - reach, 0))
+        ends += stream.read()
+    if re.search(rb'"exceededTransferLimit"\s*:\s*true', ends):
+        raise FireOpsError(
+            f"{name} is a truncated download (exceededTransferLimit): the server sent only its first features, "
+            "so export the whole layer as a file"
         )

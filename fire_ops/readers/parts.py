@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from fire_ops.readers.coordinates import DATUM_WORDS
+from fire_ops.readers.datums import DATUM_WORDS
 from fire_ops.readers.numerals import ascii_forms, plain
 
 LEVELS = " / "

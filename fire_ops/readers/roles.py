@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.coordinates import shifted_datum
+from fire_ops.readers.datums import shifted_datum
 from fire_ops.readers.numerals import plain
 from fire_ops.readers.parts import angle_parts, date_parts, header_forms, phrases
 from fire_ops.schema.table_format import TableFormat, option
@@ -27,6 +27,10 @@ USUAL_HEADERS = {
         杆塔 杆塔号 杆塔编号 塔号""",
     "voltage": "voltage_kv kv tensión tensão spannung 电压 电压等级",
 }
+# These name a fire's own date, where a bare `date` beside them may be that of the report.
+IGNITION_HEADERS = """ignition_date ignition_time fire_date 起火日期 起火时间 火灾发生时间 发生日期 发生时间
+    fecha_inicio discovery_date 发现日期 发现时间"""
+BARE_DATE_HEADERS = {"date", "fecha", "data", "datum", "日期"}
 # Surveyors call the northing X, so a header that says so comes before a bare X.
 GRID_HEADERS = {
     "longitude": "y_east y_easting y_e y东坐标 y东 东坐标y 横坐标y y横坐标 x easting utm_x 东坐标 横坐标 x坐标",

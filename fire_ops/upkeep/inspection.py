@@ -9,7 +9,8 @@ import shapely
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.coordinates import WGS84
 from fire_ops.readers.lines.network import holds_lines, read_lines, read_vector
-from fire_ops.readers.lines.towers import GEOD, NAME_HEADERS
+from fire_ops.readers.lines.towers import GEOD, NAME_HEADERS, TOWER_ALIASES
+from fire_ops.readers.numerals import plain
 from fire_ops.readers.roles import COORDINATES, Roles
 from fire_ops.readers.tables import firms
 from fire_ops.readers.tables.causes import count_causes, has_cause
@@ -77,6 +78,8 @@ def _guess_kind(path: Path, format: TableFormat) -> str:
     for kind, roles in kinds.items():
         if roles.satisfied_by(header):
             return kind
+    if {*map(plain, header)} & {*TOWER_ALIASES["tower"]} - {*NAME_HEADERS}:
+        return "lines"
     # A table without names is more likely fires whose date column needs a mapping than a list of places.
     places = Roles(format, ["name"], aliases={"name": NAME_HEADERS})
     return "fires" if tabular and not places.satisfied_by(header) else "vector"

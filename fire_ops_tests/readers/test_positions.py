@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.coordinates import parse_degrees, spell_out, unshift
+from fire_ops.readers.coordinates import parse_degrees, spell_out
+from fire_ops.readers.datums import unshift
 from fire_ops.readers.tables.records import read_fire_records
 from fire_ops.schema.table_format import TableFormat
 

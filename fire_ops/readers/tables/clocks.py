@@ -35,6 +35,14 @@ _CLOCK = re.compile(
     r" ?(?:(?P<zone>(?:z|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?)"
     r"|[a-z]{1,2}[sd]t|[cew]et)$"  # a zone such as PDT or CST is taken to be the region's own
 )
+_UTC = r"utc|gmt|zulu|(?:协调)?世界时"
+_STATED_ZONE = re.compile(rf"(?:{_UTC}|(?<=[(\[_ ])z(?=[)\],]|$))(?![a-z])( ?[+-] ?\d[\d:.]*)?")
+_OFFSET = re.compile(
+    rf"\(?(?:(?:etc/)?(?:{_UTC})$|{_UTC}|z)?(?:([+-]?)((?:1[0-4]|0?\d)(?:\.\d+)?)(?::?([0-5]\d))?)?(?:\).*)?"
+)
+ZONE_HEADER = re.compile(
+    r"timezone|tz|(utc|gmt|tz)offset|时区|zonahoraria|husohorario|fusohorario|fuseauhoraire|zeitzone"
+)
 _AFTERNOON = {"p", "下午", "傍晚", "晚上"}
 
 
@@ -67,8 +75,18 @@ def split_clock(text: str) -> tuple[str, Clock | None]:
 
 
 def stated_offset(header: str) -> timedelta | None:
-    """Zero for a header such as `time (UTC)`."""
-    return timedelta(0) if re.search(r"(utc|gmt|世界时)(?![a-z]| ?[+-] ?\d)", header.lower()) else None
+    """The offset in a header such as `time (UTC)`, `Time (Z)` or `time (GMT+8)`."""
+    match = _STATED_ZONE.search(ascii_forms(header).lower())
+    return parse_offset(match[1] or "0") if match else None
+
+
+def parse_offset(text: str) -> timedelta | None:
+    """A zone such as `UTC`, `Z`, `GMT+8`, `-07:00` or `5.5`. None for a name, which is the region's own zone."""
+    match = _OFFSET.fullmatch(ascii_forms(text).lower().replace(" ", ""))
+    if not match or not match[0]:
+        return None
+    offset = timedelta(hours=float(match[2] or 0), minutes=int(match[3] or 0))
+    return -offset if match[1] == "-" else offset
 
 
 def _clock(match: re.Match[str]) -> Clock:

@@ -7,29 +7,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyproj import Transformer
 
 from fire_ops.errors import FireOpsError
 from fire_ops.readers import numerals
 from fire_ops.readers.coordinates import (
-    DATUM_HEADERS,
-    TRUE_DATUMS,
     WGS84,
+    disproves,
     parse_crs,
     parse_degrees,
-    shifted_datum,
     spell_out,
-    stated_datum,
     stated_notation,
     states_hemisphere,
-    unshift,
 )
-from fire_ops.readers.parts import LEVELS, join_parts
-from fire_ops.readers.roles import COORDINATES, Roles
-from fire_ops.readers.tables import dates
-from fire_ops.readers.tables.clocks import parse_clock, stated_offset
+from fire_ops.readers.datums import DATUM_HEADER, in_china, named_datum, shifted_datum, unshift
+from fire_ops.readers.parts import join_parts
+from fire_ops.readers.roles import BARE_DATE_HEADERS, COORDINATES, Roles
+from fire_ops.readers.tables import dates, remarks
+from fire_ops.readers.tables.clocks import ZONE_HEADER, parse_clock, parse_offset, stated_offset
 from fire_ops.readers.tables.files import read_sheets
 from fire_ops.readers.tables.grid_axes import orient
+from fire_ops.readers.tables.grid_zones import GRID_ZONE_HEADER, to_wgs84
 from fire_ops.readers.tables.local_times import local_times
 from fire_ops.readers.tables.sheets import Sheet, choose_sheets, label
 from fire_ops.schema.table_format import option
@@ -92,6 +89,8 @@ class Table:
         self._cells = cells
         self._required = roles.required
         self._positions = roles.locate(header, path)
+        if "date" in roles.required and "date" not in roles.format.columns:
+            self._prefer_ignition_date()
         self._parts = {
             role: roles.parts(header, role, position) for role, position in self._positions.items()
         }
@@ -139,12 +138,25 @@ class Table:
         texts = self._written(role)
         order = self.format.date_order or dates.find_date_order(texts.dropna().unique().tolist(), self.path)
         moments = self.parse(role, lambda text: dates.parse_moment(text, order), "a date")
-        header_offset = stated_offset(f"{self.columns.get(role)}, {self.columns.get('time')}")
+        zones_s = self.utc_offsets_s(role, "time")
         clocks = self._written("time")
         codes = texts.factorize()[0] * (len(clocks) + 1) + clocks.factorize()[0]
+        codes = codes * (zones_s.nunique() + 1) + zones_s.factorize()[0]
         _, first, pairs = np.unique(codes, return_index=True, return_inverse=True)
         distinct = moments.iloc[first], _map_distinct(clocks.iloc[first], parse_clock)
-        return local_times(*distinct, header_offset, utc_offset_hours).iloc[pairs].set_axis(moments.index)
+        times = local_times(*distinct, zones_s.to_numpy()[first], utc_offset_hours)
+        return times.iloc[pairs].set_axis(moments.index)
+
+    def utc_offsets_s(self, *roles: str) -> pd.Series:
+        """Each row's offset as a column of time zones or else the roles' headers state it, or NaN."""
+        stated = stated_offset(", ".join(self.columns.get(role, "") for role in roles))
+        offsets_s = pd.Series(np.nan if stated is None else stated.total_seconds(), self._cells.index)
+        for position in remarks.headed(self._header, ZONE_HEADER):
+            texts = self._column(position)
+            own_s = pd.to_timedelta(_map_distinct(texts, parse_offset)).dt.total_seconds()
+            self.reject(own_s.isna() & texts.str.contains(r"\d"), "the time zone is no offset such as +08:00")
+            offsets_s = own_s.fillna(offsets_s)
+        return offsets_s
 
     def coordinates(self) -> dict[str, pd.Series]:
         """WGS84 `longitude` and `latitude`, from the roles of those names."""
@@ -157,11 +169,14 @@ class Table:
             x, y = orient(x.where(known), y.where(known), crs, self.path)
         lon_lat = np.column_stack([x, y])
         if self.format.crs:
-            transform = Transformer.from_crs(crs, WGS84, always_xy=True).transform
-            lon_lat = np.column_stack(transform(x.tolist(), y.tolist()))
+            zones = {
+                self._header[i]: self._column(i)[known]
+                for i in remarks.headed(self._header, GRID_ZONE_HEADER)
+            }
+            lon_lat = to_wgs84(x, y, crs, zones, self.path)
         if crs.is_geographic:
-            datums = self._datums()
-            for datum in datums.dropna().unique():
+            datums = self._datums(known, in_china(lon_lat))
+            for datum in filter(shifted_datum, datums.dropna().unique()):
                 log.info("%s: converted positions from %s to WGS84", self.path, datum)
                 lon_lat[datums == datum] = unshift(lon_lat[datums == datum], datum)
         longitude, latitude = (pd.Series(axis, x.index, float).where(known, 0) for axis in lon_lat.T)
@@ -247,9 +262,15 @@ class Table:
         # Among angles that show their parts, a plain number is decimal degrees.
         if notation and ("minutes" in parts or self._written(role).str.contains("[°º度]").mean() > 0.5):
             notation = None
+        if notation and (odd := [t for t in self._written(role).dropna().unique() if disproves(t, notation)]):
+            raise FireOpsError(
+                f"{self.path}: {header} {odd[0]!r} cannot be read as {notation}, which the file states, so all "
+                "its positions are ambiguous: if they are decimal degrees, say so in the headers and the "
+                "title; if not, correct that value"
+            )
 
         def parse(text: str) -> float:
-            return parse_degrees(spell_out(text, notation) if notation else text, role, unsigned)
+            return parse_degrees(spell_out(text, notation) if notation else text, role, unsigned, header)
 
         form = f"as {notation}, which the file states" if notation else f"with a sign or {letters}"
         degrees = self.parse(role, parse, f"a {role} in degrees, {form}").astype(float)
@@ -277,16 +298,24 @@ class Table:
                 "another column: name the columns lon_deg, lon_min, lon_sec, and likewise for lat"
             )
 
-    def _datums(self) -> pd.Series:
-        """Each row's shifted datum, as a column of datums, the headers, the `crs` option or the title says."""
-        headers = " ".join(self.columns[role] for role in COORDINATES)
-        datum = stated_datum(headers, self.format.crs, self.title, self.path)
-        forms = [numerals.plain(name.split(LEVELS)[-1]) for name in self._header]
-        if columns := [position for position, form in enumerate(forms) if form in DATUM_HEADERS]:
-            texts = self._column(columns[0])
-            named = _map_distinct(texts, shifted_datum)
-            return named.where(named.notna() | texts.str.lower().str.contains(TRUE_DATUMS), datum)
-        return pd.Series([datum] * len(self._cells), self._cells.index, object)
+    def _datums(self, known: pd.Series, heed_notes: bool) -> pd.Series:
+        """Each row's datum, as its own tag, the headers, the `crs` option or else the table's notes say."""
+        crs, cells = self.format.crs, self._cells
+        tagged = remarks.tagged_datums(self._header, cells, known, crs, self.path)
+        headed = named_datum(" ".join(self.columns[role] for role in COORDINATES), crs, self.path)
+        datum = shifted_datum(headed or "") or shifted_datum(crs or "")
+        if heed_notes and not (headed or crs) and tagged[known].isna().any():
+            notes = [*self.title.splitlines(), self.sheet or "", self.path.stem.replace("_", " ")]
+            others = sorted({*range(cells.shape[1])} - {*remarks.headed(self._header, DATUM_HEADER)})
+            rest = cells.iloc[:, sorted({*others} - self._used)]
+            datum = remarks.remarked_datum(notes, cells[~known].iloc[:, others], rest, self.path)
+        return tagged.where(tagged.notna(), datum)
+
+    def _prefer_ignition_date(self) -> None:
+        if remarks.bare(self._header[self._positions["date"]]) in BARE_DATE_HEADERS:
+            position = remarks.ignition_column(self._header, self._cells)
+            if position is not None and position not in self._positions.values():
+                self._positions["date"] = position
 
     def _decimal_mark(self, role: str) -> str:
         texts = self._written(role).dropna().unique().tolist()

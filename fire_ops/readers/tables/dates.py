@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 YEARS = range(1800, 2101)
 SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 SERIAL_DAYS = range(20_000, 73_000)  # 1954 to 2099, which keeps years and small counts from passing as days
+FORECAST_REACH = timedelta(days=16)
 UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 UNIX_EPOCH_JULIAN_DAY = 2_440_587.5
 UNIX_TICKS_PER_SECOND = {10: 1, 11: 10**3, 12: 10**3, 13: 10**3, 16: 10**6, 19: 10**9}  # by number of digits
@@ -35,7 +36,7 @@ _YEAR_FIRST = re.compile(r"(\d{4}|\d\d(?= ?年)) ?[-/. 年] ?(\d{1,2}) ?[-/. 月
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\.0+)?")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ] ?(\d{1,2})(?:月 ?)?[-/. ] ?(\d{4}|\d\d)")
 _YEAR_AND_DAY = re.compile(r"((?:19|20)\d\d)(\d{3})(?:\.0+)?")
-_COUNT = re.compile(r"(?:/date\()?(-?\d+)(?:[.,](\d+))?(?:\)/)?")
+_COUNT = re.compile(r"(?:/date\()?(-?[1-9]\d*)(?:[.,](\d+))?(?:\)/)?")
 _PLACES = {"day-first": (3, 2, 1), "month-first": (3, 1, 2), "year-first": (1, 2, 3)}
 _CHINESE_DIGITS = str.maketrans("〇○零一二三四五六七八九", "000123456789")
 
@@ -106,6 +107,8 @@ def _counted(whole: int, fraction: float) -> Moment:
         seconds = whole // UNIX_TICKS_PER_SECOND.get(len(str(abs(whole))), 1)
         instant, zone = UNIX_EPOCH + timedelta(seconds=seconds), timedelta(0)
     else:
+        raise ValueError(whole)
+    if instant > datetime.now(UTC) + FORECAST_REACH:  # some other count, such as a modified Julian day
         raise ValueError(whole)
     clock = Clock(instant - datetime.combine(instant, time(), UTC), zone)
     return Moment(instant.date(), clock if fraction or zone is not None else None)

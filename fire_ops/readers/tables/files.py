@@ -23,6 +23,7 @@ from fire_ops.readers.tables.headers import Rows, find_header
 from fire_ops.readers.tables.sheets import Sheet
 from fire_ops.readers.text import decode
 from fire_ops.readers.vectors.files import VECTOR_SUFFIXES
+from fire_ops.readers.vectors.wkt import holds_wkt
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".asc", ".dat"}
@@ -36,7 +37,7 @@ def contents(path: Path) -> set[str]:
     """Whether a file or an archive holds a `table`, a `vector` file, both or neither."""
     if path.suffix.lower() != ".zip" and ".json" not in path.name.lower()[-8:]:
         suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        return {"table" if suffix in WORKBOOK_SUFFIXES | TEXT_SUFFIXES else "vector"}
+        return {"table" if suffix in WORKBOOK_SUFFIXES | TEXT_SUFFIXES and not holds_wkt(path) else "vector"}
     with _members(path) as members:
         return {kind for member in members if (kind := _kind(member.file))}
 
@@ -82,7 +83,7 @@ def _kind(file: Path) -> str | None:
         with file.open("rb") as stream:
             return "vector" if _GEOMETRY_KEY.search(stream.read(HEADER_SEARCH_CHARACTERS)) else "table"
     if suffix in WORKBOOK_SUFFIXES | TEXT_SUFFIXES:
-        return "table"
+        return "vector" if holds_wkt(file) else "table"
     return "vector" if suffix in VECTOR_SUFFIXES else None
 
 
@@ -91,6 +92,8 @@ def _read_member(member: Member, roles: Roles) -> Iterator[Sheet]:
     if suffix in WORKBOOK_SUFFIXES:
         yield from _read_workbook(member, roles)
     else:
+        if suffix == ".json":
+            limits.require_whole_download(member.file, member.name)
         read = _read_json if suffix == ".json" else _read_delimited
         yield read(member.name, _read_text(member, roles.format.encoding), roles)
 

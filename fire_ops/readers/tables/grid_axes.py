@@ -32,7 +32,11 @@ def orient(x: pd.Series, y: pd.Series, crs: CRS, path: Path) -> tuple[pd.Series,
     origin_m = {term.name: float(term.value) * term.unit_conversion_factor for term in projection.params}
     x_m, y_m = (axis.median() * crs.axis_info[0].unit_conversion_factor for axis in (x, y))
     meridian_m = origin_m["False easting"]
-    if abs(x_m - meridian_m) > BEYOND_ZONE_M and abs(y_m - meridian_m) < ZONE_HALF_WIDTH_M:
+    # An easting that starts with a high zone number is no northing, also in a neighbouring zone.
+    reach_m = (
+        IMPOSSIBLE_EASTING_M if meridian_m > EQUATOR_TO_POLE_M + IMPOSSIBLE_EASTING_M else ZONE_HALF_WIDTH_M
+    )
+    if abs(x_m - meridian_m) > BEYOND_ZONE_M and abs(y_m - meridian_m) < reach_m:
         log.info("%s: took X as the northing and Y as the easting, as only that fits %s", path, crs.name)
         return y, x
     if (

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fire_ops.readers.coordinates import shifted_datum, stated_notation
+from fire_ops.readers.coordinates import stated_notation
+from fire_ops.readers.datums import shifted_datum
 from fire_ops.readers.parts import LEVELS
 from fire_ops.readers.roles import Roles
 from fire_ops.readers.tables.clocks import stated_offset

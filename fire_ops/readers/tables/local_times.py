@@ -1,7 +1,5 @@
 """Whole columns of dates and times of day, as the region's days and times."""
 
-from datetime import timedelta
-
 import numpy as np
 import pandas as pd
 
@@ -12,18 +10,17 @@ DAYS_THAT_SHOW_A_HABIT = 3
 
 
 def local_times(
-    moments: pd.Series, clocks: pd.Series, header_offset: timedelta | None, utc_offset_hours: float
+    moments: pd.Series, clocks: pd.Series, stated_s: np.ndarray, utc_offset_hours: float
 ) -> pd.DataFrame:
     """Each row's `date` at local midnight, and its `local_time` where it has a time of day.
 
     `moments` are the date column's and `clocks` the time column's. Only a time with a zone, in its cell or
-    in a header, can move a date to another day.
+    among the offsets `stated_s`, can move a date to another day.
     """
     days = np.array([moment.day.toordinal() if moment else np.nan for moment in moments.tolist()], float)
     own_s, own_zone_s = _seconds([moment and moment.clock for moment in moments.tolist()])
     apart_s, apart_zone_s = _seconds(clocks.tolist())
     region_s = utc_offset_hours * HOUR_S
-    header_s = np.nan if header_offset is None else header_offset.total_seconds()
 
     # Databases export a plain date as midnight, in some zone or other.
     local_s = own_s - own_zone_s + region_s
@@ -37,7 +34,7 @@ def local_times(
     # A date with its own time and zone is complete. Otherwise the time column tells the time.
     apart = ~np.isnan(apart_s) & ~((own_s > 0) & ~np.isnan(own_zone_s))
     zone_s = np.where(apart & ~np.isnan(apart_zone_s), apart_zone_s, own_zone_s)
-    zone_s = np.where(np.isnan(zone_s), header_s, zone_s)
+    zone_s = np.where(np.isnan(zone_s), stated_s, zone_s)
     time_s = np.where(apart, apart_s, own_s) + np.nan_to_num(region_s - zone_s)
     midnight_s = (days - pd.Timestamp(0).toordinal()) * DAY_S
     columns = {"date": midnight_s + np.nan_to_num(time_s) // DAY_S * DAY_S, "local_time": midnight_s + time_s}

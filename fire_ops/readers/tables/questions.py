@@ -10,7 +10,6 @@ import pandas as pd
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.roles import COORDINATES, MissingColumnsError, Roles
 from fire_ops.readers.tables import dates
-from fire_ops.readers.tables.clocks import stated_offset
 from fire_ops.readers.tables.columns import DETAILED_ROWS, Table
 from fire_ops.readers.tables.files import cell_text, read_sheets
 from fire_ops.readers.tables.sheets import choose_sheets, tidy
@@ -27,7 +26,9 @@ def read_questions(
     if others:
         raise FireOpsError(f"{path} holds several tables of points: ask about one at a time")
     header, cells = sheet.header.names, sheet.cells()
-    table = Table(sheet.path, header, cells.iloc[:, : len(header)], _roles(format), title=sheet.title)
+    table = Table(
+        sheet.path, header, cells.iloc[:, : len(header)], _roles(format), sheet=sheet.name, title=sheet.title
+    )
     table.reject((cells.iloc[:, len(header) :] != "").any(axis=1), "more values than the header has names")
     names = [*header, *[""] * (cells.shape[1] - len(header))]
     return cells.set_axis(names, axis=1), _parsed(table, header, cells.index, utc_offset_hours)
@@ -68,13 +69,17 @@ def _days(table: Table, utc_offset_hours: float) -> pd.Series:
     moments = {text: dates.parse_moment(text, order) for text in distinct}
     if role == "time" and "date" in table.columns and not any(moments.values()):  # it holds times of day
         return table.date("date", utc_offset_hours)
-    stated, local = stated_offset(table.columns[role]), timedelta(hours=utc_offset_hours)
+    local = timedelta(hours=utc_offset_hours)
 
-    def local_day(moment: dates.Moment) -> date:
+    def local_day(moment: dates.Moment, stated_s: float) -> date:
         if not (clock := moment.clock):
             return moment.day
-        zone = next(each for each in (clock.utc_offset, stated, local) if each is not None)
+        zone = timedelta(seconds=stated_s) if clock.utc_offset is None else clock.utc_offset
         return (datetime.combine(moment.day, time()) + clock.since_midnight - zone + local).date()
 
-    days = {text: local_day(moment) for text, moment in moments.items() if moment}
-    return pd.to_datetime(texts.map(days).astype(object))
+    days = pd.Series(None, texts.index, object)
+    offsets_s = table.utc_offsets_s(role).fillna(local.total_seconds())
+    for stated_s in offsets_s.unique():
+        known = {text: local_day(moment, stated_s) for text, moment in moments.items() if moment}
+        days = days.mask(offsets_s == stated_s, texts.map(known))
+    return pd.to_datetime(days)

@@ -28,7 +28,9 @@ class Sheet(NamedTuple):
     @property
     def title(self) -> str:
         """The text above the header."""
-        return " ".join(cell for row in self.top[: self.header.rows.start] for cell in row if cell)
+        return "\n".join(
+            " ".join(filter(None, row)) for row in self.top[: self.header.rows.start] if any(row)
+        )
 
     @property
     def label(self) -> str:

@@ -19,19 +19,14 @@ from pyogrio.errors import DataLayerError, DataSourceError, FeatureError
 from fire_ops.errors import FireOpsError
 from fire_ops.readers import limits
 from fire_ops.readers.containers import Member, unpacked
-from fire_ops.readers.coordinates import (
-    CRS_FIX,
-    DATUM_HEADERS,
-    parse_crs,
-    require_plausible,
-    shifted_datum,
-    unshift,
-)
+from fire_ops.readers.coordinates import CRS_FIX, parse_crs, require_plausible
+from fire_ops.readers.datums import DATUM_HEADER, in_china, named_datum, noted_datum, shifted_datum, unshift
 from fire_ops.readers.numerals import plain
 from fire_ops.readers.roles import Roles
-from fire_ops.readers.vectors.kml import FOLDERS, KML_SUFFIXES, read_placemarks
+from fire_ops.readers.vectors.kml import FOLDERS, KML_SUFFIXES, NOTES, read_placemarks
 from fire_ops.readers.vectors.osm import OSM_SUFFIXES, POWER_LINES
 from fire_ops.readers.vectors.swapped_axes import Bounds, swap_back
+from fire_ops.readers.vectors.wkt import holds_wkt, read_wkt_table
 from fire_ops.schema.table_format import DEFAULT_FORMAT, TableFormat, option
 
 log = logging.getLogger(__name__)
@@ -81,7 +76,9 @@ class Layer:
         if len(vertices := shapely.get_coordinates(features.geometry.array)):
             x, y = np.median(vertices, axis=0)
             require_plausible(x, y, features.crs, path)
-        return _unshifted(features, format) if features.crs.is_geographic else features
+        if features.crs.is_geographic:
+            features = _unshifted(features, format, self, in_china(vertices))
+        return features.drop(columns=NOTES, errors="ignore")
 
     def _features(self, format: TableFormat, with_text: bool) -> gpd.GeoDataFrame:
         if self.source.file.suffix.lower() != ".shp" or format.encoding:
@@ -121,6 +118,17 @@ class OsmLines(Layer):
 
     def _features(self, format: TableFormat, with_text: bool) -> gpd.GeoDataFrame:
         return self._read_gdal(None, where=POWER_LINES, columns=["osm_id", "name", "other_tags"])
+
+
+class WktTable(Layer):
+    """A CSV file with its geometry in a column of well-known text."""
+
+    @property
+    def fields(self) -> list[str]:
+        return list(self._features(DEFAULT_FORMAT, with_text=True))
+
+    def _features(self, format: TableFormat, with_text: bool) -> gpd.GeoDataFrame:
+        return read_wkt_table(self.source, format.encoding)
 
 
 @dataclass(frozen=True)
@@ -227,13 +235,17 @@ def _gdal_sources(members: list[Member], path: Path) -> list[Member]:
         Member(member.file.parent, member.name.parent) if suffix == ".gdbtable" else member
         for member in members
         if (suffix := member.file.suffix.lower()) not in KML_SUFFIXES
-        and (suffix in VECTOR_SUFFIXES or member.name == path)
+        and (suffix in VECTOR_SUFFIXES or member.name == path or holds_wkt(member.file))
     ]
     return list(dict.fromkeys(sources))
 
 
 def _gdal_layers(source: Member, is_alone: bool) -> list[Layer]:
     suffix = source.file.suffix.lower()
+    if holds_wkt(source.file):
+        return [WktTable(source, source.name.stem, "Unknown")]
+    if suffix in (".json", ".geojson"):
+        limits.require_whole_download(source.file, source.name)
     try:
         with _explained(source):
             listed = pyogrio.list_layers(source.file)
@@ -266,14 +278,24 @@ def _explained(source: Member) -> Iterator[None]:
         ) from error
 
 
-def _unshifted(features: gpd.GeoDataFrame, format: TableFormat) -> gpd.GeoDataFrame:
-    """Convert the features that the user or a field marks as GCJ-02 or BD-09."""
-    tags = pd.Series(format.crs, features.index, "str")
+def _unshifted(
+    features: gpd.GeoDataFrame, format: TableFormat, layer: Layer, heed_notes: bool
+) -> gpd.GeoDataFrame:
+    """Convert the features that the user, a field, or else a name or description marks as GCJ-02 or BD-09."""
+    path = layer.source.name
+    datums = pd.Series(format.crs, features.index, object)
     for name in features:
-        if plain(name) in DATUM_HEADERS:
-            tags = tags.fillna(features[name].astype("str"))
-    for tag in tags.dropna().unique():
+        if DATUM_HEADER.fullmatch(plain(name)):
+            tags = features[name].astype("str")[datums.isna()].dropna()
+            datums[tags.index] = tags.map({tag: named_datum(tag, None, path) for tag in tags.unique()})
+    if heed_notes:
+        notes = features.get(NOTES, pd.Series("", features.index))[datums.isna()]
+        title = layer.name.replace("_", " ")
+        datums[notes.index] = notes.map(
+            {n: noted_datum([title, *n.splitlines()], path) for n in notes.unique()}
+        )
+    for tag in datums.dropna().unique():
         if datum := shifted_datum(tag):
-            marked = features.geometry[tags == tag]
+            marked = features.geometry[datums == tag]
             features.loc[marked.index, "geometry"] = marked.transform(partial(unshift, datum=datum))
     return features

@@ -31,6 +31,8 @@ KML_SUFFIXES = {".kml", ".ovkml"}
 KMZ_SUFFIXES = {".kmz", ".ovkmz"}
 FOLDERS = "folder_path"
 """The column of each placemark's folders, outermost first. The first is its document."""
+NOTES = "folder_notes"
+"""The column of the names and descriptions of those folders and its own description, a line for each."""
 TAG_COLUMNS = {
     "Name": "name",
     "description": "description",
@@ -51,7 +53,13 @@ def read_placemarks(path: Path, documents: Sequence[Member], encoding: str | Non
     """The placemarks of a file's documents, and of those that they link to in or beside that file."""
     walk = _Walk(path, documents, encoding)
     rows = [
-        _fields(mark) | {"folder": folders[-1], FOLDERS: folders, "geometry": _geometry(mark)}
+        _fields(mark)
+        | {
+            "folder": folders[-1],
+            FOLDERS: folders,
+            NOTES: walk.notes(mark, folders),
+            "geometry": _geometry(mark),
+        }
         for mark, folders in walk.placemarks()
     ]
     if walk.left_out:
@@ -83,6 +91,7 @@ class _Walk:
         self._documents: dict[Path, Member] = {}
         self._seen: set[Path] = set()
         self._open_archives = ExitStack()
+        self._descriptions: dict[Folders, str] = {}
         self._add(members)
         self.beside: list[Path] = []
         self.left_out: list[str] = []
@@ -96,6 +105,10 @@ class _Walk:
                     yield from self._document(name, ())
         except RecursionError as error:
             raise FireOpsError(f"{self._path} nests its folders too deeply: flatten them") from error
+
+    def notes(self, placemark: Element, folders: Folders) -> str:
+        descriptions = [self._descriptions[folders[: depth + 1]] for depth in range(len(folders))]
+        return "\n".join([*folders, *descriptions, _text(placemark, "description")])
 
     def _add(self, members: Sequence[Member]) -> None:
         self._documents |= {_normal(m.name): m for m in members if m.file.suffix.lower() in KML_SUFFIXES}
@@ -115,6 +128,7 @@ class _Walk:
         yield from self._folder(root, name, (*folders, title_text or file_text))
 
     def _folder(self, folder: Element, name: Path, folders: Folders) -> Iterator[tuple[Element, Folders]]:
+        self._descriptions[folders] = _text(folder, "description")
         for child in folder:
             if child.tag == "Placemark":
                 yield child, folders
