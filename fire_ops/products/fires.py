@@ -22,9 +22,9 @@ from fire_ops.products.layers import RegionGrid
 from fire_ops.readers.grids.rasters import cover_at
 from fire_ops.schema.days import DAY, between, stretches
 from fire_ops.schema.legends import COVERS
-from fire_ops.sources.fires.active_files import LATELY, active_in_files
+from fire_ops.sources.fires.active_files import active_in_files
 from fire_ops.sources.fires.active_fires import ActiveFires
-from fire_ops.sources.fires.deliveries import passes_of
+from fire_ops.sources.fires.deliveries import LATELY, passes_of
 from fire_ops.sources.fires.fire_files import LocalFires
 from fire_ops.sources.fires.live_fires import LiveFires
 from fire_ops.sources.opening import open_fires
@@ -72,10 +72,10 @@ class Detections(Points, Fetched):
     def fetch_stand_ins(self, days: Sequence[date]) -> None:
         self.source.fetch_latest(days[-1])
 
-    def active(self, at: datetime, since: date | None = None) -> ActiveFires:
+    def active(self, at: datetime, since: date | None = None, replay: bool = False) -> ActiveFires:
         """Return the fires from the start of the local day before up to `at`. A bad source is a fault, no error.
 
-        An earlier `since` widens that, so that a missed night loses no fire.
+        An earlier `since` widens that, so that a missed night loses no fire. A `replay` sees nothing later.
         """
         source, day = self.source, at.astimezone(self.region.timezone).date()
         today = min(self.context.issue_day or day, day)  # a night may cross midnight
@@ -83,7 +83,7 @@ class Detections(Points, Fetched):
         if not isinstance(source, LocalFires):
             return source.active(at, today, since)
         published = self.published_from(source, between(today - LATELY, today))
-        return active_in_files(source, at, today, published, is_replay=day < self.region.today(), since=since)
+        return active_in_files(source, at, today, published, replay or day < self.region.today(), since)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         origins = self.source.origins(days)

@@ -34,10 +34,10 @@ def write(path, rows, age_h=1):
     os.utime(path, (0, (AT - timedelta(hours=age_h)).timestamp()))
 
 
-def opened(folder, place=SPAIN, source="firms_files", **settings):
+def opened(folder, place=SPAIN, source="firms_files", utc_offset_h=0, **settings):
     bounds = place[0] - 1, place[1] - 1, place[0] + 1, place[1] + 1
     files = FireFiles(source=source, files=folder / "*.csv", **settings)
-    return LocalFires(files, bounds, ["Terra", "Aqua"], 0, folder)
+    return LocalFires(files, bounds, ["Terra", "Aqua"], utc_offset_h, folder)
 
 
 def active(source, at=AT, is_replay=False):
@@ -125,13 +125,13 @@ def test_a_fire_beside_a_heat_source_counts(tmp_path):
 
 
 @given(st.sets(st.integers(-72, 23), min_size=1), st.integers(0, 23))
-def test_nothing_is_seen_before_yesterday_or_after_the_issue(tmp_path_factory, hours, issue_hour):
+def test_a_replay_sees_nothing_before_yesterday_or_after_the_issue(tmp_path_factory, hours, issue_hour):
     midnight, folder = AT.replace(hour=0), tmp_path_factory.mktemp("fires")
     times = [midnight + timedelta(hours=hour) for hour in sorted(hours)]
     write(
         folder / "modis.csv", [detection(time.date(), acq_time=f"{time:%H%M}") for time in times], age_h=-99
     )
-    fires, known_until, _ = active(opened(folder), at := midnight + timedelta(hours=issue_hour))
+    fires, known_until, _ = active(opened(folder), at := midnight + timedelta(hours=issue_hour), True)
     assert list(fires["time_utc"].dt.tz_localize(UTC)) == [t for t in times if midnight - DAY <= t <= at]
     assert known_until is None or known_until <= at
 
@@ -170,3 +170,82 @@ def test_the_fires_of_a_missed_night_are_seen(tmp_path, source):
     write(tmp_path / "fires.csv", [detection(day, date=day) for day in days])
     fires = active_in_files(opened(tmp_path, source=source), AT, TODAY, None, False, since=days[1]).fires
     assert list(fires["date"].dt.date) == days[1:]
+
+
+LAST_YEAR = between(date(2024, 6, 1), date(2024, 8, 31))
+EAST = (SPAIN[0] + 2, SPAIN[1])
+
+
+@pytest.mark.parametrize("old_rows", [far_off(LAST_YEAR), pd.DataFrame(far_off(LAST_YEAR))[:0]])
+def test_an_old_file_that_is_touched_vouches_for_nothing(tmp_path, old_rows):
+    write(tmp_path / "modis_2024.csv", old_rows)
+    write(tmp_path / "modis_2025.csv", [detection(SUMMER[0]), *far_off(SUMMER[:-1])], age_h=39)
+    source = opened(tmp_path, first_day=SUMMER[0], last_day=TODAY)
+    fault = "Fires may be missing: the MODIS data was last written 39 hours ago."
+    assert active(source)[1:] == (AT - timedelta(hours=39), fault)
+    assert max(source.complete_days) == SUMMER[-2]
+
+
+@pytest.mark.parametrize(
+    ("dead", "alive", "other"),
+    [("east", "west", {}), ("06001", "06003", {}), ("terra", "aqua", {"satellite": "Terra"})],
+)
+def test_a_fresh_file_hides_no_dead_one_beside_it(tmp_path, dead, alive, other):
+    write(tmp_path / f"{dead}.csv", far_off(SUMMER[:-1], EAST, **other), age_h=39)
+    write(tmp_path / f"{alive}.csv", far_off(SUMMER))
+    fault = f"Fires may be missing: {dead}.csv was last written 39 hours ago."
+    assert active(opened(tmp_path))[1:] == (AT - timedelta(hours=39), fault)
+
+
+def test_a_countys_daily_files_that_stop_are_missed(tmp_path):
+    for age, day in enumerate(reversed(SUMMER[-5:])):
+        write(tmp_path / f"west_{day}.csv", far_off([day]), age_h=1 + 24 * age)
+        if age > 1:
+            write(tmp_path / f"east_{day}.csv", far_off([day], EAST), age_h=1 + 24 * age)
+    assert active(opened(tmp_path)).fault == (
+        "Fires may be missing: east_2025-08-11.csv was last written 49 hours ago."
+    )
+
+
+SUCCESSIONS = {
+    "months": {"july": SUMMER[:-13], "august": SUMMER[-13:]},
+    "downloads that overlap": {"archive": SUMMER[:-2], "latest": SUMMER[-7:]},
+    "downloads with nothing new": {"0812": SUMMER[:-1], "0814": SUMMER[:-1]},
+    "a quiet day's empty file": {"0812": SUMMER[:-1], "0814": []},
+}
+
+
+@pytest.mark.parametrize("files", SUCCESSIONS.values(), ids=SUCCESSIONS)
+def test_a_file_that_another_continues_need_not_be_fresh(tmp_path, files):
+    for (name, days), age_h in zip(files.items(), (49, 1), strict=True):
+        write(tmp_path / f"{name}.csv", pd.DataFrame(far_off(days), columns=list(detection(TODAY))), age_h)
+    assert active(opened(tmp_path))[1:] == (AT - timedelta(hours=1), None)
+
+
+@pytest.mark.parametrize(("source", "utc_offset_h"), [("firms_files", 8), ("records", -8)])
+def test_a_fire_stamped_in_the_wrong_zone_is_shown_with_a_fault(tmp_path, source, utc_offset_h):
+    rows = [
+        detection(TODAY, acq_time="1100", date=TODAY, time="03:00"),
+        detection(TODAY - DAY, date=TODAY - DAY),
+    ]
+    table = pd.DataFrame(rows)
+    write(tmp_path / "fires.csv", table if source == "records" else table.drop(columns=["date", "time"]))
+    files = opened(tmp_path, source=source, utc_offset_h=utc_offset_h)
+    fires, _, fault = active(files)
+    assert len(fires) == 2
+    assert "fires.csv has times in the future" in fault
+    replay = active(files, is_replay=True)
+    assert pd.Timestamp(TODAY) not in set(replay.fires["date"])
+    assert replay.fault is None
+
+
+@pytest.mark.parametrize("place", [(-20.0, 39.0), (147.0, -36.0), (-71.0, -34.0)])
+def test_rows_that_lost_their_minus_signs_are_put_right(tmp_path, place):
+    write(tmp_path / "modis.csv", [*far_off(SUMMER, place), detection(TODAY - DAY, tuple(map(abs, place)))])
+    fires, _, fault = active(opened(tmp_path, place))
+    assert (fires[["longitude", "latitude"]].to_numpy().tolist(), fault) == ([list(place)], None)
+
+
+def test_a_file_that_runs_on_across_the_meridian_is_not_mirrored(tmp_path):
+    write(tmp_path / "modis.csv", [detection(TODAY - DAY, (longitude, 40)) for longitude in range(-5, 10)])
+    assert active(opened(tmp_path, (-8.0, 40.0))).fires.empty

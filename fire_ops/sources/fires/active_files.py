@@ -18,12 +18,12 @@ from fire_ops.sources.fires.active_fires import (
     local_day,
     naive_utc,
 )
-from fire_ops.sources.fires.deliveries import AGENCY, passes_of
+from fire_ops.sources.fires.deliveries import AGENCY, LATELY, Delivery, passes_of
+from fire_ops.sources.fires.feeds import delivering, last_written, newest
 from fire_ops.sources.fires.fire_files import LocalFires
 from fire_ops.sources.fires.firms_days import PRODUCT_OF
 
-LATELY = timedelta(days=14)
-"""A file or satellite that delivered within this time is expected to go on."""
+SUMMER_TIME_H = 1
 
 
 def active_in_files(
@@ -36,6 +36,7 @@ def active_in_files(
 ) -> ActiveFires:
     """Return the fires from `since`, or else yesterday, up to `at`.
 
+    Except in a replay, a fire that a wrong time zone would put after `at` counts too.
     `published` holds the store's fires of the last days, which tell what the files have lost.
     """
     since = since or today - DAY
@@ -48,13 +49,37 @@ def active_in_files(
         fires = pd.concat(
             [fires if tables else own, source.dropped_fires(recent, published)], ignore_index=True
         )
+    until = at if is_replay else at + _clock_error(source)
+    feeds += _misstamped(source, at, until)
     if "time_utc" in fires:
-        fires = detected_until(fires, at, since)
+        fires = detected_until(fires, until, since)
     else:
         fires = _recorded_until(
-            fires, naive_utc(at) + timedelta(hours=source.utc_offset_hours), since, is_replay
+            fires, naive_utc(until) + timedelta(hours=source.utc_offset_hours), since, is_replay
         )
     return active_fires(fires, feeds, at)
+
+
+def _clock_error(source: LocalFires) -> timedelta:
+    """Return how far ahead a fire is stamped if its file mistakes local time for UTC, or the reverse."""
+    if source.settings.source == "records":
+        return timedelta(hours=max(-source.utc_offset_hours, SUMMER_TIME_H))
+    return timedelta(hours=max(source.utc_offset_hours + SUMMER_TIME_H, 0))
+
+
+def _misstamped(source: LocalFires, at: datetime, until: datetime) -> Iterator[Recency]:
+    """Name the files that were written before fires in them are said to have happened."""
+    for file in source.deliveries:
+        times = file.fires.get("time_utc")
+        if "local_time" in file.fires:
+            times = file.fires["local_time"] - timedelta(hours=source.utc_offset_hours)
+        if (
+            times is not None
+            and times.between(naive_utc(max(at, file.written)), naive_utc(until), "right").any()
+        ):
+            yield Recency(
+                None, f"{file.path.name} has times in the future, so its time zone is probably wrong"
+            )
 
 
 def _recorded_until(
@@ -92,7 +117,19 @@ def _feeds(source: LocalFires, at: datetime, today: date) -> Iterator[Recency]:
         yield Recency(None, "the files are empty")
     for product in sorted(products):
         satellites = [name for name, own in product_of.items() if own == product]
-        yield _recency(source, product.replace("_", " "), satellites, at, today)
+        yield (whole := _recency(source, product.replace("_", " "), satellites, at, today))
+        if not whole.fault:
+            yield from _each_file(source.deliveries_of(satellites), at, today)
+
+
+def _each_file(files: list[Delivery], at: datetime, today: date) -> Iterator[Recency]:
+    """One county's or satellite's fresh file says nothing of another's."""
+    ends = {
+        max(last_written(file, files), file.last.to_pydatetime().replace(tzinfo=UTC)): file
+        for file in sorted(delivering(files, today), key=lambda file: file.last)
+    }
+    for until, file in ends.items():
+        yield fresh_or_stale(until, at, f"{file.path.name} was last written")
 
 
 def _recency(source: LocalFires, name: str, satellites: list[str], at: datetime, today: date) -> Recency:
@@ -103,16 +140,17 @@ def _recency(source: LocalFires, name: str, satellites: list[str], at: datetime,
     first = min(settings.first_day or date.max, delivered[0])
     if first > today:
         return Recency(None, f"the {name} data begins on {first}")
-    written = max(each.written for each in source.deliveries_of(satellites))
+    files = source.deliveries_of(satellites)
+    written = last_written(newest(files), files)
     until, event = max(written, start_of(delivered[-1])), f"the {name} data was last written"
     if settings.last_day and (end := start_of(max(settings.last_day, delivered[-1]) + DAY)) < until:
         until, event = end, f"the {name} data ended with fires.last_day"
     # Today is not over, so only the days up to yesterday count as silent.
     last = min(today - DAY, local_day(until, source.utc_offset_hours))
     if today not in delivered and last in source.unbelievable(between(first, last), delivered):
-        if newest := max((day for day in delivered if day < last), default=None):
+        if before := max((day for day in delivered if day < last), default=None):
             return Recency(
-                start_of(newest + DAY), f"the {name} data has nothing after {newest}, which is unlike it"
+                start_of(before + DAY), f"the {name} data has nothing after {before}, which is unlike it"
             )
         return Recency(None, f"the {name} data begins on {delivered[0]}")
     return fresh_or_stale(until, at, event)

@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,10 @@ AGENCY = "the agency"
 NEARBY_DEG = 10
 WORLD_WIDE_DEG = 180
 MOST = 0.9
+LATELY = timedelta(days=14)
+"""A file or satellite that delivered within this time is expected to go on."""
+TAIL = timedelta(days=75)
+"""Long enough to reach back to the end of any file that is still expected to go on."""
 
 
 class Delivery(NamedTuple):
@@ -30,6 +34,12 @@ class Delivery(NamedTuple):
     """Those around the region."""
     passes: pd.DataFrame
     """When it saw anything, anywhere: the distinct rows of `passes_of`."""
+    tail: pd.DataFrame
+    """The `time` and rough place of its newest fires, anywhere."""
+
+    @property
+    def last(self) -> pd.Timestamp:
+        return self.tail["time"].max()
 
 
 def read_delivery(
@@ -53,13 +63,16 @@ def read_delivery(
             fires = read(_with_axes_swapped(settings))
         if fires is None:
             raise
-    fires = _unswapped(fires, bounds, path)
+    fires = _signed(_unswapped(fires, bounds, path), bounds, path)
     # Satellites may see nothing in the region for weeks, so only a file of another place is refused.
     elsewhere = not inside(fires, bounds, NEARBY_DEG).any() and _width_deg(fires) < WORLD_WIDE_DEG
     if elsewhere or settings.source == "records":
         require_inside(fires, bounds, path)
     written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    return Delivery(path, written, fires[inside(fires, bounds)], passes_of(fires).drop_duplicates())
+    passes = passes_of(fires)
+    places = fires[["longitude", "latitude"]].round(2).assign(time=passes["time"])
+    tail = places[places["time"] >= places["time"].max() - TAIL].drop_duplicates()
+    return Delivery(path, written, fires[inside(fires, bounds)], passes.drop_duplicates(), tail)
 
 
 def passes_of(fires: pd.DataFrame) -> pd.DataFrame:
@@ -97,6 +110,28 @@ def _unswapped(fires: pd.DataFrame, bounds: Bounds, path: Path) -> pd.DataFrame:
     return fires.assign(
         **{axis: fires[axis].mask(wrong, swapped[axis]) for axis in ("longitude", "latitude")}
     )
+
+
+def _signed(fires: pd.DataFrame, bounds: Bounds, path: Path) -> pd.DataFrame:
+    """Give back the minus signs that some rows have lost, where those lie far from the region and the other rows."""
+    far = ~inside(fires, bounds, NEARBY_DEG)
+    if far.all() or not far.any():
+        return fires
+    # A file of a large area runs on across the meridian or the equator, without such a gap.
+    longitude, latitude = fires["longitude"][~far], fires["latitude"][~far]
+    extent = longitude.min(), latitude.min(), longitude.max(), latitude.max()
+    signed, wrong = fires, far & ~inside(fires, extent, NEARBY_DEG / 2)
+    for axes in (["longitude"], ["latitude"], ["longitude", "latitude"]):
+        mirrored = fires.assign(**{axis: -fires[axis].abs() for axis in axes})
+        mended = wrong & ~inside(signed, bounds, NEARBY_DEG) & inside(mirrored, bounds, NEARBY_DEG)
+        signed = signed.assign(**{axis: signed[axis].mask(mended, mirrored[axis]) for axis in axes})
+    brought_near = inside(signed, bounds, NEARBY_DEG)[far]
+    if brought_near.mean() < MOST:
+        return fires
+    logging.getLogger(__name__).warning(
+        "%s: %d rows lack a minus sign, and are read with it.", path, brought_near.sum()
+    )
+    return signed
 
 
 def _with_axes_swapped(settings: FireFiles) -> FireFiles:

@@ -16,6 +16,7 @@ from fire_ops.readers.extent import Bounds
 from fire_ops.schema.days import DAY, between, describe
 from fire_ops.sources.fires.active_fires import best_detections, local_day
 from fire_ops.sources.fires.deliveries import AGENCY, Delivery, inside, passes_of, read_delivery
+from fire_ops.sources.fires.feeds import last_written, newest
 from fire_ops.sources.fires.file_spans import FileSpans, name_of
 from fire_ops.sources.fires.heat_sources import MASK_MONTHS, mark_heat_sources, persistent_sites
 from fire_ops.sources.fires.silences import suspect_days
@@ -112,8 +113,8 @@ class LocalFires:
                 f"some of {', '.join(self.passes['satellite'].unique())}."
             )
         # A file cannot vouch for the days after it was last written.
-        newest = max(each.written for each in self.deliveries_of(self.satellites))
-        written = local_day(newest, self.utc_offset_hours)
+        files = self.deliveries_of(self.satellites)
+        written = local_day(last_written(newest(files), files), self.utc_offset_hours)
         period = between(
             settings.first_day or seen[0], min(settings.last_day or seen[-1], max(written, seen[-1]))
         )
