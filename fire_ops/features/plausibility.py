@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from fire_ops.features.levels import anomalies, middle_and_spread, shifted_by
-from fire_ops.features.signs import HUMIDITIES, ORDERED, RAINS, TEMPERATURES, WET_MM, WINDS
+from fire_ops.features.signs import CORE, DISTINCT, HUMIDITIES, ORDERED, RAINS, TEMPERATURES, WET_MM, WINDS
 from fire_ops.schema.variables import IN_WORDS, WEATHER
 
 LEAST_REFERENCE_DAYS = 14
@@ -91,6 +91,31 @@ def contradictions(case: Case) -> Flags:
             f"The {IN_WORDS[low]} is above the {IN_WORDS[high]}: they may be swapped, or in different units."
         )
         yield share > CONTRADICTED_SHARE, Doubt(reason, unknown=high != "gust_max_ms")
+
+
+COPIED_SHARE = 0.9
+
+
+def copies(case: Case) -> Flags:
+    """A minimum equals its mean, or the like, all over the region.
+
+    Either may be the copy. The day errs toward danger only if it is as dry or hot as usual, and as the last sound day.
+    """
+    shares, usual_shares = (each["copied"].to_pandas() for each in (case.signs, case.reference))
+    for number, (name, other) in enumerate(DISTINCT):
+        copied = shares[number] > COPIED_SHARE
+        if not copied.any() or (usual_shares[number] > COPIED_SHARE).mean() > 0.5:
+            continue  # the models have learned from a source that always gives one for both
+        units = next(units for units in UNITS if name in units.names)
+        reason = (
+            f"The {IN_WORDS[name]} equals the {IN_WORDS[other]} everywhere: one was probably given for both."
+        )
+        for _, own, reference in case.series("level", (name,)):
+            is_severe = units.danger * (own - own.mask(copied).ffill()) >= 0
+            if len(reference) >= LEAST_REFERENCE_DAYS:
+                is_severe &= units.danger * anomalies(own, reference, units.least_spread)[0] >= 0
+            yield copied & ~is_severe, Doubt(reason, unknown=name in CORE)
+            yield copied & is_severe, Doubt(reason, unknown=False)
 
 
 MAPPED = tuple(name for name in WEATHER if name != "net_solar_j_m2")
@@ -245,6 +270,7 @@ TESTS: list[Callable[[Case], Flags]] = [
     blanks,
     misplaced_maps,
     fills,
+    copies,
     repeats,
     wrong_units,
     contradictions,

@@ -29,6 +29,15 @@ ORDERED = [
     ("wind_max_ms", "gust_max_ms", 1),
 ]
 """A variable, one that it cannot exceed, and the slack for interpolation and rounding."""
+DISTINCT = [
+    ("humidity_min_pct", "humidity_mean_pct"),
+    ("temperature_max_c", "temperature_mean_c"),
+    ("temperature_max_c", "temperature_min_c"),
+    ("temperature_min_c", "temperature_mean_c"),
+]
+"""Variables that are never equal over a whole region. The first matters more to fire."""
+SAME, SATURATED_PCT = 0.06, 95
+"""The gap that packing or one decimal leaves between copies, and the humidity that a day of fog may keep."""
 WET_MM = 1.0
 DRIEST_PCT, WETTEST_PCT = 20, 80
 """Beyond these, sources clip humidity."""
@@ -75,6 +84,7 @@ def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
     `turned`: the same for the usual map flipped or transposed, whichever fits best.
     `known`: the number of points with a value.
     `contradicted`, by day and pair of `ORDERED`: the share of points at which the first exceeds the second.
+    `copied`, by day and pair of `DISTINCT`: the share of points at which the two are equal.
     """
     rows, joint = {}, np.zeros((weather.sizes["time"],) * 2, np.float32)
     with _allowing_holes():
@@ -99,13 +109,15 @@ def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
                 "turned": np.fmax.reduce(turned),
             }
         contradicted = np.column_stack([_share_above(weather, *pair) for pair in ORDERED])
+        copied = np.column_stack([_share_equal(weather, *pair) for pair in DISTINCT])
     tables = {
         sign: (("time", "variable"), np.column_stack([row[sign] for row in rows.values()]).astype(float))
         for sign in rows["wind_max_ms"]
     }
+    pairs = {"contradicted": (("time", "pair"), contradicted), "copied": (("time", "distinct"), copied)}
     nearest = np.sqrt(np.fmin.reduce(joint, 1), dtype=float)
     return xr.Dataset(
-        {**tables, "joint_novelty": ("time", nearest), "contradicted": (("time", "pair"), contradicted)},
+        {**tables, **pairs, "joint_novelty": ("time", nearest)},
         {"time": weather["time"].values, "variable": list(rows)},
     )
 
@@ -115,6 +127,14 @@ def _share_above(weather: xr.Dataset, low: str, high: str, slack: float) -> np.n
         return np.zeros(weather.sizes["time"])
     gap = _values(weather, high) - _values(weather, low)
     return (gap < -slack).sum((1, 2)) / np.isfinite(gap).sum((1, 2))
+
+
+def _share_equal(weather: xr.Dataset, one: str, other: str) -> np.ndarray:
+    if one not in weather or other not in weather:
+        return np.full(weather.sizes["time"], np.nan)
+    values = _values(weather, one)
+    gap = np.where(values < SATURATED_PCT, abs(values - _values(weather, other)), np.nan)
+    return (gap < SAME).sum((1, 2)) / np.isfinite(gap).sum((1, 2))
 
 
 def _values(weather: xr.Dataset, name: str) -> np.ndarray:

@@ -22,7 +22,7 @@ from fire_ops.sources.web import load_notes, save_notes
 from fire_ops.store import Provenance, Record, fingerprint, formats
 
 NORMALS = "weather_normals"
-METHOD = 1
+METHOD = 2
 """Raise this when a sign or a test changes, so that remembered verdicts are dropped."""
 VERDICTS_KEPT = 8
 """For each year: its published days, and the outlooks that build on them."""

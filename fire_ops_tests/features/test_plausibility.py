@@ -102,6 +102,27 @@ def test_the_true_first_copy_stands_and_a_doubt_names_its_cause(spoil, first, un
     assert all(doubt.unknown == unknown and words in doubt.reason for doubt in found.values())
 
 
+@pytest.mark.parametrize(
+    ("copy", "original", "change", "unknown"),
+    [
+        ("humidity_min_pct", "humidity_mean_pct", 0, True),
+        ("temperature_max_c", "temperature_mean_c", 0, True),
+        ("temperature_max_c", "temperature_min_c", 0, True),
+        ("temperature_min_c", "temperature_mean_c", 0, False),
+        ("temperature_mean_c", "temperature_max_c", 5, False),
+        ("humidity_mean_pct", "humidity_min_pct", -15, False),
+    ],
+)
+def test_one_variable_given_for_another_is_found(copy, original, change, unknown):
+    _, weather, reference = simulated()
+    spoilt = weather.isel(time=slice(200, 221)).copy(deep=True)
+    spoilt[original][-1] += change
+    spoilt[copy][-1] = spoilt[original][-1]
+    ((day, doubt),) = doubts(spoilt, reference).items()
+    assert (day, doubt.unknown) == (spoilt.indexes["time"].date[-1], unknown)
+    assert "given for both" in doubt.reason
+
+
 def test_holes_raise_no_doubt():
     _, weather, reference = simulated()
     assert doubts(weather.where((weather.time.dt.day > 7) | (weather.longitude < -20)), reference) == {}
