@@ -126,6 +126,8 @@ def _wind_rule(situation: Situation, spans: pd.DataFrame) -> Card:
 def _active_fires(situation: Situation, spans: pd.DataFrame) -> Card:
     near, within_km = situation.near_lines, fire_reach_m(situation.region) / 1000
     notes = [*([Message("card.fires_unknown")] if situation.fire_fault else []), fire_data(situation)]
+    if unsure := situation.unsure_near_lines:
+        notes.insert(0, Message("card.unsure", n=unsure))
     if near is None or (near.empty and situation.fire_fault):
         return Card("fires", Message("word.unknown"), notes)
     if near.empty:

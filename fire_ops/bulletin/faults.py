@@ -68,6 +68,8 @@ def _of_lines(situation: Situation) -> Iterator[Fault]:
     if lost := {risk.day: spans for risk in situation.days if len(spans := situation.lost_spans(risk))}:
         most = max(lost.values(), key=lambda spans: spans["length_m"].sum())
         yield Fault("unknown_lines", Message("alarm.unknown_lines", days=[*lost], **extent(most)), True)
+    if len(situation.vanished):
+        yield Fault("vanished_lines", Message("alarm.vanished_lines", **extent(situation.vanished)), True)
     for text in situation.line_warnings[:SHOWN_LINE_WARNINGS]:
         text = shorten(text, WARNING_CHARACTERS, placeholder=" …")
         yield Fault("line_files", Message("alarm.line_file", text=text))

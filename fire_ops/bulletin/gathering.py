@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from fire_ops.bulletin.archive import latest_day
 from fire_ops.bulletin.reasons import explain_chances, explain_line_risks
 from fire_ops.bulletin.situation import NO_MAPS, DayRisk, Situation, fire_reach_m
 from fire_ops.errors import FireOpsError, going_on
 from fire_ops.features.cells import MAX_SHARE_WITHOUT_WEATHER, Regridder
 from fire_ops.features.plausibility import Doubt
-from fire_ops.lines.fires import fires_near_lines
+from fire_ops.lines.fires import believed, fires_near_lines
 from fire_ops.lines.risk import LEARNED, PEAKS, fire_weather_class, span_risk
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook, unbroken
@@ -21,6 +22,8 @@ from fire_ops.products.periods import SPIN_UP_DAYS, look_back, nightly_days
 from fire_ops.products.places import Places
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY, between
+
+OLDEST_FIRE = 7 * DAY
 
 
 def gather(
@@ -41,10 +44,13 @@ class _Gathering:
         self.outlook = Outlook(self.region, issue_day, replay=replay)
         self.notices = {name: list(causes) for name, causes in notices.items() if causes}
         self.has_lines, self.line_warnings, self.assets = False, list[str](), pd.DataFrame()
+        self.vanished = pd.DataFrame()
         if self.region.lines and pipeline.store.records(pipeline.line_spans.name, [None]):
             with self._part("line_spans"):
                 self.line_warnings, _ = pipeline.line_spans.warnings, pipeline.line_spans.projected
                 self.assets, self.has_lines = pipeline.line_spans.assets, True
+                if not replay:
+                    self.vanished = pipeline.line_spans.vanished(issue_day)
 
     def situation(self) -> Situation:
         pipeline, grid, yesterday = self.pipeline, self.pipeline.grid, None
@@ -72,14 +78,16 @@ class _Gathering:
         unmapped, unmapped_spans = self._unmapped(days)
 
         fires = near_lines = known_until = None
-        fire_faults: list[str] = []
+        fire_faults, unsure_near_lines, fires_since = list[str](), 0, self._fires_since()
         with going_on(fire_faults.append):
-            active = pipeline.detections.active(issued_at)
+            active = pipeline.detections.active(issued_at, fires_since)
             fire_faults += [active.fault] if active.fault else []
-            fires, known_until = self._as_seen(active.fires), active.known_until
+            (fires, unsure), known_until = self._as_seen(active.fires), active.known_until
             if spans is not None:
                 wind_from_deg = self._wind_from_deg(source, days[0].day)
                 near_lines = fires_near_lines(fires, spans, grid, wind_from_deg, fire_reach_m(self.region))
+                left_out = fires_near_lines(unsure, spans, grid, wind_from_deg, fire_reach_m(self.region))
+                unsure_near_lines = left_out["fire"].nunique()
         with self._part("models"):
             self.notices |= {"models": list(said)} if (said := pipeline.registry.notices) else {}
         return Situation(
@@ -106,6 +114,9 @@ class _Gathering:
             fires_known_until=known_until,
             fire_fault=" ".join(fire_faults) or None,
             near_lines=near_lines,
+            unsure_near_lines=unsure_near_lines,
+            fires_since=fires_since,
+            vanished=self.vanished,
         )
 
     def _part(self, name: str) -> AbstractContextManager[None]:
@@ -211,13 +222,22 @@ class _Gathering:
             days.append(DayRisk(day, records[day].provenance | {"spin_up": int(spin_up)}, cells, spans))
         return source, days
 
-    def _as_seen(self, fires: pd.DataFrame) -> pd.DataFrame:
-        """Keep the confident ones, with `seen`, the local time, which an agency's records give only to the day."""
+    def _fires_since(self) -> date:
+        """Go back to the last bulletin, so that a missed night loses no fire."""
+        yesterday, last = self.issue_day - DAY, None
+        if not self.replay:
+            with self._part("bulletin"):
+                last = latest_day(self.pipeline.store)
+        return max(min(last or yesterday, yesterday), self.issue_day - OLDEST_FIRE)
+
+    def _as_seen(self, fires: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the fires and the unsure detections, with `seen`: the local time, or only the day of a record."""
         if "time_utc" not in fires:
-            return fires.assign(seen=fires["date"])
-        # A detection that states no confidence may still be a fire.
-        fires = fires[~(fires["confidence_pct"] < self.region.bulletin.min_fire_confidence_pct).fillna(False)]
-        return fires.assign(seen=fires["time_utc"] + pd.Timedelta(hours=self.region.utc_offset_hours))
+            fires = fires.assign(seen=fires["date"])
+            return fires, fires[:0]
+        fires = fires.assign(seen=fires["time_utc"] + pd.Timedelta(hours=self.region.utc_offset_hours))
+        counts = believed(fires, self.pipeline.grid, self.region.bulletin.min_fire_confidence_pct)
+        return fires[counts], fires[~counts]
 
     def _wind_from_deg(self, source: Pipeline, day: date) -> np.ndarray:
         """A fire is told of even if the wind is unknown, whose fault has its own warning."""

@@ -41,7 +41,7 @@ LINE_COLUMNS = [
 ]
 SIMPLIFY_M = 25
 LABELLED_TOWNS = 3000
-ASSET_BYTES, ASSET_CHARACTERS = 1_500_000, 100
+ASSET_BYTES, ASSET_CHARACTERS = 1_000_000, 100
 """For all of the user's own columns, and for one value."""
 
 

@@ -116,6 +116,11 @@ class Situation:
     fire_fault: str | None
     """Why there may be fires beyond those that satellites always miss."""
     near_lines: pd.DataFrame | None
+    unsure_near_lines: int
+    """The places near a line with a detection too unsure to count as a fire."""
+    fires_since: date
+    vanished: pd.DataFrame
+    """The spans that lately left the line files."""
 
     @property
     def today(self) -> DayRisk:

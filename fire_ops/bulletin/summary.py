@@ -117,7 +117,7 @@ def about(situation: Situation) -> list[Message]:
     if "lightning_model" in provenance:
         name, version = provenance["lightning_model"], provenance["lightning_model_version"]
         found.append(Message("about.lightning", name=name, version=version))
-    return [*found, Message("about.fires"), Message("about.translation")]
+    return [*found, Message("about.fires", day=situation.fires_since), Message("about.translation")]
 
 
 def meaning_of_classes(situation: Situation) -> Message | None:

@@ -15,6 +15,7 @@ SAME_FIRE_M = 3000
 DOWNWIND_DEG = 45
 AT_THE_LINE_M = 500
 """Nearer than this, a detection's position cannot tell on which side of the line it lies."""
+ADJACENT_M, STRONG_MW = 1500, 20
 NEAR, DOWNWIND, AT_THE_LINE = range(3)
 
 
@@ -51,6 +52,15 @@ def fires_near_lines(
     off_deg = np.abs((bearing_deg - wind_from_deg[cell]) % 360 - 180)
     known = (cell >= 0) & np.isfinite(off_deg) & (near["distance_m"] >= AT_THE_LINE_M)
     return near.assign(downwind=np.where(known, off_deg <= DOWNWIND_DEG, np.nan))
+
+
+def believed(fires: pd.DataFrame, grid: Grid, min_confidence_pct: float) -> np.ndarray:
+    """Mark the detections that count as fires. An unsure one does if it is strong, or has another beside it."""
+    # A detection that states no confidence may still be a fire.
+    unsure = (fires["confidence_pct"] < min_confidence_pct).fillna(False).to_numpy(bool)
+    points = np.column_stack(grid.project(fires["longitude"].to_numpy(), fires["latitude"].to_numpy()))
+    is_alone = KDTree(points).query_ball_point(points, ADJACENT_M, return_length=True) == 1
+    return ~(unsure & is_alone) | (fires["frp_mw"].astype(float) >= STRONG_MW).to_numpy()
 
 
 def severity(near: pd.DataFrame) -> np.ndarray:

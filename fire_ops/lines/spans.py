@@ -16,6 +16,7 @@ from fire_ops.features.grid import Grid
 EARTH = Geod(ellps="WGS84")
 MAX_STEP_DEG = 0.01
 """Vertices this close keep a line's course the same in every projection."""
+SAME_ROUTE_M = 500
 TOWER_COLUMNS = ["from_tower", "to_tower"]
 
 
@@ -50,6 +51,13 @@ def cut_into_spans(lines: gpd.GeoDataFrame, max_span_m: float) -> gpd.GeoDataFra
     return gpd.GeoDataFrame(
         spans, geometry=shapely.linestrings(np.vstack(shapes), indices=vertex_owner), crs=4326
     )
+
+
+def off_the_routes(spans: gpd.GeoDataFrame, routes: gpd.GeoSeries) -> gpd.GeoDataFrame:
+    """Return the spans whose middles lie near none of some projected routes, whatever their names and ids."""
+    middles = spans.geometry.to_crs(routes.crs).interpolate(0.5, normalized=True)
+    near, _ = routes.sindex.query(middles, "dwithin", distance=SAME_ROUTE_M)
+    return spans[~np.isin(np.arange(len(spans)), near)]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ import json
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import date
 from functools import cached_property
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -20,16 +21,20 @@ from scipy import sparse
 from fire_ops.config.duty import LineFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.circuits import corridor_circuits
-from fire_ops.lines.spans import Overlay, cut_into_spans
+from fire_ops.lines.spans import Overlay, cut_into_spans, off_the_routes
 from fire_ops.products.base import Contents, Layer
 from fire_ops.products.files import file_inputs
 from fire_ops.products.layers import RegionGrid, require_near
 from fire_ops.readers.lines.assets import AssetTable
 from fire_ops.readers.lines.network import read_network
+from fire_ops.schema.days import DAY
 from fire_ops.store import Provenance, checksum, formats
 
 DEFAULTS = {"consequence": 1.0, "ignition_factor": 1.0, "corridor_circuits": np.nan}
 """For the columns that stored spans lack."""
+MISSED_FOR = 7 * DAY
+TRIVIAL_SHARE, TRIVIAL_M = 0.01, 10_000
+"""A loss under both is a corrected route."""
 
 
 @contextmanager
@@ -74,7 +79,11 @@ class LineSpans(Layer):
             if header := settings.ignition_factor:
                 spans["ignition_factor"] = assets.weights("ignition_factor", header, least_unknown=1)
             texts = assets.texts()
-        spans["corridor_circuits"] = corridor_circuits(spans.to_crs(grid.crs), assets.circuits)
+        spans["corridor_circuits"] = corridor_circuits(projected := spans.to_crs(grid.crs), assets.circuits)
+        further = {} if texts.empty else {"assets.parquet": texts.to_parquet(index=False)}
+        with suppress(FireOpsError):  # there may be no earlier spans, or damaged ones
+            if len(gone := self._left_behind(projected.geometry)):
+                further["vanished.parquet"] = formats.to_geoparquet(gone, provenance)
         overlay = Overlay.of(spans, grid, settings.corridor_width_m)
         variables = {}
         for name, matrix in (("crossed", overlay.crossed), ("corridor", overlay.corridor)):
@@ -86,7 +95,22 @@ class LineSpans(Layer):
             "parquet": formats.to_geoparquet(spans, provenance),
             "cells.nc": formats.to_netcdf(xr.Dataset(variables, attrs={"spans": len(spans)}), provenance),
             "warnings.json": json.dumps(warnings).encode(),
-        } | ({} if texts.empty else {"assets.parquet": texts.to_parquet(index=False)})
+        } | further
+
+    def vanished(self, day: date) -> pd.DataFrame:
+        """Return the spans that left the files in the week up to a day. A file may go missing with no error."""
+        if not (self.record and "vanished.parquet" in self.record.checksums):
+            return pd.DataFrame()
+        gone = formats.from_geoparquet(self.read("vanished.parquet"))
+        return gone[gone["gone_on"] > day - MISSED_FOR]
+
+    def _left_behind(self, routes: gpd.GeoSeries) -> gpd.GeoDataFrame:
+        """Return the stored spans that new routes lack, and those that vanished earlier and are not back."""
+        today = self.region.today()
+        stored = self.spans[["line_id", "length_m", "geometry"]].assign(gone_on=today)
+        gone = off_the_routes(pd.concat([stored, self.vanished(today)], ignore_index=True), routes)
+        trivial_m = min(TRIVIAL_SHARE * stored["length_m"].sum(), TRIVIAL_M)
+        return gone if gone["length_m"].sum() > trivial_m else gone[:0]
 
     @cached_property
     def spans(self) -> gpd.GeoDataFrame:
