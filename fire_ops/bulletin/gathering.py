@@ -80,7 +80,7 @@ class _Gathering:
         fires = near_lines = known_until = None
         fire_faults, unsure_near_lines, fires_since = list[str](), 0, self._fires_since()
         with going_on(fire_faults.append):
-            active = pipeline.detections.active(issued_at, fires_since)
+            active = pipeline.detections.active(issued_at, fires_since, replay=self.replay)
             fire_faults += [active.fault] if active.fault else []
             (fires, unsure), known_until = self._as_seen(active.fires), active.known_until
             if spans is not None:

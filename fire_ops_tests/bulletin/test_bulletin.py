@@ -279,12 +279,12 @@ def test_lightning_lift_is_shown_and_changes_no_class(issued):
 
 
 def test_faults_cannot_be_overlooked(issued):
-    region, day = edit_region("districts.geojson", "roads.geojson"), TODAY + 2 * DAY
+    region, day = edit_region("districts.geojson", "roads.geojson"), TODAY + 9 * DAY
     with on_morning(day):
         path, _ = issue(region, day, weather=["The <b>CDS</b> did not answer."])
     with opened(path) as page:
         for words in (
-            "Stale: the newest data is that of Thu 14 Aug 2025, not Sat 16 Aug 2025",
+            "Stale: the newest data is that of Thu 14 Aug 2025, not Sat 23 Aug 2025",
             "No outlook",
             "Active fires are unknown",
             "The <b>CDS</b> did not answer.",

@@ -97,7 +97,9 @@ def test_every_export_has_the_users_columns_and_keeps_ours(with_assets, tmp_path
         assert set(first["ignition_model"]) == {"built-in"}
         assert set(first["asset_LINE_CLASS"]) == {"theirs"} != set(first["line_class"])
         assert suffix in ("csv", "xlsx") or first["Asset no./ID"].tolist() == ["007", "008", "009"]
-    lines = pd.read_excel(tmp_path / "spans.xlsx", "Lines", dtype=object).set_index("risk_rank")
+    lines = pd.read_excel(tmp_path / "spans.xlsx", "Lines", dtype=object, engine="calamine").set_index(
+        "risk_rank"
+    )
     assert lines.loc[1, ["line_id", "Asset no./ID", "asset_rank"]].tolist() == ["b", "008", "theirs"]
 
 
