@@ -16,9 +16,9 @@ from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.line_fires.network import Network
 from fire_ops.lines.spans import cut_into_spans
+from fire_ops.readers import line_fires as tables
 from fire_ops.readers.lines.network import holds_lines, read_network
 from fire_ops.readers.roles import MissingColumnsError
-from fire_ops.readers.tables import line_fires as tables
 from fire_ops.readers.tables.causes import cause_keys
 from fire_ops.readers.tables.files import is_table
 from fire_ops.readers.tables.records import require_inside

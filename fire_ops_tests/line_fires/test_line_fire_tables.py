@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fire_ops.config.line_fires import FireSizeSettings, LineFireSettings
 from fire_ops.errors import FireOpsError
-from fire_ops.readers.tables.line_fires import (
+from fire_ops.readers.line_fires import (
     read_fire_sizes,
     read_kilometres,
     read_line_fires,
