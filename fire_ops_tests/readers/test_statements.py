@@ -161,3 +161,19 @@ def test_a_truncated_download_is_refused(write):
     document = {"type": "FeatureCollection", "features": [], "properties": {"exceededTransferLimit": True}}
     with pytest.raises(FireOpsError, match="truncated download"):
         read_lines(write(json.dumps(document), "a.geojson"))
+
+
+def test_tower_names_tell_their_lines(write):
+    rows = [
+        f"220kV{name}00{i}号,102.20{i},{y}\n" for name, y in (("甲线", 27.9), ("乙线", 27.91)) for i in (1, 2)
+    ]
+    lines = read_lines(write("杆塔名称,经度,纬度\n" + "".join(rows)))
+    assert dict(zip(lines["name"], map(len, lines["towers"]), strict=True)) == {
+        "220kV甲线": 2,
+        "220kV乙线": 2,
+    }
+
+
+def test_a_full_stop_after_a_lines_name_loses_no_tower(write):
+    path = write("line,tower,lon,lat\nEast,1,102.2,27.9\nEast.,2,102.204,27.9\nEast,3,102.208,27.9\n")
+    assert read_lines(path)[["name", "towers"]].to_numpy().tolist() == [["East", ("1", "2", "3")]]

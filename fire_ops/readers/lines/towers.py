@@ -35,17 +35,20 @@ TOWER_ALIASES = {
 }
 TOWER_DETAILS = ["line", "voltage", "sequence"]
 LINE_COLUMNS = ["line_id", "name", "voltage_kv", "towers", "assets", "geometry"]
+LINE_IN_LABEL = r"^(.+线)[ #_-]*[A-Za-z]?\d"  # as in 220kV甲线001号
 DITTO = ["同上", "〃", "″", '"', "ditto", "idem"]
 
 
 def line_keys(names: pd.Series) -> pd.Series:
-    """Case and spacing slip when a line's name is typed on every row."""
-    return names.str.normalize("NFKC").str.casefold().str.replace(r"\s+", "", regex=True)
+    """Case, spacing and a closing mark slip when a line's name is typed on every row."""
+    return names.str.normalize("NFKC").str.casefold().str.replace(r"\s+|[.,;:。、\s]+$", "", regex=True)
 
 
 def read_towers(table: Table, default_name: str, bounds_lon_lat: Bounds | None = None) -> pd.DataFrame:
     """A table's usable towers. Where it names no line, they are of the line with the default name."""
     labels, written = table.text("tower"), table.text("line")
+    if written.isna().all() and (own := labels.str.extract(LINE_IN_LABEL, expand=False)).nunique() > 1:
+        written = own
     positions = _positions(table, bounds_lon_lat)
     is_named = written.notna().any()
     names = _filled_down(written) if is_named else written.fillna(default_name)
@@ -54,7 +57,8 @@ def read_towers(table: Table, default_name: str, bounds_lon_lat: Bounds | None =
     table.skip(is_heading & names.eq(names.shift(-1)))
     table.reject(names.isna(), "no line")
     if is_named:
-        table.reject(keys.notna() & ~keys.duplicated(keep=False), "has no other tower", "line")
+        role = "line" if "line" in table.columns else "tower"
+        table.reject(keys.notna() & ~keys.duplicated(keep=False), "has no other tower", role)
     columns = {"key": keys, "name": names, "tower": labels, "voltage_kv": read_voltages_kv(table)}
     columns["sequence"] = pd.to_numeric(table.text("sequence"), errors="coerce")
     columns["asset"] = read_assets(table)
