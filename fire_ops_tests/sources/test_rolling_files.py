@@ -119,6 +119,8 @@ def test_an_outage_that_was_published_as_quiet_is_withdrawn(modis):
     store = Pipeline(load_region()).store
     for day in DAYS[-12:]:
         store.withdraw("detections", day)
+    for notes in home.home().rglob("fire_files_*.json"):  # they would show a cut file, not an outage
+        notes.unlink()
     # The feed stops, and for its first days nobody can tell.
     edit_region(f"last_day = {TODAY}", f"last_day = {DAYS[-11]}")
     assert without(DAYS[-12:]) == set(DAYS[-10:])
