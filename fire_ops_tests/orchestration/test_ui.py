@@ -66,7 +66,8 @@ def ended(ui, run_id):
 def run_started_by(ui, click):
     before = set(ui.instance.get_run_ids())
     click()
-    (run_id,) = wait_for(lambda: set(ui.instance.get_run_ids()) - before)
+    # The page's requests go on only while Playwright is called.
+    (run_id,) = wait_for(lambda: ui.page.wait_for_timeout(500) or set(ui.instance.get_run_ids()) - before)
     return ended(ui, run_id)
 
 
@@ -168,6 +169,8 @@ def test_one_button_runs_a_real_night_and_a_commands_replay_runs_again(ui):
 def test_the_schedules_preview_launches(ui):
     ui.page.goto(f"{ui.url}/locations/fire_ops/schedules/demo_every_night")
     ui.page.get_by_role("button", name="Preview tick result").click()
+    ui.page.get_by_role("dialog").get_by_text("UTC").click()
+    ui.page.get_by_role("menuitem").last.click()  # a tick to come, which is tonight's
     ui.page.get_by_role("button", name="Continue").click()
     assert run_started_by(ui, ui.page.get_by_role("button", name="Launch all").click).is_success
 
