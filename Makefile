@@ -38,7 +38,7 @@ test: setup
 
 # The limit is for a test that hangs. The first test on Spain also builds it.
 test-real: setup
-	$(PYTEST) -rsP -m long --timeout 2400
+	$(PYTEST) -rsP -m long --timeout 2400 --numprocesses 2 --dist loadgroup
 
 test-stack: setup programs
 	$(PYTEST) -rs -m stack --timeout 2400

@@ -20,6 +20,13 @@ for name in list(os.environ):
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep on one worker the tests of a file, and all those that share Spain's home."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("spain" if "spain_home" in item.fixturenames else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real test data. Its tests are skipped without it, except in CI."""

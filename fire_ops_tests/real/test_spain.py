@@ -42,8 +42,8 @@ def test_skill_on_two_unseen_years(spain, real_data, tmp_path):
     fire_ops("export", "risk", "2020-01-01", "2021-12-31", path := tmp_path / "risk.nc")
     score = json.loads(subprocess.check_output([sys.executable, real_data.parent / "score_risk.py", path]))
     print(score)
-    assert score["auc_whole_grid"] >= 0.94
-    assert score["caught_in_top_5_percent"] >= 0.70
+    assert score["auc_whole_grid"] >= 0.95
+    assert score["caught_in_top_5_percent"] >= 0.75
     assert 0.7 <= score["expected_over_observed"] <= 1.4
     assert score["share_without_value"] < 0.01
     assert not xr.load_dataset(path)["in_training"].any()
