@@ -24,7 +24,9 @@ ROOT = Path(__file__).parent.parent
 def pytest_collection_modifyitems(items):
     """Keep on one worker the tests of a file, and all those that share Spain's home."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("spain" if "spain_home" in item.fixturenames else item.path.stem))
+        item.add_marker(
+            pytest.mark.xdist_group("spain" if "spain_home" in item.fixturenames else item.path.stem)
+        )
 
 
 @pytest.fixture(scope="session")
