@@ -17,6 +17,7 @@ EARTH = Geod(ellps="WGS84")
 MAX_STEP_DEG = 0.01
 """Vertices this close keep a line's course the same in every projection."""
 SAME_ROUTE_M = 500
+BEND_ALLOWANCE = 1.1
 TOWER_COLUMNS = ["from_tower", "to_tower"]
 
 
@@ -85,7 +86,11 @@ class Overlay:
         span, cell = cells.query(corridors, "intersects")
         area_m2 = shapely.area(shapely.intersection(corridors[span], cells.geometries[cell]))
         span, cell, area_m2 = span[area_m2 > 0], cell[area_m2 > 0], area_m2[area_m2 > 0]
-        scale = shapely.area(corridors)[span] / np.bincount(span, area_m2)[span]
+        # A sharp bend in a span of a few metres sweeps far more ground than its length stands for.
+        whole_m2 = np.minimum(
+            shapely.area(corridors), BEND_ALLOWANCE * shapely.length(shapes) * corridor_width_m
+        )
+        scale = whole_m2[span] / np.bincount(span, area_m2)[span]
         return cls(
             crossed, sparse.csr_array((area_m2 * scale / grid.cell_size_m**2, (span, cell)), shape=size)
         )

@@ -151,6 +151,12 @@ def test_an_unknown_line_has_no_rank_and_no_worst_span():
     assert pd.isna([unknown.rank, unknown.worst_span_id, unknown.peak_per_km]).all()
 
 
+def test_a_tiny_bent_span_is_no_riskier_per_km_than_its_cell():
+    bent, straight = [(2500, 2500), (2510, 2500), (2510, 2510)], [(2000, 2000), (3000, 2000)]
+    per_km = rank_lines(assess(spans_of(bent, straight)))["peak_per_km"]
+    assert per_km.max() / per_km.min() < 1.11
+
+
 @given(st.integers(50, 3000), st.integers(50, 3000))
 def test_rank_does_not_depend_on_the_length_of_spans(riskier_span_m, safer_span_m):
     riskier = spans_of([(500, 2500), (3500, 2500)], max_span_m=riskier_span_m)
