@@ -47,6 +47,11 @@ def measured(*arguments):
     return round(time.monotonic() - started), round(int(peak_kib) * 1024 / 1e9, 2)
 
 
+def words_of(page):
+    """Return a bulletin without its scripts and data, which hold every sentence that any bulletin could say."""
+    return Path(page).read_text("utf-8").partition('<script type="application/json"')[0]
+
+
 def edit_region(old, new):
     """Change the text of the region file in use, and return the region."""
     text = region_path().read_text()

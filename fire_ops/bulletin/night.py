@@ -42,9 +42,7 @@ class Night:
         self.region, self.issue_day, self.replay = region, issue_day, replay
         self.pipeline, self.days = Pipeline(region, issue_day), nightly_days(region, issue_day)
         self.entries, self.notices = products_of(region), dict[str, list[str]]()
-        self.products = list(self.entries)
-        with self._part(NO_MAPS):
-            self.products = plan.makeable(self.pipeline, self.entries)
+        self.products = list(filter(self._may_be_made, self.entries))
         if not self.has_champion:  # the first backfill may still be in a queue, so only what is at hand
             at_hand = (
                 "region_grid",
@@ -127,6 +125,12 @@ class Night:
             if self.has_champion and (days := plan.revised_days(pipeline, self.issue_day)):
                 log.info("Revising %s", describe(days))
                 yield from plan.backfill(pipeline, dict.fromkeys(self.products, days))
+
+    def _may_be_made(self, name: str) -> bool:
+        """If the registry cannot tell, the product is tried, and its own notice says why it failed."""
+        with going_on(lambda _: None):
+            return bool(plan.makeable(self.pipeline, [name]))
+        return True
 
     def _part(self, name: str) -> AbstractContextManager[None]:
         return going_on(self.notices.setdefault(name, []).append)

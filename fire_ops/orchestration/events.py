@@ -6,12 +6,13 @@ with the store's own fingerprint as its data version. Dagster then calls a day u
 
 import logging
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
 import dagster as dg
 
-from fire_ops.errors import going_on
+from fire_ops.errors import FireOpsError, going_on
 from fire_ops.orchestration.graph import Graph
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.plan import Update
@@ -40,7 +41,8 @@ class Reporter:
         """Report what was made, the days that the run `owed`, and those of its `own` that Dagster has not heard of."""
         name, key, entry = update.name, self.graph.keys[update.name], self.graph.products[update.name]
         for kind in self.graph.models.keys() & entry.kinds:
-            yield from self.of_champion(kind)
+            with suppress(FireOpsError):  # a night goes on without MLflow
+                yield from self.of_champion(kind)
         if not entry.daily:
             if record := getattr(self.pipeline, name).record:
                 folder = dg.MetadataValue.path(f"{self.pipeline.store.url}/{name}")

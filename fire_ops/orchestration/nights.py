@@ -12,7 +12,7 @@ import dagster as dg
 from pydantic import Field
 
 from fire_ops.config import Region
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, going_on
 from fire_ops.orchestration import checks
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.step import step
@@ -147,10 +147,11 @@ def _night(graph: Graph, region: Region, context: dg.AssetExecutionContext) -> I
 
     for update in night.catch_up():
         key = graph.keys[update.name]
-        yield from reporter.of_update(update, own={*night.days})
         yield unhindered(key, night.notices[update.name])
-        if found := checks.intact(night.pipeline.store, key, update.name, update.days or [None]):
-            yield checks.evaluation(found)
+        with going_on(context.log.warning):  # telling Dagster must not cost the bulletin
+            yield from reporter.of_update(update, own={*night.days})
+            if found := checks.intact(night.pipeline.store, key, update.name, update.days or [None]):
+                yield checks.evaluation(found)
     for product, name, finding in night.check():
         faults = [finding.fault] if finding.fault else []
         yield checks.evaluation(checks.result(graph.keys[product], name, faults, **finding.figures))

@@ -15,8 +15,9 @@ from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY
+from fire_ops_tests.browser import free_port
 from fire_ops_tests.bulletin.cases import SECRET
-from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning, words_of
 from fire_ops_tests.standins.server import Reply
 
 
@@ -32,7 +33,7 @@ def change(path, how):
 
 
 def latest_page(region):
-    return Path(Pipeline(region).store.root, "bulletin", "latest.html").read_text()
+    return words_of(Path(Pipeline(region).store.root, "bulletin", "latest.html"))
 
 
 def test_a_correction_on_the_same_day_is_a_new_edition(island, inputs):
@@ -111,3 +112,12 @@ def test_a_waiting_alert_follows_an_address_whose_token_was_mended(island, inbox
     before_any_is_due = island.night_of(TODAY)
     assert [alerts.announce_if_overdue(Pipeline(island), before_any_is_due) for _ in range(2)] == [1, 0]
     assert "The disk is full." in inbox.take("failed")[0]
+
+
+def test_without_mlflow_a_model_that_has_no_copy_costs_only_its_own_map(island, inputs, monkeypatch):
+    (home.home() / "champions" / "demo_lightning.zip").unlink()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
+    output = fire_ops("nightly")
+    assert "used its copy of demo_occurrence" in output
+    assert "Fault in lightning_index: MLflow does not answer" in output
+    assert "Fire weather only" not in latest_page(island)

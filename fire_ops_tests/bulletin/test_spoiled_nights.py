@@ -23,7 +23,7 @@ from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY
 from fire_ops.sources.fires.fire_files import LocalFires
 from fire_ops_tests.bulletin.cases import SECRET
-from fire_ops_tests.homes import TODAY, edit_region, fire_ops
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, words_of
 
 SEEDS = range(int(os.environ.get("FIRE_OPS_TEST_SEEDS", "1")))
 WEEK = slice(str(TODAY - 7 * DAY), None)
@@ -115,8 +115,8 @@ def forget_tonight(region):
 def test_a_clean_night_does_not_warn(issued, inbox):
     page = forget_tonight(issued)
     assert "Warning" not in fire_ops("nightly")
-    assert "alarm fault" not in page.read_text()
-    assert "Fire data: up to " in page.read_text()
+    assert "alarm fault" not in words_of(page)
+    assert "Fire data: up to " in words_of(page)
     assert not inbox.take("incomplete")
     assert "GET /beat" in inbox.calls
 
@@ -142,7 +142,7 @@ def test_a_spoiled_input_never_calms_in_silence(issued, inbox, name, how, seed):
         print(error)
     assert page.exists()
     if is_calmer(shown(), clean):
-        assert "alarm fault" in page.read_text()
+        assert "alarm fault" in words_of(page)
         assert inbox.take("incomplete")
 
 
@@ -153,8 +153,8 @@ def test_any_error_in_an_optional_source_leaves_the_bulletin(issued, inbox, monk
     monkeypatch.setattr(LocalFires, "origins", crash)
     page = forget_tonight(issued)
     output = fire_ops("nightly")
-    assert "An unexpected KeyError" in page.read_text()
-    assert SECRET not in output + page.read_text()
+    assert "An unexpected KeyError" in words_of(page)
+    assert SECRET not in output + words_of(page)
     assert inbox.take("fire near a line")
 
 
@@ -164,7 +164,7 @@ def test_without_any_weather_a_fire_is_still_told(issued, inbox):
         path.unlink()
     shutil.rmtree(Path(Pipeline(issued).store.root, "weather"))
     fire_ops("nightly", ok=False)
-    assert "The fire danger is unknown" in page.read_text()
+    assert "The fire danger is unknown" in words_of(page)
     assert inbox.take("fire near a line")
     assert "GET /beat" not in inbox.calls
 
@@ -178,6 +178,6 @@ def test_another_grid_gives_fire_weather_and_fire_alerts(issued, inbox, change):
         west, south, east, north = outline.total_bounds
         outline.clip((west + 0.35 * (east - west), south, east, north)).to_file(path)
     assert "The bulletin shows what could be done" in fire_ops("nightly", ok=False)
-    assert "Fire weather only" in Path(Pipeline(issued).store.root, "bulletin", "latest.html").read_text()
+    assert "Fire weather only" in words_of(Path(Pipeline(issued).store.root, "bulletin", "latest.html"))
     assert shown().lost_share(shown().today) == 0
     assert inbox.take("fire near a line")

@@ -14,7 +14,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.registry.files import checksum_of
 from fire_ops_tests.browser import free_port
-from fire_ops_tests.homes import TODAY, edit_region, fire_ops, use_home
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, use_home, words_of
 
 WATCHED_NIGHT = """
 import sys, traceback
@@ -97,6 +97,6 @@ def test_a_night_no_longer_speaks_of_mlflow_once_it_is_back(island, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{free_port()}")
         assert notice in fire_ops("nightly", "--date", TODAY)
-    assert notice in page.read_text()
+    assert notice in words_of(page)
     assert notice not in fire_ops("nightly", "--date", TODAY)
-    assert notice not in page.read_text()
+    assert notice not in words_of(page)

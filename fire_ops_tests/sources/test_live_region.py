@@ -19,7 +19,7 @@ from fire_ops.presets import URLS
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY, between
-from fire_ops_tests.homes import edit_region, fire_ops, use_home
+from fire_ops_tests.homes import edit_region, fire_ops, use_home, words_of
 from fire_ops_tests.standins import KEY, StandIns
 from fire_ops_tests.standins.server import NOT_FOUND, Server
 from fire_ops_tests.standins.world import World, lattice
@@ -65,7 +65,7 @@ def statuses(product, days):
 def night(day, services):
     with on(day, services):
         output = fire_ops("nightly")
-    return output, Path(output.split("Bulletin: ")[1].strip()).read_text()
+    return output, words_of(Path(output.split("Bulletin: ")[1].strip()))
 
 
 def check_three_nights(services):
@@ -160,7 +160,7 @@ def check_a_night_without_downloads_or_services(day, services):
     with on(day, services):
         assert "The bulletin shows what could be done" in fire_ops("nightly", ok=False)
     assert [getattr(pipeline, name).records(days) for name in names] == before
-    page = Path(pipeline.store.path("bulletin", day, "html")).read_text()
+    page = words_of(Path(pipeline.store.path("bulletin", day, "html")))
     assert f"Stale: the newest data is that of {day - DAY:%a %d %b %Y}" in page
 
 
