@@ -62,6 +62,9 @@ def _of_weather(situation: Situation) -> Iterator[Fault]:
         )
         goes_on = days[-1] >= min(situation.today.day, situation.newest_observed_day or date.max)
         yield Fault("weather_doubt", message, unknown and goes_on)
+    if days := [day for day in situation.days_with_holes if day not in situation.doubts]:
+        goes_on = days[-1] >= (situation.newest_observed_day or date.max)
+        yield Fault("weather_holes", Message("alarm.weather_holes", days=describe(days)), goes_on)
 
 
 def _of_lines(situation: Situation) -> Iterator[Fault]:

@@ -22,8 +22,10 @@ from fire_ops.products.periods import SPIN_UP_DAYS, look_back, nightly_days
 from fire_ops.products.places import Places
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY, between
+from fire_ops.schema.variables import WEATHER
 
 OLDEST_FIRE = 7 * DAY
+HOLES_FELT = 10 * DAY
 
 
 def gather(
@@ -101,6 +103,7 @@ class _Gathering:
             yesterday=yesterday,
             notices=self.notices,
             doubts=doubts,
+            days_with_holes=self._days_with_holes(days[0].day),
             newest_observed_day=newest_observed_day,
             unmapped=unmapped,
             unmapped_spans=unmapped_spans,
@@ -144,6 +147,23 @@ class _Gathering:
         earlier = source.weather.records(day for day in recent if day < days[0].day)
         observed = [day for day, record in earlier.items() if record.provenance["status"] != "forecast"]
         return source.weather.doubts(recent), max(observed, default=None)
+
+    def _days_with_holes(self, first_shown: date) -> list[date]:
+        """Return the days just before that lack weather in part of the region, which the drought codes carry on."""
+        weather, found = self.pipeline.weather, list[date]()
+        with going_on(lambda _: None):  # without normals on this grid, a hole looks like the sea
+            land = self.pipeline.weather_normals.dataset["annual_rain_mm"].notnull().values
+            days = list(weather.records(between(first_shown - HOLES_FELT, first_shown - DAY)))
+            for day, fields in weather.fields_of(days):
+                required = np.sum(
+                    [fields[name][0] for name, each in WEATHER.items() if each.required], axis=0
+                )
+                if (
+                    required.shape == land.shape
+                    and np.isnan(required)[land].mean() > MAX_SHARE_WITHOUT_WEATHER
+                ):
+                    found.append(day)
+        return found
 
     def _unmapped(self, days: list[DayRisk]) -> tuple[np.ndarray, np.ndarray]:
         """Return the cells and the spans that no day can map, so that they are not taken for a night's fault."""

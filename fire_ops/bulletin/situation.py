@@ -97,6 +97,8 @@ class Situation:
     notices: dict[str, list[str]]
     doubts: dict[date, Doubt]
     """On the weather of the days shown, and of the month before."""
+    days_with_holes: list[date]
+    """The days just before those shown on which part of the region had no weather."""
     newest_observed_day: date | None
     unmapped: np.ndarray
     """Marks the cells that lack terrain, cover or weather on every day, as at sea."""

@@ -82,6 +82,14 @@ class Layer(Product):
     def record(self) -> Record | None:
         return self.store.records(self.name, [None]).get(None)
 
+    def has_changed_inputs(self) -> bool:
+        """Tell whether its files or settings are known to differ from those that it was made from, by any method."""
+        with suppress(FireOpsError):
+            recipe, record = self.recipe(self.inputs()), self.record
+            alike = {fingerprint(method, *recipe) for method in range(1, self.method + 1)}
+            return record is not None and record.recipe not in alike
+        return False
+
     def is_stale(self) -> bool:
         """Tell whether the layer would now be made from something else, or could not be made at all."""
         with suppress(FireOpsError):

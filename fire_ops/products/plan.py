@@ -130,6 +130,31 @@ def _stale_in(product: Daily, days: list[date]) -> list[date]:
         return days
 
 
+def behind_inputs(pipeline: Pipeline, name: str, days: list[date]) -> list[date]:
+    """Return those days of a product that rest on a file or setting which has changed since a run last read it.
+
+    A source that cannot be read shows no change, and a day of forecast says itself that it is one.
+    """
+    first = date.max
+    for each, needed in with_inputs(pipeline, {name: days}).items():
+        product = getattr(pipeline, each)
+        if isinstance(product, Layer) and product.has_changed_inputs():
+            return days
+        if isinstance(product, Fetched):
+            observed = [
+                day for day, r in product.records(needed).items() if r.provenance["status"] != "forecast"
+            ]
+            for year in by_year(observed):
+                with suppress(FireOpsError):
+                    first = min([first, *product.stale(year)])
+    # The reference years are in every day's normals.
+    return (
+        days
+        if first.year <= pipeline.region.dates.reference_years[1]
+        else [day for day in days if day >= first]
+    )
+
+
 def revised_days(pipeline: Pipeline, issue_day: date) -> list[date]:
     """Return the days from the first mapped one whose source has changed up to the newest.
 

@@ -12,6 +12,7 @@ from fire_ops.config import Region
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.ranking import weighted_risk
+from fire_ops.products import plan
 from fire_ops.products.base import Daily
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lightning import LAYERS as LIGHTNING
@@ -89,6 +90,11 @@ def _provenance(pipeline: Pipeline, product: Daily, days: Days) -> dict[date, Pr
     about = {}
     if not isinstance(pipeline, Outlook):
         product.require_current(days)
+        if behind := plan.behind_inputs(pipeline, product.name, list(days)):
+            raise FireOpsError(
+                f"{product.name} is out of date for {describe(behind)}, since an input has changed: run "
+                f"`fire-ops backfill {behind[0]} {behind[-1]}`."
+            )
     elif set(days) <= set(issued := pipeline.issued(product)):
         about["issued"] = str(pipeline.issue_day)
         if pipeline.store.is_reenacted:

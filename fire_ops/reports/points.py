@@ -13,6 +13,7 @@ from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.risk import LEARNED
 from fire_ops.occurrence.sampling import with_features
+from fire_ops.products import plan
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lines import wind_rule
 from fire_ops.readers.tables.questions import questions_of, read_questions
@@ -97,7 +98,8 @@ def _sound_days(pipeline: Pipeline, days: Sequence[date]) -> set[date]:
     left_out = {
         "has no published features (run `fire-ops backfill FROM TO`)": set(days) - records.keys(),
         "has features that are out of date (run `fire-ops backfill FROM TO`)": {
-            day for year in by_year(sorted(records)) for day in features.stale(year)
+            *(day for year in by_year(sorted(records)) for day in features.stale(year)),
+            *(plan.behind_inputs(pipeline, features.name, sorted(records)) if records else ()),
         },
         "has weather that is in doubt": {
             day for day, record in records.items() if "doubt" in record.provenance

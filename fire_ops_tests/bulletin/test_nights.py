@@ -4,12 +4,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 import rasterio.shutil
 import xarray as xr
 
-from fire_ops import home
+from fire_ops import at, home
 from fire_ops.bulletin import alerts
 from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
@@ -101,6 +102,30 @@ def test_risk_on_outdated_features_is_not_exported(island, inputs, tmp_path):
     Pipeline(island).weather.update([TODAY.replace(month=6)])
     assert "feature_grid is out of date" in fire_ops(
         "export", "risk", TODAY, TODAY, tmp_path / "risk.nc", ok=False
+    )
+
+
+def test_a_corrected_file_stops_exports_and_answers_until_it_is_backfilled(island, inputs, tmp_path):
+    change(
+        inputs / "weather_2025.nc",
+        lambda weather: weather.assign(
+            tasmax=weather.tasmax.where(weather.time.dt.date != TODAY, weather.tasmax + 3).assign_attrs(
+                weather.tasmax.attrs
+            )
+        ),
+    )
+    fire_ops("export", "risk", TODAY - DAY, TODAY - DAY, tmp_path / "risk.nc")
+    refusal = fire_ops("export", "risk", TODAY - DAY, TODAY, tmp_path / "risk.nc", ok=False)
+    assert f"out of date for {TODAY}, since an input has changed" in refusal
+    longitude, latitude = (axis[300] for axis in Pipeline(island).grid.centres_lon_lat)
+    points = pd.DataFrame(
+        {"time": [str(TODAY - DAY), str(TODAY)], "longitude": longitude, "latitude": latitude}
+    )
+    assert at(points)["probability"].notna().tolist() == [True, False]
+
+    edit_region('files = "lines.geojson"', 'files = "lines.geojson"\nmax_span_m = 500')
+    assert "out of date" in fire_ops(
+        "export", "lines", TODAY - DAY, TODAY - DAY, tmp_path / "lines.csv", ok=False
     )
 
 
