@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import xarray as xr
@@ -49,7 +50,8 @@ class LocalForecasts:
         }
 
     def read(self, days: Sequence[date]) -> xr.Dataset:
-        parts = [self._issues[issued].read([day]) for day, issued in self._newest(days).items()]
+        newest = self._newest(days)
+        parts = [self._issues[issued].read(list(own)) for issued, own in groupby(newest, newest.__getitem__)]
         return xr.concat(parts, "time", join="exact")
 
     def _newest(self, days: Sequence[date]) -> dict[date, date]:
