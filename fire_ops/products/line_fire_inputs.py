@@ -17,17 +17,23 @@ from fire_ops.features.grid import Grid
 from fire_ops.line_fires.network import Network
 from fire_ops.lines.spans import cut_into_spans
 from fire_ops.readers import line_fires as tables
+from fire_ops.readers.coordinates import WGS84
 from fire_ops.readers.lines.network import holds_lines, read_network
 from fire_ops.readers.roles import MissingColumnsError
 from fire_ops.readers.tables.causes import cause_keys
 from fire_ops.readers.tables.files import is_table
+from fire_ops.readers.tables.points import join_places
 from fire_ops.readers.tables.records import require_inside
 from fire_ops.readers.vectors.files import read_features
-from fire_ops.schema.days import between
+from fire_ops.schema.days import between, describe, stretches
+from fire_ops.sources.fires.silences import suspect_days
 
 log = logging.getLogger(__name__)
 
 PIECE_M = 500
+LISTED_CIRCUITS = 5
+LONG_SILENCE_DAYS, TELLING_FIRES = 90, 50
+"""Line fires are rare and come in bursts, so a silence must last this long, or miss this many, to be a gap."""
 
 
 class Recorded(NamedTuple):
@@ -48,7 +54,8 @@ class LineFireInputs:
         """The network's `km` at each `x_m` and `y_m`, with `circuit` and `voltage_kv`."""
         files = self.region.line_network
         assert files
-        return pd.concat([self._kilometres(path, files) for path in files.paths()], ignore_index=True)
+        parts = [self._kilometres(path, files) for path in files.paths()]
+        return join_places(parts, ["circuit", "voltage_kv", "km"]).reset_index(drop=True)
 
     @cached_property
     def network(self) -> Network:
@@ -56,20 +63,41 @@ class LineFireInputs:
         settings = self.region.line_fires
         if not (settings and settings.network):
             return Network.even(self.grid)
-        if not (files := settings.shutoffs):
+        if not settings.shutoffs:
             return Network(self.grid, self.places)
-        offset_h = self.region.utc_offset_hours
-        shutoffs = pd.concat(tables.read_shutoffs(path, files, offset_h) for path in files.paths())
-        # Circuits are the same whatever their case or punctuation.
-        places, shutoffs = (own.assign(circuit=cause_keys(own["circuit"])) for own in (self.places, shutoffs))
-        return Network(self.grid, places, shutoffs)
+        places = self.places.assign(circuit=cause_keys(self.places["circuit"]))
+        network = Network(self.grid, places, self.shutoffs)
+        if self.unmatched_circuits:
+            log.warning("Shutoffs are left out, since the network lacks %s", self.unmatched_circuits)
+        return network
+
+    @cached_property
+    def shutoffs(self) -> pd.DataFrame:
+        """`hours` by `date` and `circuit`, which is the same whatever the case or punctuation of its `name`."""
+        assert self.region.line_fires
+        files, parts = self.region.line_fires.shutoffs, []
+        assert files
+        for path in files.paths():
+            rows = tables.read_shutoffs(path, files, self.region.utc_offset_hours)
+            rows = rows.assign(name=rows["circuit"], circuit=cause_keys(rows["circuit"]))
+            parts.append(rows.assign(nth=rows.groupby(["date", "circuit", "hours"]).cumcount()))
+        return pd.concat(parts).drop_duplicates(["date", "circuit", "hours", "nth"])  # files may overlap
+
+    @cached_property
+    def unmatched_circuits(self) -> str:
+        """Such as `2 of their 9 circuits (A 1, B 7)`, or nothing if the network has all that the shutoffs name."""
+        names = self.shutoffs.groupby("circuit")["name"].first()
+        if (lacking := names[~names.index.isin(cause_keys(self.places["circuit"]))]).empty:
+            return ""
+        listed = ", ".join(lacking.iloc[:LISTED_CIRCUITS]) + ", …" * (len(lacking) > LISTED_CIRCUITS)
+        return f"{len(lacking):,} of their {len(names):,} circuits ({listed})"
 
     @cached_property
     def ignitions(self) -> Recorded:
         """The fires that lines started, each at its nearest line if there is a network."""
         settings = self.region.line_fires
         assert settings
-        fires, days = self._recorded(tables.read_line_fires, settings)
+        fires, days = self._line_fires
         if not {"causes", "where"} & settings.model_fields_set:
             tables.require_one_cause(fires, settings.files[0])
         located = self.network.locate(fires) if settings.network else fires[fires["cell"] >= 0]
@@ -77,7 +105,19 @@ class LineFireInputs:
             log.warning(
                 "%d of %d line fires lie off the region or its network, and are left out", away, len(fires)
             )
-        return Recorded(located, days)
+        if gaps := self.ignition_gaps:
+            log.warning("No line fire is on record for %s, so those days count as unknown", describe(gaps))
+        return Recorded(located, sorted(set(days).difference(gaps)))
+
+    @cached_property
+    def ignition_gaps(self) -> list[date]:
+        """The days of the records' period that lie in a silence too long to believe."""
+        return _gaps(*self._line_fires)
+
+    @cached_property
+    def _line_fires(self) -> Recorded:
+        assert self.region.line_fires
+        return self._recorded(tables.read_line_fires, self.region.line_fires)
 
     @cached_property
     def sizes(self) -> Recorded:
@@ -87,12 +127,12 @@ class LineFireInputs:
         return Recorded(fires[fires["cell"] >= 0], days)
 
     def _recorded(self, read: Callable[[Path, Any, float], pd.DataFrame], settings: Records) -> Recorded:
-        """The period is the stated one, or else from the first record to the last."""
+        """The period is the stated one, or else from the first record to the last. A fire in two files counts once."""
         parts = [
             self._on_grid(read(path, settings, self.region.utc_offset_hours), path)
             for path in settings.paths()
         ]
-        if (fires := pd.concat(parts, ignore_index=True)).empty:
+        if (fires := join_places(parts, ["date"])).empty:
             raise FireOpsError(
                 f"No record of {settings.files[0]} counts: check `causes` and `where` in the region file."
             )
@@ -112,12 +152,25 @@ class LineFireInputs:
         pieces = cut_into_spans(read_network([path], files, self.grid.bounds_lon_lat), PIECE_M)
         middles = pieces.geometry.to_crs(self.grid.crs).centroid
         about = {"circuit": pieces["name"].fillna(pieces["line_id"]), "voltage_kv": pieces["voltage_kv"]}
+        degrees = middles.to_crs(WGS84)
+        about |= {"longitude": degrees.x, "latitude": degrees.y}
         return pd.DataFrame({"x_m": middles.x, "y_m": middles.y, "km": pieces["length_m"] / 1000, **about})
 
     def _on_grid(self, points: pd.DataFrame, path: Path) -> pd.DataFrame:
         require_inside(points, self.grid.bounds_lon_lat, path)
         x_m, y_m = self.grid.project(points["longitude"], points["latitude"])
         return points.assign(x_m=x_m, y_m=y_m, cell=self.grid.cell_at(x_m, y_m))
+
+
+def _gaps(fires: pd.DataFrame, days: Sequence[date]) -> list[date]:
+    dates, calendar, gaps = fires["date"].dt, pd.DatetimeIndex(days), []
+    for silence in stretches(suspect_days(days, set(dates.date))):
+        season = pd.DatetimeIndex(silence).day_of_year
+        days_in_other_years = calendar.day_of_year.isin(season).sum() - len(silence)
+        missed = dates.day_of_year.isin(season).sum() / max(days_in_other_years, 1) * len(silence)
+        if len(silence) >= LONG_SILENCE_DAYS or missed >= TELLING_FIRES:
+            gaps += silence
+    return gaps
 
 
 def on_days(fires: pd.DataFrame, days: Sequence[date]) -> pd.DataFrame:

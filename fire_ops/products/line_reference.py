@@ -1,6 +1,7 @@
 """The reference years' km-days, among which a day's line risk is ranked."""
 
 import io
+import logging
 from collections.abc import Collection
 from datetime import date
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from fire_ops.errors import cause_of
 from fire_ops.features.cells import CellFeatures
 from fire_ops.line_fires import ignition, size
 from fire_ops.line_fires.network import Network
@@ -21,6 +23,8 @@ from fire_ops.products.periods import look_back, normals_days
 from fire_ops.products.weather import Weather
 from fire_ops.schema.days import between, by_year
 from fire_ops.store import Provenance
+
+log = logging.getLogger(__name__)
 
 TERMS = sorted({*ignition.OWN.weather, *size.OWN.weather})
 
@@ -51,14 +55,24 @@ class LineRiskReference(Layer):
 
     def km_days(self, on_network: bool) -> pd.DataFrame:
         """Return `date`, `cell`, `exposure` and the features, over the network or else over all cells."""
-        table = self._table[self._table["on_network"] == (on_network and self._table["on_network"].any())]
+        if on_network and not self._table["on_network"].any():
+            log.warning("The line classes' breaks come from cell-days, since no network could be sampled")
+            on_network = False
+        table = self._table[self._table["on_network"] == on_network]
         static = self._cells.static
         return table.assign(**{name: values[table["cell"]] for name, values in static.items()})
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        """What publishes nothing draws the samples for itself, if no run has yet."""
-        return pd.read_parquet(io.BytesIO(self.read("parquet"))) if self.record else self._draw()
+        """Samples that are stale or missing are drawn in memory. Only a night goes on with stale ones, if it must."""
+        if self.is_stale():
+            try:
+                return self._draw()
+            except Exception as error:
+                if not (self.context.issue_day and self.record):
+                    raise
+                log.warning("%s is out of date, and has to serve: %s", self.name, cause_of(error))
+        return pd.read_parquet(io.BytesIO(self.read("parquet")))
 
     @cached_property
     def _cells(self) -> CellFeatures:

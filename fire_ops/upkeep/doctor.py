@@ -95,6 +95,8 @@ class Doctor:
             yield "line class", self._line_class
         if region.line_fires:
             yield "line fires", self._line_fires
+        if region.line_fires and region.line_fires.shutoffs:
+            yield "shutoffs", self._shutoffs
         if region.fire_sizes:
             yield "fire sizes", self._fire_sizes
         yield "alerts", self._alerts
@@ -207,9 +209,21 @@ class Doctor:
     def _line_fires(self) -> str:
         inputs = self.trial.line_risk.fire_records
         found = f"{len(inputs.ignitions.fires):,} in {describe(inputs.ignitions.days)}"
-        if not self.region.line_network:
-            return f"{found}; without a network they only serve `verify`, and the built-in model stands"
-        return f"{found}, on {inputs.network.km.sum():,.0f} km; {self._model('ignition')}"
+        if self.region.line_network:
+            found += f", on {inputs.network.km.sum():,.0f} km; {self._model('ignition')}"
+        else:
+            found += "; without a network they only serve `verify`, and the built-in model stands"
+        if gaps := inputs.ignition_gaps:
+            return Note(f"{found}; records seem to be missing for {describe(gaps)}, which counts as unknown")
+        return found
+
+    def _shutoffs(self) -> str:
+        inputs = self.trial.line_risk.fire_records
+        rows = inputs.shutoffs
+        found = f"{rows['hours'].sum():,.1f} hours in {describe(set(rows['date'].dt.date)) or 'all'}"
+        if inputs.unmatched_circuits:
+            return Note(f"{found}; the network lacks {inputs.unmatched_circuits}, which are left out")
+        return f"{found}; the network has all of their circuits ({rows['circuit'].nunique():,})"
 
     def _fire_sizes(self) -> str:
         assert self.region.fire_sizes

@@ -13,7 +13,7 @@ from fire_ops.readers.line_fires import (
     read_shutoffs,
 )
 from fire_ops.readers.tables.questions import questions_of, read_questions
-from fire_ops.schema.table_format import DEFAULT_FORMAT
+from fire_ops.schema.table_format import DEFAULT_FORMAT, TableFormat
 
 
 @pytest.fixture
@@ -73,7 +73,72 @@ def test_kilometres_and_shutoffs(saved):
     shutoffs = read_shutoffs(
         saved("date,feeder,hours\n2020-01-01,A 1,6\n2020-01-02,A 1,\n"), DEFAULT_FORMAT, 0
     )
-    assert shutoffs["hours"].tolist() == pytest.approx([6, np.nan], nan_ok=True)
+    assert shutoffs["hours"].tolist() == [6, 24]
+
+
+@pytest.mark.parametrize(
+    ("header", "km"),
+    [
+        ("km", 10),
+        ("Length (mi)", 16.09344),
+        ("Circuit miles", 16.09344),
+        ("Length (m)", 0.01),
+        ("LengthFt", 0.003048),
+        ("长度（千米）", 10),
+    ],
+)
+def test_a_length_is_found_and_read_in_its_unit(saved, header, km):
+    path = saved(f"circuit,lon,lat,{header}\nA,3,40,10\n")
+    for format in (DEFAULT_FORMAT, TableFormat(columns={"km": header})):
+        assert read_kilometres(path, format)["km"].tolist() == pytest.approx([km])
+
+
+def test_a_measure_without_a_unit_is_not_guessed(saved):
+    path = saved("date,circuit,lon,lat,length,duration\n2024-08-01,A,3,40,10,30\n")
+    with pytest.raises(FireOpsError, match="'length' is not stated"):
+        read_kilometres(path, DEFAULT_FORMAT)
+    with pytest.raises(FireOpsError, match="'duration' is not stated"):
+        read_shutoffs(path, DEFAULT_FORMAT, 0)
+    assert read_kilometres(path, TableFormat(columns={"km": "length"}))["km"].tolist() == [10]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "hours"),
+    [
+        ("Date,Hours", "2024-08-01,72", [24, 24, 24]),
+        ("Date,Duration (min)", "2024-08-01,30", [0.5]),
+        ("Date,Days", "2024-08-01,1.5", [24, 12]),
+        ("Date,Time,Hours", "2024-08-01,20:00,10", [4, 6]),
+        ("Start date,End date", "2024-08-01,2024-08-04", [24, 24, 24, 24]),
+        ("Start date,End date", "2024-08-01,", [24]),
+        ("Start date,End date,Hours", "2024-08-01,2024-08-02,30", [15, 15]),
+        ("Date,End", "2024-08-01 20:00,2024-08-04 08:00", [4, 24, 24, 8]),
+        ("Start time,End time", "2024-08-01 20:00,2024-08-02 08:00", [4, 8]),
+        ("Start (UTC),End (UTC)", "2024-08-02 04:00,2024-08-02 16:00", [4, 8]),
+        ("Date,Start time,End time", "2024-08-01,20:00,08:00", [4, 8]),
+        ("Start date,Start time,End date,End time", "2024-08-01,20:00,2024-08-03,08:00", [4, 24, 8]),
+    ],
+)
+def test_a_shutoff_is_spread_over_its_days(saved, header, row, hours):
+    shutoffs = read_shutoffs(saved(f"Circuit,{header}\nA,{row}\n"), DEFAULT_FORMAT, -8)
+    assert shutoffs["hours"].tolist() == pytest.approx(hours)
+    assert shutoffs["date"].tolist() == pd.date_range("2024-08-01", periods=len(hours)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("end", "message"),
+    [("2024-07-31", "ends before"), ("2034-08-01", "more than a year"), ("soon", "not a date")],
+)
+def test_a_shutoff_that_makes_no_sense_is_refused(saved, end, message):
+    with pytest.raises(FireOpsError, match=message):
+        read_shutoffs(saved(f"circuit,date,end\nA,2024-08-01,{end}\n"), DEFAULT_FORMAT, 0)
+
+
+def test_empty_rows_and_repeated_headers_keep_their_place(saved):
+    path = saved("time,lon,lat\n,,\n2020-01-01,3,40\n\ntime,lon,lat\n2020-01-02,4,40\n\n")
+    written, questions = read_questions(path, DEFAULT_FORMAT, 0)
+    assert written["lon"].tolist() == ["", "3", "", "lon", "4"]
+    assert questions["longitude"].tolist() == pytest.approx([np.nan, 3, np.nan, np.nan, 4], nan_ok=True)
 
 
 @given(st.integers(0, 47), st.integers(-12, 14), st.integers(-12, 14))

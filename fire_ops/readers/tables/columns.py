@@ -133,13 +133,13 @@ class Table:
         """Midnight of the local day. Only a time that states its zone can move a date to another day."""
         return self.times(role, utc_offset_hours)["date"]
 
-    def times(self, role: str = "date", utc_offset_hours: float = 0.0) -> pd.DataFrame:
-        """`date` as above, and `local_time` for the rows that give a time of day."""
+    def times(self, role: str = "date", utc_offset_hours: float = 0.0, clock: str = "time") -> pd.DataFrame:
+        """`date` as above, and `local_time` for the rows that give a time of day, here or in the role `clock`."""
         texts = self._written(role)
         order = self.format.date_order or dates.find_date_order(texts.dropna().unique().tolist(), self.path)
         moments = self.parse(role, lambda text: dates.parse_moment(text, order), "a date")
-        zones_s = self.utc_offsets_s(role, "time")
-        clocks = self._written("time")
+        zones_s = self.utc_offsets_s(role, clock)
+        clocks = self._written(clock)
         codes = texts.factorize()[0] * (len(clocks) + 1) + clocks.factorize()[0]
         codes = codes * (zones_s.nunique() + 1) + zones_s.factorize()[0]
         _, first, pairs = np.unique(codes, return_index=True, return_inverse=True)

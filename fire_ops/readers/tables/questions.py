@@ -25,13 +25,17 @@ def read_questions(
     sheet, *others = choose_sheets(read_sheets(path, _roles(format)), path, _roles(format), every_sheet=False)
     if others:
         raise FireOpsError(f"{path} holds several tables of points: ask about one at a time")
-    header, cells = sheet.header.names, sheet.cells()
+    header, rows = sheet.header.names, sheet.rows()
+    rows = rows[(rows != "").any(axis=1)[::-1].cummax()[::-1]]  # the table ends with its last filled row
+    cells = sheet.data_among(rows)
     table = Table(
         sheet.path, header, cells.iloc[:, : len(header)], _roles(format), sheet=sheet.name, title=sheet.title
     )
     table.reject((cells.iloc[:, len(header) :] != "").any(axis=1), "more values than the header has names")
     names = [*header, *[""] * (cells.shape[1] - len(header))]
-    return cells.set_axis(names, axis=1), _parsed(table, header, cells.index, utc_offset_hours)
+    return rows.set_axis(names, axis=1), _parsed(table, header, cells.index, utc_offset_hours).reindex(
+        rows.index
+    )
 
 
 def questions_of(points: pd.DataFrame, format: TableFormat, utc_offset_hours: float) -> pd.DataFrame:

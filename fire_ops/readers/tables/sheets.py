@@ -39,10 +39,17 @@ class Sheet(NamedTuple):
     def is_named(self, layer: str | None) -> bool:
         return layer is not None and layer in (self.name, self.path.stem, self.path.name)
 
+    def rows(self) -> pd.DataFrame:
+        """All rows below the header, numbered as in a spreadsheet."""
+        rows = self.load().iloc[self.header.rows.stop :].apply(tidy)
+        return rows.set_axis(rows.index + 1)
+
     def cells(self) -> pd.DataFrame:
-        """The rows below the header, numbered as in a spreadsheet, less those that are empty or repeat it."""
-        cells = self.load().iloc[self.header.rows.stop :].apply(tidy)
-        cells.index += 1
+        """The rows that hold data."""
+        return self.data_among(self.rows())
+
+    def data_among(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The rows less those that are empty or repeat the header."""
         is_data = (cells != "").any(axis=1)
         for row in self.top[self.header.rows.start : self.header.rows.stop]:
             is_data &= (cells.iloc[:, : len(row)] != row).any(axis=1)
