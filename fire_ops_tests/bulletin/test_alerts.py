@@ -38,6 +38,7 @@ def announce(situation):
     alerts.announce(Pipeline(situation.region), situation)
 
 
+@pytest.mark.long
 def test_only_a_real_night_alerts_and_only_once(inbox, issued):
     Runner(issued, print).run("nightly", "A replay", {ISSUE_DAY_TAG: str(TODAY - DAY)})
     assert not inbox.calls

@@ -21,6 +21,8 @@ from fire_ops_tests.bulletin.cases import SECRET
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning, words_of
 from fire_ops_tests.standins.server import Reply
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def inputs(island):

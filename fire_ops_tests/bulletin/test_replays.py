@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from fire_ops import home
 from fire_ops.bulletin import archive
@@ -12,6 +13,8 @@ from fire_ops.products.outlook import issue_days
 from fire_ops.schema.days import DAY
 from fire_ops_tests.bulletin.cases import issue, opened
 from fire_ops_tests.homes import TODAY, fire_ops, on_morning
+
+pytestmark = pytest.mark.long
 
 
 def issued_files(region):

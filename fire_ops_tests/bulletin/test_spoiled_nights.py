@@ -25,6 +25,8 @@ from fire_ops.sources.fires.fire_files import LocalFires
 from fire_ops_tests.bulletin.cases import SECRET
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, words_of
 
+pytestmark = pytest.mark.long
+
 SEEDS = range(int(os.environ.get("FIRE_OPS_TEST_SEEDS", "1")))
 WEEK = slice(str(TODAY - 7 * DAY), None)
 WRONG_UNITS = {
@@ -121,7 +123,6 @@ def test_a_clean_night_does_not_warn(issued, inbox):
     assert "GET /beat" in inbox.calls
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     ("name", "how"),

@@ -44,6 +44,7 @@ def change_weather(year, change):
     change(xr.load_dataset(path)).to_netcdf(path)
 
 
+@pytest.mark.long
 def test_shuffled_chunks_give_the_same_files_as_one_run(island):
     days = between(date(2024, 12, 20), date(2025, 1, 12))
     fire_ops("backfill", days[0], days[-1])
@@ -78,6 +79,7 @@ def test_a_changed_day_reaches_later_days_and_no_earlier_one(island):
     assert changed == {("weather", WEEK[3]), *later}
 
 
+@pytest.mark.long
 def test_a_new_champion_brings_risk_up_to_date(island):
     fire_ops("train", "occurrence", "--until", TODAY.year)
     assert "fire_risk" not in fire_ops("backfill", TODAY, TODAY)
@@ -176,12 +178,14 @@ def test_without_a_champion_there_is_no_risk_map(island, tmp_path):
     assert not (tmp_path / "risk.nc").exists()
 
 
+@pytest.mark.long
 def test_a_champion_for_other_normals_does_not_hold_up_the_features(island):
     region = edit_region("[2022, 2024]", "[2023, 2024]")
     assert "reference_years changed" in fire_ops("backfill", "2024-12-31", "2025-01-01", ok=False)
     assert Pipeline(region).feature_grid.outdated([date(2024, 12, 31), date(2025, 1, 1)]) == []
 
 
+@pytest.mark.long
 def test_the_outlook_reaches_a_week_ahead_and_is_never_rewritten(island):
     with on_morning():
         fire_ops("nightly")

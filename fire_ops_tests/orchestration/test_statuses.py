@@ -18,6 +18,8 @@ from fire_ops.products.risk import FireRisk
 from fire_ops.schema.days import DAY, between
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
 
+pytestmark = pytest.mark.long
+
 WEEK = between(TODAY - 6 * DAY, TODAY)
 MARCH = between(date(2025, 3, 1), date(2025, 3, 6))
 

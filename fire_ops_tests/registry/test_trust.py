@@ -92,6 +92,7 @@ def test_a_copy_needs_another_home_with_the_regions_store(island, tmp_path, monk
     assert "still has its own `store`" in fire_ops("copy-from", old, ok=False)
 
 
+@pytest.mark.long
 def test_a_night_no_longer_speaks_of_mlflow_once_it_is_back(island, monkeypatch):
     page, notice = Path(Pipeline(island).store.root, "bulletin", "latest.html"), "MLflow did not deliver"
     with monkeypatch.context() as patch:

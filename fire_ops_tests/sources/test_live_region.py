@@ -164,6 +164,7 @@ def check_a_night_without_downloads_or_services(day, services):
     assert f"Stale: the newest data is that of {day - DAY:%a %d %b %Y}" in page
 
 
+@pytest.mark.long
 def test_the_very_first_night_gives_fire_weather_while_era5_queues(small):
     small.cds.outcomes = ["rejected"] * 9
     small.open_data.fail("/202603", NOT_FOUND)  # an archive that starts in April
