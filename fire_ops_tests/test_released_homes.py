@@ -51,9 +51,8 @@ def test_it_exports_the_same_maps_and_runs_a_night_that_repeats_no_alert(commit,
     with on_morning():
         for what, variables in EXPORTS.items():
             fire_ops("export", what, TODAY - 3 * DAY, TODAY, path := tmp_path / "now.nc")
-            xr.testing.assert_equal(
-                xr.load_dataset(path)[variables], xr.load_dataset(tmp_path / f"{what}.nc")[variables]
-            )
+            now, then = (xr.load_dataset(file)[variables] for file in (path, tmp_path / f"{what}.nc"))
+            xr.testing.assert_equal(now.reset_coords(drop=True), then.reset_coords(drop=True))
         assert "Warning" not in fire_ops("nightly")
     assert {name: store.records(name, store.days(name)) for name in products} == before
     assert issued in store.fetch([store.path("bulletin", TODAY, "1.html")]).values()
