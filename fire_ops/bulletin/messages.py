@@ -15,9 +15,13 @@ LANGUAGES: tuple[str, ...] = get_args(Language)
 
 @cache
 def catalogue(language: str) -> dict[str, str]:
-    """Return the templates by `section.key`."""
-    sections = tomllib.loads((files(__package__) / "catalogues" / f"{language}.toml").read_text("utf-8"))
-    return {f"{section}.{key}": text for section, texts in sections.items() for key, text in texts.items()}
+    """Return the templates of all the language's files, by `section.key`."""
+    return {
+        f"{section}.{key}": text
+        for file in sorted((files(__package__) / "catalogues" / language).iterdir(), key=str)
+        for section, texts in tomllib.loads(file.read_text("utf-8")).items()
+        for key, text in texts.items()
+    }
 
 
 class Message:

@@ -15,8 +15,10 @@ from fire_ops.config.duty import AlertSettings, BulletinSettings, LineFiles, Thr
 from fire_ops.config.lightning import LightningSettings
 from fire_ops.config.line_fires import FireSizeSettings, LineFireSettings
 from fire_ops.config.occurrence import Labels, OccurrenceSettings
+from fire_ops.config.patrols import PatrolSettings
 from fire_ops.config.services import Downloads, locate_downloads
 from fire_ops.config.sources import CemsService, FireSource, ForecastSource, StaticFiles, WeatherSource
+from fire_ops.config.watch import WatchSettings
 from fire_ops.errors import FireOpsError
 
 
@@ -73,6 +75,8 @@ class Region(Section):
     lightning: LightningSettings | None = None
     bulletin: BulletinSettings = BulletinSettings()
     alerts: AlertSettings = AlertSettings()
+    patrols: PatrolSettings = PatrolSettings()
+    watch: WatchSettings = WatchSettings()
 
     @field_validator("bounding_box")
     @classmethod

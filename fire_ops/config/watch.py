@@ -1,0 +1,7 @@
+"""The fire watch."""
+
+from fire_ops.config.base import Section
+
+
+class WatchSettings(Section):
+    """How often the watch looks, and what it tells."""

@@ -1,0 +1,1 @@
+"""Fires as incidents, and the chance that they reach a place."""

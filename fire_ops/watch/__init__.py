@@ -1,0 +1,1 @@
+"""The fire watch: rounds through the day, and reported fires."""
