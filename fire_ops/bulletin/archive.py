@@ -9,7 +9,8 @@ from itertools import count
 from typing import Any
 
 from fire_ops import home
-from fire_ops.bulletin.page import index_entry, render, render_index
+from fire_ops.bulletin.index import index_entry, render_index
+from fire_ops.bulletin.page import render
 from fire_ops.bulletin.situation import Situation
 from fire_ops.store import Store
 

@@ -13,7 +13,7 @@ from babel.dates import format_date
 
 from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import LANGUAGES, catalogue, translations
-from fire_ops.bulletin.situation import DayRisk, Situation, overdue_at
+from fire_ops.bulletin.situation import DayRisk, Situation
 from fire_ops.lines.drivers import Driver
 from fire_ops.lines.ranking import KM_COLUMNS, kilometres, span_chance_per_km, weighted_risk
 from fire_ops.lines.risk import PEAKS, WORST_FIRST, worst_danger
@@ -55,7 +55,6 @@ def page_data(situation: Situation) -> dict[str, Any]:
     previous = [situation.yesterday, *situation.days]
     return {
         "catalogues": {language: catalogue(language) for language in LANGUAGES},
-        "overdue_at": overdue_at(situation.region, situation.issue_day).isoformat(),
         "has_model": situation.today.has_model,
         "has_learned_risk": any(risk.has_learned_risk for risk in situation.days),
         "danger_scale": scale,

@@ -105,7 +105,9 @@ def cells(page, field):
 
 
 def alarms(page):
-    return " ".join(page.locator(".alarm:visible").all_inner_texts())
+    """Return the warnings, with their details unfolded."""
+    page.evaluate("all('#warnings details').forEach(part => part.open = true)")
+    return " ".join(page.locator(".banner:visible, #warnings").all_inner_texts())
 
 
 def one_in(text):

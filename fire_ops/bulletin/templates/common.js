@@ -1,6 +1,5 @@
 // The page's data, its state, and the words and elements that all parts use.
 // Users' text only ever enters the page as text nodes.
-"use strict";
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const UNKNOWN = 0, HIGH = 1, MODERATE = 2, LOW = 3, NOT_ASSESSED = 4, OUTSIDE = 255;
@@ -10,8 +9,6 @@ const COLOURS = Object.fromEntries(Object.entries(DATA.scales).map(([name, pairs
 const [SCORE, PEAK] = DATA.has_model ? ["per_km", "peak_per_km"] : ["fwi", "fwi"];
 const state = { dayNumber: 0, day: null, network: null, assets: null, span: null };
 
-const $ = (selector) => document.querySelector(selector);
-const language = () => document.documentElement.lang;
 const t = (key, values = {}) => DATA.catalogues[language()][key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
 function element(tag, properties = {}, ...children) {

@@ -34,7 +34,6 @@ async function showDay(dayNumber) {
 }
 
 async function drawWords() {
-  for (const button of $("#languages").children) button.ariaPressed = button.value === language();
   $("#days").hidden = DATA.days.length === 1;
   DATA.days.forEach((day, index) => {
     const button = $("#days").children[index] ?? $("#days").appendChild(element("button", { value: day.date }));
@@ -50,22 +49,7 @@ async function drawWords() {
   await Promise.all([state.network && drawLineTable(), $("#districts") && drawDistrictTable()]);
 }
 
-/** A page may be opened days later, or left open on a wall. */
-function checkAge() {
-  $("#expired").hidden = Date.now() < Date.parse(DATA.overdue_at);
-  document.body.style.setProperty("--banner", `${$("#expired").offsetHeight}px`);
-}
-
-checkAge();
-setInterval(checkAge, 60_000);
-for (const event of ["resize", "focus"]) addEventListener(event, checkAge);
-for (const button of $("#languages").children) {
-  button.onclick = () => inTurn(() => {
-    document.documentElement.lang = button.value;
-    checkAge();
-    return drawWords();
-  });
-}
+$("#languages").addEventListener("click", () => inTurn(drawWords));
 for (const button of document.querySelectorAll("[data-span]")) {
   // These buttons speak of the first day.
   button.onclick = () => inTurn(async () => {
