@@ -83,9 +83,13 @@ class EcmwfService(Live):
     """ECMWF's open forecasts."""
 
     source: Literal["ecmwf"]
-    # The portal keeps about three days, less than ERA5 lags. The copy at AWS goes back to 2023.
+    # The portal keeps about three days, less than ERA5 lags. The copies at Google and AWS go back to 2023.
     urls: tuple[str, ...] = Field(
-        ("https://data.ecmwf.int/forecasts", "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com"),
+        (
+            "https://data.ecmwf.int/forecasts",
+            "https://storage.googleapis.com/ecmwf-open-data",
+            "https://ecmwf-forecasts.s3.eu-central-1.amazonaws.com",
+        ),
         min_length=1,
     )
     days_ahead: int = Field(7, ge=0, le=12)

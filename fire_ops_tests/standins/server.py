@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import re
 import threading
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Server:
     def __init__(self):
         self.calls = []
         self._faults = []
+        self._failing_share, self._random = 0, random.Random(0)
         self._closed = threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
@@ -41,8 +43,13 @@ class Server:
         """Answers matching calls, such as `GET .*index`, with a Reply, one of FAULTS, "cut" or "silence"."""
         self._faults.append([pattern, FAULTS.get(fault, fault) if isinstance(fault, str) else fault, times])
 
+    def fail_at_random(self, share, seed=0):
+        """Fails that share of all calls, each by one of FAULTS or by a cut."""
+        self._failing_share, self._random = share, random.Random(seed)
+
     def mend(self):
         self._faults.clear()
+        self._failing_share = 0
 
     def close(self):
         self._closed.set()
@@ -54,6 +61,8 @@ class Server:
             if entry[2] and re.search(entry[0], call):
                 entry[2] -= 1
                 return entry[1]
+        if self._random.random() < self._failing_share:
+            return self._random.choice([*FAULTS.values(), "cut"])
         return None
 
 
