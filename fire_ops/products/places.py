@@ -1,5 +1,6 @@
 """Where things are, in words. Read when a report is made, so that no risk depends on it."""
 
+from functools import cached_property
 from typing import Self
 
 import geopandas as gpd
@@ -12,8 +13,11 @@ from fire_ops.config import Region
 from fire_ops.config.base import TableFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
+from fire_ops.lines.spans import EARTH
 from fire_ops.readers.lines.network import read_vector
 from fire_ops.readers.lines.towers import NAME_HEADERS
+
+DIRECTIONS = pd.Series(["N", "NE", "E", "SE", "S", "SW", "W", "NW"])
 
 
 class Places:
@@ -39,6 +43,13 @@ class Places:
     def of(cls, region: Region, grid: Grid) -> Self:
         return cls(grid, region.bulletin.districts, region.bulletin.places or region.static.settlements)
 
+    @classmethod
+    def around(cls, grid: Grid, districts: gpd.GeoDataFrame, towns: gpd.GeoDataFrame) -> Self:
+        """Take the districts and towns that another instance has read."""
+        places = cls(grid)
+        places.districts, places.towns = districts, towns
+        return places
+
     def district_of(self, points: np.ndarray) -> np.ndarray:
         """Return each point's row in `districts`, or -1. A cell's width is allowed for a coarse coastline."""
         shapes, rows = self.districts.geometry.to_numpy(), np.full(len(points), -1)
@@ -50,20 +61,51 @@ class Places:
         return rows
 
     def locate(self, spans: gpd.GeoDataFrame) -> pd.DataFrame:
-        """Return the middle of each projected span, with its district and its nearest town."""
-        middles = spans.geometry.interpolate(0.5, normalized=True)
-        town = np.full(len(spans), -1)
+        """Describe the middle of each projected span."""
+        return self.describe(spans.geometry.interpolate(0.5, normalized=True).to_numpy())
+
+    def describe(self, points: np.ndarray) -> pd.DataFrame:
+        """Return each projected point's coordinates and district, and how it lies from its nearest town.
+
+        The town may be across a border, so it comes with its own district. Directions are from true north.
+        """
+        longitude, latitude = _degrees(gpd.GeoSeries(points, crs=self.grid.crs))
+        town = np.full(len(points), -1)
         if len(self.towns):
-            town = KDTree(self.towns.get_coordinates()).query(middles.get_coordinates())[1]
-        longitude, latitude = middles.to_crs(4326).get_coordinates().to_numpy().T
+            town = KDTree(self.towns.get_coordinates()).query(shapely.get_coordinates(points))[1]
+        towns = self._town_facts.reindex(town).reset_index(drop=True)
+        bearing_deg, _, distance_m = EARTH.inv(towns["longitude"], towns["latitude"], longitude, latitude)
         return pd.DataFrame(
             {
                 "longitude": longitude.round(5),
                 "latitude": latitude.round(5),
-                "district": self.districts["name"].reindex(self.district_of(middles.to_numpy())).array,
-                "nearest_town": self.towns["name"].reindex(town).array,
+                "district": self._district_names(points),
+                "nearest_town": towns["name"],
+                "town_district": towns["district"],
+                "town_km": np.round(np.divide(distance_m, 1000), 1),
+                "town_direction": DIRECTIONS.reindex(np.round(np.divide(bearing_deg, 45)) % 8).array,
             }
         )
+
+    @cached_property
+    def _town_facts(self) -> pd.DataFrame:
+        longitude, latitude = _degrees(self.towns.geometry)
+        district = self._district_names(self.towns.geometry.to_numpy())
+        return pd.DataFrame(
+            {
+                "name": self.towns["name"].array,
+                "district": district,
+                "longitude": longitude,
+                "latitude": latitude,
+            }
+        )
+
+    def _district_names(self, points: np.ndarray) -> pd.api.extensions.ExtensionArray:
+        return self.districts["name"].reindex(self.district_of(points)).array
+
+
+def _degrees(points: gpd.GeoSeries) -> np.ndarray:
+    return points.to_crs(4326).get_coordinates().to_numpy().T
 
 
 def _named_shapes(files: TableFiles | None, grid: Grid) -> gpd.GeoDataFrame:

@@ -1,0 +1,122 @@
+"""Each day's patrol list: the threatened spans, and then those that the budget pays for, as places."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from fire_ops.bulletin import phrases
+from fire_ops.bulletin.messages import Message
+from fire_ops.bulletin.patrol_places import Place
+from fire_ops.bulletin.situation import DayRisk, Situation
+from fire_ops.config import Region
+from fire_ops.lines.hours import Hours, worst_hours
+from fire_ops.lines.patrols import Budget, into_places, worst_first
+from fire_ops.lines.ranking import assessed_m
+from fire_ops.products.patrols import PatrolRule
+from fire_ops.schema.days import DAY
+
+NO_THREATS = pd.DataFrame(index=pd.Index([], int))
+
+
+@dataclass(frozen=True)
+class DayPatrols:
+    """One day's places, in the order in which to visit them."""
+
+    day: date
+    places: list[Place]
+    ranked_by: str
+    budget: Budget
+    unknown_km: float
+    """The line that could not be ranked, and so may deserve a place."""
+    utc_offset_hours: float
+
+    @property
+    def budget_km(self) -> float | None:
+        return None if self.budget.threshold else self.budget.km
+
+    @property
+    def length_km(self) -> float:
+        return sum(place.length_km for place in self.places)
+
+    @property
+    def has_hours(self) -> bool:
+        return any(place.hours for place in self.places)
+
+    def summary(self) -> Message:
+        """Say in a sentence what there is to do."""
+        if not self.places:
+            return Message("patrol.none_known" if self.unknown_km else "patrol.none")
+        key = "patrol.one" if len(self.places) == 1 else "patrol.several"
+        return Message(key, n=len(self.places), km=phrases.kilometres(self.length_km))
+
+    def notes(self) -> list[Message]:
+        """Say what the list leaves unknown, how it was chosen, and what its hours are."""
+        found = [Message("patrol.unknown", km=phrases.kilometres(self.unknown_km))] if self.unknown_km else []
+        score = Message(f"patrol.by_{self.ranked_by}")
+        if self.budget_km is None:
+            found.append(Message("patrol.by_threshold", score=score, threshold=self.budget.threshold))
+        else:
+            found.append(Message("patrol.by_budget", score=score, km=phrases.kilometres(self.budget_km)))
+        if self.places:
+            key = "patrol.about_hours" if self.has_hours else "patrol.no_hours"
+            found.append(Message(key, offset=self.utc_offset_hours))
+        return found
+
+
+def patrols_of(situation: Situation) -> list[DayPatrols]:
+    """Return a list for each day shown. A fire's threat holds for the day of issue and the next."""
+    if (spans := situation.spans) is None:
+        return []
+    threatened = NO_THREATS
+    return [
+        day_patrols(
+            situation.region, spans, risk, threatened if risk.day <= situation.issue_day + DAY else NO_THREATS
+        )
+        for risk in situation.days
+    ]
+
+
+def rule_for(region: Region, risk: DayRisk) -> PatrolRule:
+    """Return the region's rule, or on a day without the model that it ranks by, the next best."""
+    assert risk.spans is not None
+    rank_by = None if risk.has_learned_risk else "new_fire" if risk.has_model else "fire_weather"
+    return PatrolRule(region.patrols, risk.spans, assessed_m(risk.spans) > 0, rank_by)
+
+
+def day_patrols(
+    region: Region, spans: gpd.GeoDataFrame, risk: DayRisk, threatened: pd.DataFrame
+) -> DayPatrols:
+    """Take the spans with their positions in words, and the threatened ones by position, the gravest first."""
+    assert risk.spans is not None
+    rule = rule_for(region, risk)
+    score, [is_listed] = rule.scores(risk.spans), rule.listed(risk.spans)
+    order = worst_first(score)
+    chosen = pd.unique(np.concatenate([threatened.index, order[is_listed[order]]]))
+    rows = risk.spans.iloc[chosen]
+    rows = rows.join(pd.DataFrame(spans.iloc[chosen]).drop(columns=rows.columns, errors="ignore"))
+    drivers = risk.risk_drivers if rule.rank_by == "line_fire" else risk.drivers
+    places = []
+    for rank, members in enumerate(into_places(*rows[["longitude", "latitude"]].to_numpy().T), 1):
+        own, pin = rows.iloc[members], chosen[members[0]]
+        if pin in threatened.index:
+            reason, threat, why = "threatened", threatened.loc[pin], []
+        else:
+            reason, threat, why = rule.rank_by, None, drivers.get(pin, [])
+        places.append(Place(rank, reason, own, threat, why, _hours(risk.day, None, own)))
+    unknown_km = float(assessed_m(risk.spans)[np.isnan(score)].sum() / 1000)
+    return DayPatrols(risk.day, places, rule.rank_by, rule.budget, unknown_km, region.utc_offset_hours)
+
+
+def _hours(day: date, steps: xr.Dataset | None, spans: pd.DataFrame) -> Hours | None:
+    """Take at each step the worst of the forecast's points that are nearest to the spans."""
+    if steps is None:
+        return None
+    row, column = (
+        steps.indexes[axis].get_indexer(spans[axis], "nearest") for axis in ("latitude", "longitude")
+    )
+    gust_ms, humidity_pct = (steps[name].values[:, row, column] for name in ("gust_ms", "humidity_pct"))
+    return worst_hours(day, steps.indexes["time"], gust_ms.max(axis=1), humidity_pct.min(axis=1))

@@ -1,0 +1,77 @@
+"""Which spans a budget lists, and how they fall into places and stretches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+EARTH_RADIUS_M = 6_371_000
+PLACE_RADIUS_M = 10_100
+"""On the sphere, with enough to spare that places are 10 km apart on the ellipsoid too."""
+SQUARES_PER_DEGREE = 20
+"""A square of this size is too small to hold the pins of two places."""
+
+
+class Budget(NamedTuple):
+    """The most kilometres that a day lists, and the score from which it lists them."""
+
+    km: float = np.inf
+    threshold: float = 0.0
+
+
+def listed(score: np.ndarray, length_km: np.ndarray, budgets: Sequence[Budget]) -> list[np.ndarray]:
+    """Mark for each budget the spans of highest score that fit in it.
+
+    The worst span is listed even if it is longer than the budget. One whose score is unknown or 0 never is.
+    """
+    order = worst_first(score)
+    needed_km = np.empty(len(score))
+    needed_km[order] = np.cumsum(length_km[order])
+    needed_km[order[:1]] = 0
+    return [(needed_km <= budget.km) & (score >= budget.threshold) & (score > 0) for budget in budgets]
+
+
+def worst_first(score: np.ndarray) -> np.ndarray:
+    """Return the positions from the highest score down, with equal ones in their own order and unknown ones last."""
+    return np.argsort(-score, kind="stable")
+
+
+def into_places(longitude: np.ndarray, latitude: np.ndarray) -> list[np.ndarray]:
+    """Group the first point with all within 10 km of it, then the first of the rest, and so on."""
+    east, north = np.radians(longitude), np.radians(latitude)
+    points_m = EARTH_RADIUS_M * np.column_stack(
+        [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    )
+    tree, free, places = KDTree(points_m), np.ones(len(points_m), bool), []
+    for pin, point_m in enumerate(points_m):
+        if free[pin]:
+            near = np.array(tree.query_ball_point(point_m, PLACE_RADIUS_M, return_sorted=True))
+            places.append(near[free[near]])
+            free[near] = False
+    return places
+
+
+def place_id(longitude: float, latitude: float) -> str:
+    """Name a place after the square that its pin lies in, which outlasts any change of the lines or the grid."""
+    east, north = (
+        round(degrees * SQUARES_PER_DEGREE) / SQUARES_PER_DEGREE for degrees in (longitude, latitude)
+    )
+    return f"{abs(north):.2f}{'NS'[north < 0]}-{abs(east):.2f}{'EW'[east < 0]}"
+
+
+def into_stretches(spans: pd.DataFrame) -> list[np.ndarray]:
+    """Return the rows of each unbroken run of one line, from its start. The run with the first row comes first.
+
+    The index of `spans` is their position in the network.
+    """
+    rows = np.argsort(spans.index)
+    shapes, line = spans["geometry"].to_numpy()[rows], spans["line_id"].to_numpy()[rows]
+    joined = (
+        (np.diff(spans.index[rows]) == 1)
+        & (line[:-1] == line[1:])
+        & shapely.equals_exact(shapely.get_point(shapes[:-1], -1), shapely.get_point(shapes[1:], 0))
+    )
+    return sorted(np.split(rows, np.flatnonzero(~joined) + 1), key=np.min)

@@ -1,0 +1,57 @@
+"""The rule that lists a day's spans for patrol. The bulletin, `verify` and the plan all apply this one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from fire_ops.config.patrols import PatrolSettings
+from fire_ops.lines.patrols import Budget, listed
+from fire_ops.lines.risk import chance_per_km
+from fire_ops.products.catalog import Pipeline
+
+DEFAULT_SHARE = 0.01
+
+SpanValues = Mapping[str, Any] | pd.DataFrame
+"""A day's `corridor_probability`, `line_risk_per_km` or `fwi` for each span, whichever the rule ranks by."""
+
+
+class PatrolRule:
+    """A region's budget on its network. It ranks by `new_fire`, `line_fire` or `fire_weather`."""
+
+    def __init__(
+        self, settings: PatrolSettings, spans: pd.DataFrame, assessed: np.ndarray, rank_by: str | None = None
+    ) -> None:
+        """Another `rank_by` than the region's keeps its kilometres, but not its threshold, which has other units."""
+        self.rank_by = rank_by or settings.rank_by
+        self.length_km, self.consequence = (
+            spans["length_m"].to_numpy() / 1000,
+            spans["consequence"].to_numpy(),
+        )
+        self.network_km = float(self.length_km[assessed].sum())
+        self.budget = (
+            Budget(threshold=settings.threshold)
+            if settings.threshold and self.rank_by == settings.rank_by
+            else Budget(settings.km_per_day or (settings.network_share or DEFAULT_SHARE) * self.network_km)
+        )
+
+    @classmethod
+    def of(
+        cls, pipeline: Pipeline, settings: PatrolSettings | None = None, rank_by: str | None = None
+    ) -> Self:
+        lines = pipeline.line_spans
+        return cls(settings or pipeline.region.patrols, lines.spans, lines.overlay.assessed, rank_by)
+
+    def scores(self, values: SpanValues) -> np.ndarray:
+        """Return what puts the spans in order. Higher is worse, and NaN is unknown."""
+        match self.rank_by:
+            case "new_fire":
+                return chance_per_km(np.asarray(values["corridor_probability"]), 1000 * self.length_km)
+            case "line_fire":
+                return np.asarray(values["line_risk_per_km"]) * self.consequence
+        return np.asarray(values["fwi"])
+
+    def listed(self, values: SpanValues, budgets: Sequence[Budget] = ()) -> list[np.ndarray]:
+        """Mark the day's listed spans for each budget, or for the region's alone."""
+        return listed(self.scores(values), self.length_km, budgets or [self.budget])
