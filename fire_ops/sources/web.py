@@ -40,6 +40,10 @@ class PassingError(Exception):
     """A fault that another try may mend."""
 
 
+class UnavailableError(FireOpsError):
+    """The service is failing or busy for now, so that a later attempt may succeed."""
+
+
 class RefusedError(FireOpsError):
     """The service understood the request and said no."""
 
@@ -110,12 +114,14 @@ class Service:
             with filelock.FileLock(folder / ".lock", timeout=self.seconds_left()):
                 yield
         except filelock.Timeout:
-            raise FireOpsError(f"Another run is still fetching {self.name}: run again when it ends") from None
+            raise UnavailableError(
+                f"Another run is still fetching {self.name}: run again when it ends"
+            ) from None
 
     def call(self, action: Callable[[], T]) -> T:
         """The action's result, after as many tries as the limits allow."""
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_is_passing),
+            retry=tenacity.retry_if_exception(is_passing),
             stop=tenacity.stop_after_attempt(self.limits.tries)
             | tenacity.stop_before_delay(self.seconds_left()),
             wait=self._pause_s,
@@ -168,15 +174,14 @@ class Service:
         return int(asked_s) if asked_s.isdigit() else self.limits.pause_s * 2 ** (state.attempt_number - 1)
 
     def _explain(self, fault: Exception) -> FireOpsError:
-        if _is_passing(fault):
-            return FireOpsError(
+        if is_passing(fault):
+            return UnavailableError(
                 f"{self.name} keeps failing ({_cause(fault)}): check the address, the proxy and the "
                 "service's status, then run again"
             )
-        reply = getattr(fault, "response", None)
         return RefusedError(
             f"{self.name} refused the request ({_cause(fault)}): check the source's address and settings",
-            0 if reply is None else reply.status_code,
+            status_of(fault),
         )
 
 
@@ -184,7 +189,14 @@ def _fault(state: tenacity.RetryCallState) -> BaseException | None:
     return state.outcome.exception() if state.outcome else None
 
 
-def _is_passing(fault: BaseException) -> bool:
+def status_of(fault: BaseException) -> int:
+    """Return the HTTP status that came with a fault, or 0."""
+    reply = getattr(fault, "response", None)
+    return 0 if reply is None else reply.status_code
+
+
+def is_passing(fault: BaseException) -> bool:
+    """Tell whether another try may mend a fault."""
     if isinstance(fault, requests.HTTPError) and fault.response is not None:
         return fault.response.status_code in PASSING_STATUSES
     cut = requests.exceptions.ChunkedEncodingError

@@ -19,7 +19,7 @@ from fire_ops_tests.browser import wait_for
 from fire_ops_tests.standins import KEY
 from fire_ops_tests.standins.server import Reply
 
-DAYS = [date(2024, 2, 10)]
+DAYS = [date(2025, 2, 10)]
 CALLS = {
     "ewds": ["POST .*execution", "GET .*jobs/0$", "GET .*results", "GET .*files"],
     "firms": ["availability", "area"],

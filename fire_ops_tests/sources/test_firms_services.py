@@ -12,6 +12,7 @@ from fire_ops.sources.fires.firms_api import FirmsApi
 from fire_ops.sources.fires.firms_keyless import FirmsKeyless
 from fire_ops.sources.fires.heat_sources import mark_heat_sources, persistent_sites
 from fire_ops.sources.fires.live_fires import LiveFires
+from fire_ops.sources.web import UnavailableError
 from fire_ops_tests.standins import KEY
 from fire_ops_tests.standins.server import Reply
 
@@ -108,8 +109,7 @@ def test_the_steelworks_is_masked_until_science_quality_arrives(api, world):
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
-        (Reply("Invalid MAP_KEY."), "rejected the key"),
-        (Reply("Invalid MAP_KEY.", 400), "rejected the key"),
+        (Reply("Invalid MAP_KEY."), "quota is used up: run again"),  # since it has just taken the key
         (Reply("Exceeding allowed transaction limit."), "quota is used up: run again in ten minutes"),
         (Reply("latitude,longitude,when\n27.5,101.5,today\n"), "is not a FIRMS file"),
     ],
@@ -119,6 +119,21 @@ def test_a_failed_call_is_no_day_without_fires(api, services, reply, message):
     with pytest.raises(FireOpsError, match=message):
         api.fetch(LEAP)
     assert api.origins(LEAP) == {}
+
+
+@pytest.mark.parametrize("status", [200, 400, 401])
+def test_a_spent_quota_is_told_from_a_wrong_key_and_costs_no_pause(api, services, world, pauses, status):
+    firms = services.firms
+    firms.quota, firms.when_spent = 10, Reply("Invalid MAP_KEY.", status)
+    for call in (lambda: api.fetch(LEAP), lambda: api.fetch(LEAP), lambda: api.fetch_latest(LAST_WEEK[-2])):
+        with pytest.raises(UnavailableError, match="quota is used up"):
+            call()
+    with pytest.raises(FireOpsError, match="rejected the key") as raised:
+        replace(api, key="wr0ng").fetch(LEAP)
+    assert (isinstance(raised.value, UnavailableError), pauses) == (False, [])
+    firms.quota = 20  # too little to begin again
+    api.fetch(LEAP)
+    assert found(api, LEAP) == truth(world, LEAP)
 
 
 @pytest.mark.parametrize("product", ["VIIRS_NOAA20", "MODIS"])

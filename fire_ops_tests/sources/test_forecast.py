@@ -13,7 +13,8 @@ from fire_ops.schema.days import between
 from fire_ops.schema.variables import WEATHER
 from fire_ops.sources.weather.forecast import Forecast
 from fire_ops.sources.weather.open_data import STEP_PATH
-from fire_ops_tests.standins.server import NOT_FOUND
+from fire_ops.sources.web import UnavailableError
+from fire_ops_tests.standins.server import NOT_FOUND, Reply
 
 TODAY = date(2026, 8, 21)  # the world's clock stands at 02:00 in UTC+8
 
@@ -49,6 +50,7 @@ def test_the_first_night_bridges_the_gap_and_looks_a_week_ahead(forecast, servic
     assert truth.rain_mm.max() > 3
     np.testing.assert_allclose(got.net_solar_j_m2, truth.net_solar_j_m2, rtol=0.01)
     np.testing.assert_allclose(got.gust_max_ms, truth.gust_max_ms, rtol=0.1)
+    assert (got.gust_max_ms > 0.999 * truth.gust_max_ms).all()
     gain = (got.wind_max_ms / truth.wind_max_ms).mean(["latitude", "longitude"])
     assert (
         1 < gain[1] <= 1.045 < gain[-1] <= 1.111
@@ -62,7 +64,7 @@ def test_the_first_night_bridges_the_gap_and_looks_a_week_ahead(forecast, servic
 def test_noon_is_interpolated_between_steps(forecast, world, offset_h, bounds):
     world.bounds = bounds
     source = replace(forecast, bounds=bounds, utc_offset_h=offset_h)
-    source.fetch(days := [date(2024, 2, 29)])
+    source.fetch(days := [date(2025, 2, 28)])
     got = source.read(days)
     assert (got.longitude[0], got.longitude[-1]) == bounds[::2]
     np.testing.assert_allclose(
@@ -105,7 +107,7 @@ def test_a_mirror_that_says_slow_down_gives_way_to_the_next(forecast, services):
     services.open_data.fail("portal.*index", "503")
     forecast.fetch([TODAY])
     assert runs(forecast, [TODAY]) == ["2026-08-20T00"]
-    assert sum("portal" in call for call in services.open_data.calls) == forecast.limits.tries
+    assert sum("portal" in call for call in services.open_data.calls) == 1
 
 
 @pytest.mark.parametrize(("parameter", "name"), [("2d", "d2m"), ("10fg", "fg10")])
@@ -123,3 +125,46 @@ def test_a_day_with_no_run_does_not_stop_the_others(forecast, services):
     with pytest.raises(FireOpsError, match=r"no forecast for 2026-08-16.*include an archive"):
         portal_only.fetch(days)
     assert list(portal_only.origins(days)) == [TODAY]
+
+
+def test_a_failed_range_alone_is_asked_again_and_of_another_mirror(forecast, services, pauses):
+    server = services.open_data
+    for fault in ("503", "cut", "page"):
+        server.fail("portal.*-42h.*grib2", fault, times=1)
+    forecast.fetch([TODAY])
+    calls = [call for call in server.calls if "-42h" in call]
+    assert [sum(call.endswith(kind) for call in calls) for kind in ("index", "grib2")] in (
+        [1, 8 + failed] for failed in (1, 2, 3)
+    )
+    assert (runs(forecast, [TODAY]), pauses) == (["2026-08-20T00"], [])
+
+
+def test_a_mirror_that_forbids_gives_way_too(forecast, services):
+    services.open_data.fail("portal|archive", Reply("Access denied", 403))
+    forecast.fetch([TODAY])
+    assert runs(forecast, [TODAY]) == ["2026-08-20T00"]
+
+
+def test_mirrors_that_are_down_cost_two_steps_and_no_more(forecast, services):
+    services.open_data.fail(".", "503")
+    with pytest.raises(UnavailableError, match="keeps failing"):
+        forecast.fetch(between(TODAY - timedelta(days=20), TODAY))
+    assert len(services.open_data.calls) == 2 * len(forecast.urls) * forecast.limits.tries
+
+
+def test_the_hours_are_those_of_the_run_that_a_revision_names(forecast, world):
+    forecast.fetch([TODAY])
+    revision = forecast.origins([TODAY])[TODAY].revision
+    hours = forecast.hours(TODAY, revision)
+    truth = world.weather(hours.indexes["time"], hours.latitude.values, hours.longitude.values)
+    assert hours.indexes["time"].equals(hours_needed(TODAY, TODAY, 8))
+    assert (hours.fg10 >= truth.fg10)[
+        12:
+    ].all()  # also as the wind falls, when a step's last hour is its calmest
+    np.testing.assert_allclose(hours.t2m, truth.t2m, atol=1)
+    assert [forecast.hours(TODAY, other) for other in ("2026-08-19T12Z/+8", "bridged")] == [None, None]
+
+
+def test_runs_from_before_there_were_gusts_say_so(forecast):
+    with pytest.raises(FireOpsError, match="no gusts before 2024-11-13"):
+        forecast.fetch([date(2024, 6, 1)])

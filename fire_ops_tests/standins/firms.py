@@ -1,5 +1,7 @@
 """FIRMS: the area and availability APIs, and the keyless yearly and recent files."""
 
+import math
+
 import pandas as pd
 
 from fire_ops_tests.standins.server import NOT_FOUND, Reply, Server
@@ -13,6 +15,7 @@ class Firms(Server):
     """`latency` delays near-real-time rows, and `outage` holds UTC days that have none.
 
     `listed` holds the days that NASA's list of missing data names, by satellite.
+    `quota` is the transactions that are left, of which a day costs two. Without any, the answer is `when_spent`.
     """
 
     country = "China"
@@ -22,6 +25,7 @@ class Firms(Server):
         self.world, self.key = world, key
         self.latency, self.outage = pd.Timedelta(hours=3), set()
         self.listed, self.quiet = {}, set()  # on `quiet` days, only the land next to the world burns
+        self.quota, self.when_spent = math.inf, Reply("Exceeding allowed transaction limit.")
 
     @property
     def last_science_day(self):
@@ -32,6 +36,8 @@ class Firms(Server):
         match path.strip("/").split("/"):
             case ["api", _, "csv", key, *_] if key != self.key:
                 return Reply("Invalid MAP_KEY.")
+            case ["api", _, "csv", *_] if self.quota <= 0:
+                return self.when_spent
             case ["api", "missing_data"]:
                 rows = (
                     f"<tr><td>{day}</td><td>{name}</td><td></td><td></td></tr>"
@@ -47,6 +53,7 @@ class Firms(Server):
             case ["api", "area", "csv", _, source, area, count, start]:
                 if not 1 <= int(count) <= 5:
                     return Reply("Invalid day range. Expects [1..5].", 400)
+                self.quota -= 2 * int(count)
                 product, _, quality = source.rpartition("_")
                 first, last = self._periods(product)[quality]
                 days = [day for day in pd.date_range(start, periods=int(count)) if first <= day <= last]

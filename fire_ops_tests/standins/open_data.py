@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import threading
 
 import eccodes
 import numpy as np
@@ -11,20 +12,22 @@ import pandas as pd
 from fire_ops_tests.standins.server import NOT_FOUND, Reply, Server
 from fire_ops_tests.standins.world import lattice
 
-PATH = re.compile(r"/(portal|archive)/\d{8}/\d\dz/ifs/0p25/oper/(\d{14})-(\d+)h-oper-fc\.(index|grib2)")
+PATH = re.compile(r"/(portal|archive|aws)/\d{8}/\d\dz/ifs/0p25/oper/(\d{14})-(\d+)h-oper-fc\.(index|grib2)")
 NAMES = {"2t": "t2m", "2d": "d2m", "10u": "u10", "10v": "v10", "sp": "sp", "tp": "tp", "ssr": "ssr"}
+FIRST_RUN, FIRST_GUSTS, FIRST_COARSE = map(pd.Timestamp, ("2023-01-18", "2024-11-13", "2026-10-20"))
+_ONE_ENCODER = threading.Lock()
 
 
 class OpenData(Server):
-    """The portal keeps three days and the archive all. `withheld` parameters are left out."""
+    """The portal keeps three days, and two archives all since 2023. `withheld` parameters are left out."""
 
     WARM_BIAS_K_A_DAY = 0.1
 
     def __init__(self, world):
         super().__init__()
         self.world, self.withheld = world, frozenset()
-        self.urls = (f"{self.url}/portal", f"{self.url}/archive")
-        self._files = functools.lru_cache(8)(self._encode)
+        self.urls = tuple(f"{self.url}/{mirror}" for mirror in ("portal", "archive", "aws"))
+        self._files = functools.cache(self._encode)
 
     def answer(self, method, path, headers, body):
         if not (match := PATH.fullmatch(path)):
@@ -32,9 +35,10 @@ class OpenData(Server):
         run, step_h = pd.Timestamp(match[2]), int(match[3])
         age_h = (self.world.utc - run) / pd.Timedelta(hours=1)
         is_step = step_h <= 360 and step_h % (3 if step_h <= 144 else 6) == 0
-        if not is_step or age_h < 7.6 or (match[1] == "portal" and age_h > 72):
+        if not is_step or age_h < 7.6 or run < FIRST_RUN or (match[1] == "portal" and age_h > 72):
             return NOT_FOUND
-        return Reply(self._files(run, step_h, self.withheld)[match[4]])
+        with _ONE_ENCODER:
+            return Reply(self._files(run, step_h, self.withheld)[match[4]])
 
     def _encode(self, run, step_h, withheld):
         west, south, east, north = self.world.bounds
@@ -44,9 +48,14 @@ class OpenData(Server):
         fields = {name: hours[short].values[-1] for name, short in NAMES.items()}
         fields["2t"] = fields["2t"] + self.WARM_BIAS_K_A_DAY * step_h / 24
         fields |= {name: hours[name].values[1:].sum(0) for name in ("tp", "ssr")}
-        if step_h:
-            gusts = hours.fg10.values[-(3 if step_h <= 144 else 6) :].max(0)
+        if step_h and run >= FIRST_GUSTS:
+            gusts = hours.fg10.values[-_gust_hours(step_h) :].max(0)
             fields["10fg3" if 93 <= step_h <= 144 else "10fg"] = gusts
+        if (
+            run >= FIRST_COARSE
+        ):  # nine bits span the globe's temperatures, and rain's steps grow with its totals
+            resolutions = {"2t": 0.25, "2d": 0.25, "tp": 2.0 ** (min(step_h // 72, 2) - 14)}
+            fields |= {name: np.round(fields[name] / step) * step for name, step in resolutions.items()}
         fields = {"msl": fields["sp"] + 15_000} | fields  # one that nobody asked for
         keys = {
             "dataDate": int(f"{run:%Y%m%d}"),
@@ -69,6 +78,10 @@ class OpenData(Server):
         return {"grib2": grib, "index": index}
 
 
+def _gust_hours(step_h):
+    return 1 if step_h <= 90 else 3 if step_h <= 144 else 6
+
+
 @functools.cache
 def _template(name):
     handle = eccodes.codes_grib_new_from_samples("regular_ll_sfc_grib2")
@@ -81,10 +94,11 @@ def _message(name, step_h, keys, values):
     handle = eccodes.codes_clone(_template(name))
     for key, value in keys.items():
         eccodes.codes_set(handle, key, value)
-    first_h = {"tp": 0, "ssr": 0, "10fg": step_h - 1, "10fg3": step_h - 3}.get(name)
+    first_h = {"tp": 0, "ssr": 0, **dict.fromkeys(("10fg", "10fg3"), step_h - _gust_hours(step_h))}.get(name)
     eccodes.codes_set(handle, "stepRange", str(step_h) if first_h is None else f"{first_h}-{step_h}")
     eccodes.codes_set(handle, "bitsPerValue", 16)
     eccodes.codes_set_values(handle, values.ravel().astype(float))
+    eccodes.codes_set(handle, "packingType", "grid_ccsds")
     message = eccodes.codes_get_message(handle)
     eccodes.codes_release(handle)
     return message

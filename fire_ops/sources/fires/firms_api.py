@@ -4,20 +4,24 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
 
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.extent import widened
-from fire_ops.schema.days import DAY, stretches
+from fire_ops.schema.days import DAY, stretches, utc_now
 from fire_ops.sources.fires.deliveries import NEARBY_DEG
 from fire_ops.sources.fires.firms_days import FirmsDays
-from fire_ops.sources.web import Service
+from fire_ops.sources.origin import digest
+from fire_ops.sources.web import Service, UnavailableError, load_notes, save_notes
 
 MOST_DAYS = 5  # in one request
 KEY_PAGE = "https://firms.modaps.eosdis.nasa.gov/api/map_key"
+INVALID_KEY, SPENT_QUOTA = "Invalid MAP_KEY", "transaction limit"
+KEY_TRUSTED_FOR = timedelta(hours=1)
+"""FIRMS may call a key invalid when only its quota is spent, which returns within ten minutes."""
 
 Availability = dict[str, tuple[date, date]]
 """The first and last day of each of the API's sources."""
@@ -70,13 +74,28 @@ class FirmsApi(FirmsDays):
         try:
             yield
         except FireOpsError as error:
-            if "Invalid MAP_KEY" in str(error):
+            if SPENT_QUOTA in str(error) or (INVALID_KEY in str(error) and self._was_just_accepted()):
+                raise UnavailableError("The FIRMS key's quota is used up: run again in ten minutes") from None
+            if INVALID_KEY in str(error):
                 raise FireOpsError(
                     f"FIRMS rejected the key, or its quota is used up: see {KEY_PAGE}"
                 ) from None
-            if "transaction limit" in str(error):
-                raise FireOpsError("The FIRMS key's quota is used up: run again in ten minutes") from None
             raise
+
+    def _has_header(self, start: bytes, column: bytes) -> bool:
+        """Neither a wrong key nor a spent quota mends within the tries, so they end the call at once."""
+        for refusal in (INVALID_KEY, SPENT_QUOTA):
+            if refusal.encode() in start:
+                raise FireOpsError(refusal)
+        return super()._has_header(start, column)
+
+    def _was_just_accepted(self) -> bool:
+        accepted = load_notes(self._acceptance).get(digest(self.key.encode()))
+        return bool(accepted) and utc_now() - datetime.fromisoformat(str(accepted)) < KEY_TRUSTED_FOR
+
+    @property
+    def _acceptance(self) -> Path:
+        return self.folder / "firms_key_accepted.json"
 
     def _fetch(
         self,
@@ -107,6 +126,7 @@ class FirmsApi(FirmsDays):
         with tempfile.TemporaryDirectory() as folder:
             path = service.download(url, Path(folder, "a.csv"), lambda s: self._has_header(s, b"data_id"))
             table = pd.read_csv(path, parse_dates=["min_date", "max_date"]).dropna()
+        save_notes(self._acceptance, {digest(self.key.encode()): utc_now().isoformat()})
         return {row.data_id: (row.min_date.date(), row.max_date.date()) for row in table.itertuples()}
 
 

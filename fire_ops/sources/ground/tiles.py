@@ -113,6 +113,9 @@ def _read(service: Service, url: str, bounds: Bounds) -> np.ma.MaskedArray | Non
             rasterio.Env(
                 GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR",
                 GDAL_HTTP_TIMEOUT=math.ceil(min(service.limits.timeout_s, service.seconds_left())),
+                # A tile takes many byte ranges, and one that fails must not restart the others.
+                GDAL_HTTP_MAX_RETRY=service.limits.tries - 1,
+                GDAL_HTTP_RETRY_DELAY=service.limits.pause_s,
             ),
             # A new address each time, because GDAL remembers a bad reply as long as the process lives.
             rasterio.open(f"{url}?try={uuid.uuid4().hex}", driver="GTiff") as tile,

@@ -29,6 +29,9 @@ RUN_FORMAT = "%Y%m%d%H"
 # In hourly ERA5 for Portugal and California, the daily peak of wind is 4% above that of every third
 # hour, and 11 to 14% above that of every sixth.
 PEAK_GAIN_PER_SKIPPED_HOUR = 0.022
+LAST_HOURLY_STEP_H = 90
+"""The model writes every hour up to here, so a step's gust is that of its last hour alone."""
+REVISION_FORMAT = "%Y-%m-%dT%HZ"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,22 +51,20 @@ class Forecast:
     def origins(self, days: Iterable[date]) -> dict[date, Origin]:
         """The revision is the start of the run."""
         return {
-            day: Origin("IFS", "forecast", f"{run:%Y-%m-%dT%H}Z/{self.utc_offset_h:+g}")
+            day: Origin("IFS", "forecast", f"{run:{REVISION_FORMAT}}/{self.utc_offset_h:+g}")
             for day, run in self._runs_on_disk(days).items()
         }
 
     def fetch(self, days: Sequence[date]) -> None:
-        """Tries every day, then raises the first failure. Finished days are kept either way."""
+        """Tries every day, the newest first, then raises the first failure. Finished days are kept either way."""
         portal = OpenData(self.urls, snapped(self.bounds), self.limits)
         failures = []
         with portal.service.alone_in(self._runs_folder):
-            for day in sorted(days):
+            for day in sorted(days, reverse=True):
                 try:
                     self._fetch_day(portal, day)
                 except FireOpsError as error:
                     failures.append(error)
-                    if portal.has_given_up:
-                        break
             self.discard_runs_before(min([self.clock().date(), *days]) - RUNS_KEPT)
         if failures:
             raise failures[0]
@@ -74,6 +75,14 @@ class Forecast:
         runs = self._runs_on_disk(days)
         require_days("The forecast", days, runs, "fetch them, or wait for the next run")
         return xr.concat([self._read_day(day, runs[day]) for day in days], "time", join="exact")
+
+    def hours(self, day: date, revision: str) -> xr.Dataset | None:
+        """A day's hourly fields in UTC, from the run that an origin's revision names, if that is on disk.
+
+        `fg10` is the highest gust of the step that holds the hour.
+        """
+        run = pd.to_datetime(revision.partition("/")[0], format=REVISION_FORMAT, errors="coerce")
+        return self._hours(day, run) if pd.notna(run) and self._is_on_disk(day, run) else None
 
     def check(self) -> None:
         """Raises unless a mirror has a step of yesterday's run with every parameter."""
@@ -111,26 +120,37 @@ class Forecast:
         return path.exists()
 
     def _read_day(self, day: date, run: pd.Timestamp) -> xr.Dataset:
+        hourly = self._hours(day, run)
+        daily = to_local_days(hourly, [day], self.utc_offset_h)
+        midnight = hourly.indexes["time"][12]
+        widths_h = [
+            b - a for a, b in itertools.pairwise(self._steps_h(day, run)) if run + b * HOUR > midnight
+        ]
+        daily["wind_max_ms"] *= _peak_gain(np.mean(widths_h))
+        return daily
+
+    def _hours(self, day: date, run: pd.Timestamp) -> xr.Dataset:
         steps_h = self._steps_h(day, run)
         steps = xr.concat([xr.load_dataset(self._path(run, h), engine="netcdf4") for h in steps_h], "time")
         hours = hours_needed(day, day, self.utc_offset_h)
         hourly = steps.interp(time=hours.as_unit(steps.indexes["time"].unit))
-        hourly["fg10"] = steps.fg10.reindex(time=hourly.time, method="backfill")
+        hourly["fg10"] = _highest_gusts(steps.fg10, steps_h).reindex(time=hourly.time, method="backfill")
         for name in ACCUMULATED:  # since the start of the run
             hourly[name] = hourly[name] - hourly[name].shift(time=1)
-        daily = to_local_days(hourly, [day], self.utc_offset_h)
-        step_widths_h = [b - a for a, b in itertools.pairwise(steps_h) if run + b * HOUR > hours[12]]
-        daily["wind_max_ms"] *= 1 + PEAK_GAIN_PER_SKIPPED_HOUR * (np.mean(step_widths_h) - 1)
-        return daily
+        return hourly
+
+    def _is_on_disk(self, day: date, run: pd.Timestamp) -> bool:
+        steps_h = self._steps_h(day, run)
+        return bool(steps_h) and all(self._path(run, step_h).exists() for step_h in steps_h)
 
     def _runs_on_disk(self, days: Iterable[date]) -> dict[date, pd.Timestamp]:
         runs = self._runs()
         best = {}
         for day in days:
             for run in reversed(runs[: bisect.bisect_right(runs, self._newest_run_for(day))]):
-                if not (steps_h := self._steps_h(day, run)):
+                if not self._steps_h(day, run):
                     break
-                if all(self._path(run, step_h).exists() for step_h in steps_h):
+                if self._is_on_disk(day, run):
                     best[day] = run
                     break
         return best
@@ -155,3 +175,15 @@ class Forecast:
     @property
     def _runs_folder(self) -> Path:
         return self.folder / f"ifs_{area_name(snapped(self.bounds))}"
+
+
+def _peak_gain(step_h: float) -> float:
+    """Return how far the peak of all hours lies above that of the hours at the steps."""
+    return 1 + PEAK_GAIN_PER_SKIPPED_HOUR * (step_h - 1)
+
+
+def _highest_gusts(gusts: xr.DataArray, steps_h: Sequence[int]) -> xr.DataArray:
+    """Return each whole step's highest gust. Unreported hours get the higher of their neighbours', and the gain."""
+    is_of_last_hour = xr.DataArray(np.array(steps_h) <= LAST_HOURLY_STEP_H, dims="time")
+    estimated = np.fmax(gusts, gusts.shift(time=1)) * _peak_gain(STEPS_H[1])
+    return gusts.where(~is_of_last_hour, estimated)
