@@ -9,9 +9,10 @@ import requests
 
 from fire_ops.bulletin import archive
 from fire_ops.bulletin.messages import Message
-from fire_ops.bulletin.news import Alert, Told, alerts_of, once
+from fire_ops.bulletin.news import alerts_of
 from fire_ops.bulletin.outbox import Outbox, deliver
 from fire_ops.bulletin.situation import Situation, overdue_at
+from fire_ops.bulletin.topics import Alert, Told, once
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fire_ops.bulletin import phrases
+from fire_ops.bulletin import fire_phrases, phrases
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.phrases import at_least, chance, extent, kilometres, line_name, span_place
-from fire_ops.bulletin.situation import Situation, fire_reach_m
+from fire_ops.bulletin.situation import Situation
 from fire_ops.bulletin.summary import fire_data
 from fire_ops.lines.ranking import KM_COLUMNS, in_state
+from fire_ops.products.threats import listed_within_m
 from fire_ops.schema.classes import HIGH, LOW, MODERATE, UNKNOWN
 
 
@@ -124,18 +125,15 @@ def _wind_rule(situation: Situation, spans: pd.DataFrame) -> Card:
 
 
 def _active_fires(situation: Situation, spans: pd.DataFrame) -> Card:
-    near, within_km = situation.near_lines, fire_reach_m(situation.region) / 1000
+    near, within_km = situation.burning.lines, listed_within_m(situation.region) / 1000
     notes = [*([Message("card.fires_unknown")] if situation.fire_fault else []), fire_data(situation)]
     if unsure := situation.unsure_near_lines:
         notes.insert(0, Message("card.unsure", n=unsure))
-    if near is None or (near.empty and situation.fire_fault):
+    if near.empty and situation.fire_fault:
         return Card("fires", Message("word.unknown"), notes)
     if near.empty:
         return Card("fires", Message("card.no_fire", km=within_km), [*notes, Message("card.unseen")])
-    count = near["fire"].nunique()
-    nearest = [
-        phrases.fire_near_line(fire, spans.iloc[fire["span"]])
-        for _, fire in near.drop_duplicates("fire").head(2).iterrows()
-    ]
+    count = near["incident"].nunique()
+    nearest = [fire_phrases.threat(fire) for _, fire in near.drop_duplicates("incident").head(2).iterrows()]
     lead = Message("card.one_fire" if count == 1 else "card.several_fires", n=count, km=within_km)
     return Card("fires", lead, [*nearest, *notes], int(near["span"].iloc[0]))

@@ -9,8 +9,10 @@ from typing import NamedTuple
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.phrases import extent
 from fire_ops.bulletin.situation import NO_MAPS, Situation
+from fire_ops.products.threats import Burning
 from fire_ops.schema.days import DAY, describe
 
+NO_FIRES = "no_fires"
 NOTABLE_UNMAPPED_SHARE = 0.01
 """A coarse coastline always leaves a few cells unknown."""
 SHOWN_LINE_WARNINGS, WARNING_CHARACTERS = 3, 300
@@ -30,6 +32,17 @@ class Fault(NamedTuple):
 def faults_of(situation: Situation) -> list[Fault]:
     """Return the bulletin's warnings, in the order in which it shows them."""
     return [*_of_days(situation), *_of_weather(situation), *_of_lines(situation), *_of_sources(situation)]
+
+
+def fire_faults(burning: Burning) -> Iterator[Fault]:
+    """Yield why fires, or the lines that they threaten, may be missing."""
+    if burning.source_fault:
+        # An agency's archive that is said to have ended was never going to show today's fires.
+        source, day = burning.region.fires, burning.at.astimezone(burning.region.timezone).date()
+        ended = source.source == "records" and (source.last_day or date.max) < day - DAY
+        yield Fault(NO_FIRES, Message("alarm.no_fires", text=burning.source_fault), not ended)
+    if burning.threat_fault:
+        yield Fault("no_threats", Message("alarm.no_threats", text=burning.threat_fault), True)
 
 
 def _of_days(situation: Situation) -> Iterator[Fault]:
@@ -84,10 +97,7 @@ def _of_lines(situation: Situation) -> Iterator[Fault]:
 
 def _of_sources(situation: Situation) -> Iterator[Fault]:
     region, today = situation.region, situation.today
-    if situation.fire_fault:
-        # An agency's archive that is said to have ended was never going to show today's fires.
-        ended = region.fires.source == "records" and (region.fires.last_day or date.max) < today.day - DAY
-        yield Fault("no_fires", Message("alarm.no_fires", text=situation.fire_fault), not ended)
+    yield from fire_faults(situation.burning)
     if region.lightning and today.has_model and "lift" not in today.cells:
         yield Fault("no_lightning", Message("alarm.no_lightning"))
     for product, texts in situation.notices.items():

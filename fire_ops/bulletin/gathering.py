@@ -9,22 +9,24 @@ import pandas as pd
 import shapely
 
 from fire_ops.bulletin.archive import latest_day
-from fire_ops.bulletin.reasons import explain_chances, explain_line_risks
-from fire_ops.bulletin.situation import NO_MAPS, DayRisk, Situation, fire_reach_m
+from fire_ops.bulletin.patrols import patrols_of
+from fire_ops.bulletin.reasons import explain_chances, explain_line_risks, explain_places
+from fire_ops.bulletin.situation import NO_MAPS, DayRisk, Situation
 from fire_ops.errors import FireOpsError, going_on
-from fire_ops.features.cells import MAX_SHARE_WITHOUT_WEATHER, Regridder
+from fire_ops.features.cells import MAX_SHARE_WITHOUT_WEATHER
 from fire_ops.features.plausibility import Doubt
-from fire_ops.lines.fires import believed, fires_near_lines
 from fire_ops.lines.risk import LEARNED, PEAKS, fire_weather_class, span_risk
 from fire_ops.products.catalog import Pipeline
+from fire_ops.products.hours import forecast_steps
 from fire_ops.products.outlook import Outlook, unbroken
 from fire_ops.products.periods import SPIN_UP_DAYS, look_back, nightly_days
 from fire_ops.products.places import Places
+from fire_ops.products.threats import burning_at
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY, between
 from fire_ops.schema.variables import WEATHER
+from fire_ops.spread.incidents import LOOK_BACK
 
-OLDEST_FIRE = 7 * DAY
 HOLES_FELT = 10 * DAY
 
 
@@ -79,20 +81,11 @@ class _Gathering:
             spans = pipeline.line_spans.projected.join(places.locate(pipeline.line_spans.projected))
         unmapped, unmapped_spans = self._unmapped(days)
 
-        fires = near_lines = known_until = None
-        fire_faults, unsure_near_lines, fires_since = list[str](), 0, self._fires_since()
-        with going_on(fire_faults.append):
-            active = pipeline.detections.active(issued_at, fires_since, replay=self.replay)
-            fire_faults += [active.fault] if active.fault else []
-            (fires, unsure), known_until = self._as_seen(active.fires), active.known_until
-            if spans is not None:
-                wind_from_deg = self._wind_from_deg(source, days[0].day)
-                near_lines = fires_near_lines(fires, spans, grid, wind_from_deg, fire_reach_m(self.region))
-                left_out = fires_near_lines(unsure, spans, grid, wind_from_deg, fire_reach_m(self.region))
-                unsure_near_lines = left_out["fire"].nunique()
+        fires_since = self._fires_since()
+        burning = burning_at(pipeline, issued_at, self.replay, fires_since, places=places)
         with self._part("models"):
             self.notices |= {"models": list(said)} if (said := pipeline.registry.notices) else {}
-        return Situation(
+        situation = Situation(
             region=self.region,
             grid=grid,
             outline=pipeline.region_grid.outline.to_crs(grid.crs),
@@ -113,14 +106,16 @@ class _Gathering:
             districts=places.districts,
             cell_districts=places.district_of(shapely.points(*grid.centres_m)),
             towns=places.towns,
-            fires=fires,
-            fires_known_until=known_until,
-            fire_fault=" ".join(fire_faults) or None,
-            near_lines=near_lines,
-            unsure_near_lines=unsure_near_lines,
+            burning=burning,
             fires_since=fires_since,
             vanished=self.vanished,
         )
+        for risk in days if self.has_lines else []:
+            with self._part("hours"):
+                risk.steps = forecast_steps(source.weather, risk.day)
+        with self._part("drivers"):
+            explain_places(pipeline, source, days, patrols_of(situation))
+        return situation
 
     def _part(self, name: str) -> AbstractContextManager[None]:
         return going_on(lambda cause: self.notices.setdefault(name, []).append(cause))
@@ -248,23 +243,4 @@ class _Gathering:
         if not self.replay:
             with self._part("bulletin"):
                 last = latest_day(self.pipeline.store)
-        return max(min(last or yesterday, yesterday), self.issue_day - OLDEST_FIRE)
-
-    def _as_seen(self, fires: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return the fires and the unsure detections, with `seen`: the local time, or only the day of a record."""
-        if "time_utc" not in fires:
-            fires = fires.assign(seen=fires["date"])
-            return fires, fires[:0]
-        fires = fires.assign(seen=fires["time_utc"] + pd.Timedelta(hours=self.region.utc_offset_hours))
-        counts = believed(fires, self.pipeline.grid, self.region.bulletin.min_fire_confidence_pct)
-        return fires[counts], fires[~counts]
-
-    def _wind_from_deg(self, source: Pipeline, day: date) -> np.ndarray:
-        """A fire is told of even if the wind is unknown, whose fault has its own warning."""
-        grid = self.pipeline.grid
-        if day == self.issue_day:  # an older day's wind says nothing
-            with going_on(lambda _: None):
-                field = source.weather.read([day]).isel(time=0).get("wind_from_deg")
-                if field is not None and field.notnull().any():
-                    return Regridder(grid, field.notnull())({"wind_from_deg": field.values})["wind_from_deg"]
-        return np.full(grid.size, np.nan)
+        return max(min(last or yesterday, yesterday), self.issue_day - LOOK_BACK + DAY)

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from fire_ops import home
 from fire_ops.bulletin.messages import Message
-from fire_ops.bulletin.news import Alert, Told
+from fire_ops.bulletin.topics import Alert, Told
 from fire_ops.config import Region
 from fire_ops.store import Store, fingerprint
 

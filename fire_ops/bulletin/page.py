@@ -1,6 +1,6 @@
 """The bulletin: one self-contained page in all languages. Its words need no script, its map and tables do."""
 
-from fire_ops.bulletin import summary
+from fire_ops.bulletin import fire_phrases, summary
 from fire_ops.bulletin.cards import cards
 from fire_ops.bulletin.credits import attribution
 from fire_ops.bulletin.faults import faults_of
@@ -18,10 +18,7 @@ LISTED_FIRES = 40
 
 def render(situation: Situation) -> str:
     """Return the bulletin's HTML."""
-    fires = []
-    if situation.near_lines is not None and situation.spans is not None:
-        nearest = situation.near_lines.head(LISTED_FIRES)
-        fires = [(fire, situation.spans.iloc[fire["span"]]) for _, fire in nearest.iterrows()]
+    fires = [line for _, line in situation.burning.lines.head(LISTED_FIRES).iterrows()]
     return fill(
         "bulletin.html",
         situation.region,
@@ -32,6 +29,7 @@ def render(situation: Situation) -> str:
         attribution=attribution(situation.region, situation.issue_day.year),
         faults=faults_of(situation),
         fires=fires,
+        fire_phrases=fire_phrases,
         due=overdue_at(situation.region, situation.issue_day),
         data=page_data(situation),
     )

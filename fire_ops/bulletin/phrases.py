@@ -6,7 +6,6 @@ import pandas as pd
 from fire_ops.bulletin.messages import Message
 from fire_ops.config import Region
 from fire_ops.lines.drivers import Driver
-from fire_ops.lines.fires import AT_THE_LINE_M
 from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.readers.lines.assets import cut
 from fire_ops.store import Provenance
@@ -119,30 +118,6 @@ def reason(driver: Driver, of: str = "odds") -> Message:
         shown = "" if value is None else f" {value:.3g}"
         words = driver.theme.replace("_", " ").capitalize() + shown
     return Message(f"line.raises_{of}", words=words, factor=driver.odds_factor)
-
-
-def wind_side(fire: pd.Series) -> Message:
-    """Say how the wind stands between a fire and its line."""
-    if fire["distance_m"] < AT_THE_LINE_M:
-        return Message("fire.at_line")
-    return Message({1: "fire.downwind", 0: "fire.not_downwind"}.get(fire["downwind"], "fire.wind_unknown"))
-
-
-def last_seen(fire: pd.Series) -> object:
-    """Return when a fire was last seen, or only the day for an agency's record."""
-    return fire["last_seen"].to_pydatetime() if "time_utc" in fire else fire["last_seen"].date()
-
-
-def fire_near_line(fire: pd.Series, span: pd.Series) -> Message:
-    """Describe a fire by its nearest span."""
-    return Message(
-        "fire.near",
-        distance=fire["distance_m"] / 1000,
-        line=line_name(span),
-        place=span_place(span),
-        seen=last_seen(fire),
-        side=wind_side(fire),
-    )
 
 
 def label(region: Region, stored: str) -> Message | str:

@@ -7,13 +7,14 @@ from functools import cached_property
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from fire_ops.config import Region
 from fire_ops.features.grid import Grid
 from fire_ops.features.plausibility import Doubt
 from fire_ops.lines.drivers import Driver
-from fire_ops.lines.fires import severity
 from fire_ops.lines.ranking import assessed_m, rank_lines, span_chance_per_km, weighted_risk
+from fire_ops.products.threats import Burning
 from fire_ops.schema.classes import DANGER, FIRE_WEATHER, NOT_ASSESSED, UNKNOWN, Level
 from fire_ops.schema.days import DAY, between
 from fire_ops.store import Provenance
@@ -35,6 +36,8 @@ class DayRisk:
     """By position in `spans`, for the worst spans of the top lines."""
     risk_drivers: dict[int, list[Driver]] = field(default_factory=dict)
     """The same for the learned risk of starting a fire."""
+    steps: xr.Dataset | None = None
+    """The forecast's gusts and humidity within the day."""
 
     @property
     def has_model(self) -> bool:
@@ -112,15 +115,9 @@ class Situation:
     districts: gpd.GeoDataFrame
     cell_districts: np.ndarray
     towns: gpd.GeoDataFrame
-    fires: pd.DataFrame | None
-    """None if the source could not be asked."""
-    fires_known_until: datetime | None
-    fire_fault: str | None
-    """Why there may be fires beyond those that satellites always miss."""
-    near_lines: pd.DataFrame | None
-    unsure_near_lines: int
-    """The places near a line with a detection too unsure to count as a fire."""
+    burning: Burning
     fires_since: date
+    """Fires from this day on are shown, even those that are too old to count as burning."""
     vanished: pd.DataFrame
     """The spans that lately left the line files."""
 
@@ -129,14 +126,21 @@ class Situation:
         return self.days[0]
 
     @property
-    def threats(self) -> pd.DataFrame | None:
-        """The rows of `near_lines` that are near enough for an alert, the gravest first."""
-        if (near := self.near_lines) is None:
-            return None
-        near = near[near["distance_m"] <= self.region.alerts.fire_distance_m]
-        return near.assign(severity=severity(near)).sort_values(
-            ["severity", "distance_m"], ascending=[False, True]
-        )
+    def fires(self) -> pd.DataFrame | None:
+        """The detections of the incidents, or None if the source could not be asked."""
+        return self.burning.detections if self.burning.is_known else None
+
+    @property
+    def fires_known_until(self) -> datetime | None:
+        return self.burning.known_until
+
+    @property
+    def fire_fault(self) -> str | None:
+        return self.burning.fault
+
+    @property
+    def unsure_near_lines(self) -> int:
+        return self.burning.unsure_near_lines
 
     @property
     def is_stale(self) -> bool:
@@ -170,8 +174,3 @@ class Situation:
 def overdue_at(region: Region, issue_day: date) -> datetime:
     """Return the time by which a newer bulletin should have replaced that of `issue_day`."""
     return region.night_of(issue_day + DAY) + region.bulletin.overdue_after_hours / 24 * DAY
-
-
-def fire_reach_m(region: Region) -> float:
-    """Return how near a line a listed fire is. A fire that raises an alert is always listed."""
-    return max(region.bulletin.fire_distance_m, region.alerts.fire_distance_m)

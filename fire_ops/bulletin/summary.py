@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from fire_ops.bulletin import phrases
+from fire_ops.bulletin import fire_phrases, phrases
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.phrases import at_least, extent, line_name
 from fire_ops.bulletin.situation import Situation
-from fire_ops.lines.fires import AT_THE_LINE
 from fire_ops.lines.ranking import WATCHED, assessed_m, in_state
 from fire_ops.lines.risk import worst_danger
 from fire_ops.schema.classes import UNKNOWN
@@ -16,17 +15,8 @@ NAMED_LINES = 3
 
 def headline(situation: Situation) -> Message:
     """Name the gravest fire that threatens a line, and then the worst danger."""
-    danger, threats = _danger(situation), situation.threats
-    if threats is None or threats.empty or situation.spans is None:
-        return danger
-    fire = threats.iloc[0]
-    return Message(
-        "headline.fire_at_line" if fire["severity"] == AT_THE_LINE else "headline.fire_near_line",
-        line=line_name(situation.spans.iloc[fire["span"]]),
-        distance=fire["distance_m"] / 1000,
-        side=phrases.wind_side(fire),
-        danger=danger,
-    )
+    danger, fire = _danger(situation), fire_phrases.headline(situation.burning)
+    return Message("threat.before", fire=fire, danger=danger) if fire else danger
 
 
 def always_unknown(situation: Situation) -> Message | None:

@@ -70,6 +70,11 @@ class AlertSettings(Section):
     """What raises an alert."""
 
     days_ahead: int = Field(1, ge=0)
+    reach_chance: float = Field(0.05, gt=0, le=1)
+    """A span is threatened from this chance that fire reaches it within 48 hours."""
     fire_distance_m: float = Field(3000, gt=0, le=50_000)
+    """A fire this near threatens a span whatever the chance."""
+    large_fires: bool = True
+    """Whether a large fire that threatens no line is told of, once."""
     bulletin_url: str | None = None
     """Where readers find the latest bulletin."""

@@ -1,0 +1,140 @@
+"""Which fires are news. The night and the watch both ask here, so neither repeats the other."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from datetime import date
+from functools import reduce
+from typing import NamedTuple
+
+import pandas as pd
+
+from fire_ops.bulletin import fire_phrases, phrases
+from fire_ops.bulletin.messages import Message
+from fire_ops.bulletin.topics import LISTED, NAMED, Alert, Told, line_names
+from fire_ops.lines.spans import EARTH
+from fire_ops.lines.threats import AT_THE_LINE, LIKELY
+from fire_ops.products.threats import Burning
+from fire_ops.spread.incidents import SAME_FIRE_M
+
+REMEMBERED_DAYS = 2
+"""A fire may hide under cloud for a night. After a longer silence, it could be another."""
+LINES_IN_FULL = 6
+"""In one message, shared among its fires."""
+ANYWHERE = ""
+"""Stands for the line in what is remembered of a large fire."""
+
+
+class Sighting(NamedTuple):
+    """How a fire stood to a line on a local day."""
+
+    line_id: str
+    longitude: float
+    latitude: float
+    day: date
+    severity: int
+    incident: str
+
+    @property
+    def key(self) -> str:
+        return json.dumps(self, default=str)
+
+    def covers(self, other: "Sighting", merged: Set[str]) -> bool:
+        """Tell whether a reader who knows this one learns nothing from another of the same line."""
+        return self.severity >= other.severity and (
+            self.incident in {other.incident, *merged}
+            or EARTH.inv(self.longitude, self.latitude, other.longitude, other.latitude)[2] <= SAME_FIRE_M
+        )
+
+
+def fire_alerts(burning: Burning, told: Told) -> list[Alert]:
+    """Return the alerts of threatened lines, and of large fires that threaten none."""
+    found = [_threats(burning, _Memory(burning, told.get("fire", set())))]
+    if burning.region.alerts.large_fires:
+        found.append(_large_fires(burning, _Memory(burning, told.get("large_fire", set()))))
+    return found
+
+
+class _Memory:
+    """What a reader has lately been told of fires."""
+
+    def __init__(self, burning: Burning, keys: Set[str]) -> None:
+        self.day, self.by_line = burning.at.astimezone(burning.region.timezone).date(), defaultdict(list)
+        self.merged = dict(zip(burning.incidents["incident"], burning.incidents["merged"], strict=True))
+        for seen in _sightings(keys):
+            if (self.day - seen.day).days <= REMEMBERED_DAYS:
+                self.by_line[seen.line_id].append(seen)
+        self.keys = {seen.key for sightings in self.by_line.values() for seen in sightings}
+
+    def lacks(self, seen: Sighting) -> bool:
+        return not any(old.covers(seen, self.merged[seen.incident]) for old in self.by_line[seen.line_id])
+
+
+def _sightings(keys: Set[str]) -> Iterator[Sighting]:
+    for key in keys:
+        with suppress(ValueError, TypeError):  # to forget a damaged one only repeats an alert
+            line_id, longitude, latitude, day, severity, *incident = json.loads(key)
+            if (
+                not incident
+            ):  # stored before there were incidents, with the grades near, downwind and at the line
+                severity, incident = AT_THE_LINE if severity == 2 else LIKELY, [""]
+            where = float(longitude), float(latitude)
+            yield Sighting(str(line_id), *where, date.fromisoformat(day), int(severity), str(*incident))
+
+
+def _threats(burning: Burning, memory: _Memory) -> Alert:
+    """Give an item for each fire that is new to a line, or graver for it than the reader knows."""
+    threats, incidents = burning.threats, burning.incidents.set_index("incident")
+    columns = threats[["line_id", "fire_longitude", "fire_latitude", "severity", "incident"]]
+    now = [
+        Sighting(line_id, longitude, latitude, memory.day, severity, incident)
+        for line_id, longitude, latitude, severity, incident in columns.itertuples(index=False)
+    ]
+    threats = threats.assign(is_new=pd.array([memory.lacks(seen) for seen in now], bool))
+    new = threats[threats["is_new"]]
+    ids = list(new["incident"].unique())
+    listed, waiting = ids[:LISTED], set(ids[LISTED:])  # a fire that the message has no room for stays news
+    news = [
+        _item(incidents.loc[each], threats[threats["incident"] == each], burning.assets, len(listed))
+        for each in listed
+    ]
+    return Alert(
+        "fire",
+        news,
+        memory.keys | {seen.key for seen in now if seen.incident not in waiting},
+        line_names(new[new["incident"].isin(waiting)].drop_duplicates("line_id"), NAMED),
+        set(listed),
+        unlisted=len(waiting),
+    )
+
+
+def _item(incident: pd.Series, threats: pd.DataFrame, assets: pd.DataFrame, fires: int) -> Message:
+    """Give a fire with all its circuits: the new or graver ones in full as far as there is room, the rest by name."""
+    new, known, in_full = (
+        threats[threats["is_new"]],
+        threats[~threats["is_new"]],
+        max(LINES_IN_FULL // fires, 1),
+    )
+    lines = [fire_phrases.incident(incident)]
+    for _, line in new[:in_full].iterrows():
+        item = Message("alert.threat", threat=fire_phrases.threat(line))
+        brief = phrases.in_brief(assets.loc[line["span"]])
+        lines.append(Message("span.assets", item=item, assets=brief) if brief else item)
+    for key, rest in (("alert.also_threatened", new[in_full:]), ("alert.still_threatened", known)):
+        lines += [Message(key, names=line_names(rest, NAMED // fires))] if len(rest) else []
+    return reduce(lambda above, below: Message("alert.lines", above=above, below=below), lines)
+
+
+def _large_fires(burning: Burning, memory: _Memory) -> Alert:
+    """One that threatens a line is told of with that line, and is no news when the threat has passed."""
+    news, about, ongoing = list[Message](), set[str](), set(memory.keys)
+    for _, incident in burning.incidents.query("is_large").iterrows():
+        seen = Sighting(
+            ANYWHERE, incident["longitude"], incident["latitude"], memory.day, 0, incident["incident"]
+        )
+        if memory.lacks(seen) and not incident["threatened_lines"]:
+            news.append(fire_phrases.incident(incident))
+            about.add(seen.incident)
+        ongoing.add(seen.key)
+    return Alert("large_fire", news, ongoing, about=about)
