@@ -18,6 +18,7 @@ from fire_ops.features.signs import climate, same_grid, signs
 from fire_ops.products.context import Context
 from fire_ops.products.periods import look_back, normals_days
 from fire_ops.schema.days import between, by_year
+from fire_ops.sources.origin import Origin
 from fire_ops.sources.web import load_notes, save_notes
 from fire_ops.store import Provenance, Record, fingerprint, formats
 
@@ -31,6 +32,18 @@ HARMLESS_SHARE = 0.005
 
 Doubts = dict[date, Doubt]
 
+BRIDGED = Origin("bridged", "forecast", "bridged")
+"""That of a lost day. Like a forecast, it only stands in."""
+LOST = Doubt(
+    "No source has delivered it. Until one does, later days take it for dry, and more severe than the month before.",
+    unknown=True,
+)
+
+
+def is_bridged(record: Record) -> bool:
+    """Tell whether a published day of weather stands in for a lost one."""
+    return record.provenance["source"] == BRIDGED.source
+
 
 def as_provenance(doubt: Doubt | None) -> Provenance:
     """Return what a day's record says of a doubt."""
@@ -38,8 +51,9 @@ def as_provenance(doubt: Doubt | None) -> Provenance:
 
 
 def without_disbelieved(weather: xr.Dataset, doubts: Doubts) -> xr.Dataset:
-    """Make holes of the days that cannot be believed."""
-    false = np.array([day in doubts and doubts[day].unknown for day in weather.indexes["time"].date])
+    """Make holes of the days that cannot be believed. A bridged day keeps what later days take from it."""
+    disbelieved = {day for day, doubt in doubts.items() if doubt.unknown and doubt != LOST}
+    false = np.array([day in disbelieved for day in weather.indexes["time"].date])
     return weather.where(xr.DataArray(~false, dims="time")) if false.any() else weather
 
 
@@ -88,6 +102,7 @@ class Verdicts:
     def _judge(self, records: Mapping[date, Record], one_file: Sequence[date], has_normals: bool) -> Doubts:
         reference_records = self._reference_records() if has_normals else {}
         normal, doubts = self._climate(reference_records) if reference_records else None, Doubts()
+        records = _without_bridges(records)
         for weather in self.weather.as_given(list(records)):
             if normal is not None and same_grid(normal, weather):
                 reference = normal
@@ -101,7 +116,7 @@ class Verdicts:
         return {day: doubt for day, doubt in doubts.items() if day in records}
 
     def _reference_records(self) -> dict[date, Record]:
-        return self.weather.records(normals_days(self.region.dates))
+        return _without_bridges(self.weather.records(normals_days(self.region.dates)))
 
     def _climate(self, records: Mapping[date, Record]) -> xr.Dataset:
         key, path = _key(_digests(records)), self._folder / "climate.nc"
@@ -136,6 +151,11 @@ def every_day(weather: xr.Dataset) -> xr.Dataset:
     """Add the days that are missing between the first and the last, as holes."""
     days = weather.indexes["time"].date
     return weather.reindex(time=np.array(between(days[0], days[-1]), "datetime64[s]"), copy=False)
+
+
+def _without_bridges(records: Mapping[date, Record]) -> dict[date, Record]:
+    """A bridge has values of its neighbours, which would then pass for repeats of it."""
+    return {day: record for day, record in records.items() if not is_bridged(record)}
 
 
 def _digests(records: Mapping[date, Record]) -> list[str]:

@@ -13,6 +13,7 @@ from fire_ops.config.sources import ForecastFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Regridder
 from fire_ops.features.forecast_units import against_earlier
+from fire_ops.features.lost_days import LONGEST_HOLE
 from fire_ops.features.plausibility import Doubt
 from fire_ops.products.base import Daily, Recipe
 from fire_ops.products.catalog import PRODUCTS, Pipeline
@@ -25,7 +26,6 @@ from fire_ops.schema.variables import AXES
 from fire_ops.sources.origin import Origin, Source
 from fire_ops.store import Store
 
-LONGEST_HOLE = 10 * DAY
 RECORD_DAYS, OLDEST_LINK = 60, 3 * DAY
 """A forecast is compared with this many days before it, if the last sound one is this recent."""
 

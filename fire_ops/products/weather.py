@@ -1,6 +1,6 @@
 """Daily weather, on its own grid."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import groupby
@@ -12,13 +12,23 @@ import xarray as xr
 from fire_ops import home
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.errors import FireOpsError
+from fire_ops.features import lost_days
 from fire_ops.features.signs import same_grid
 from fire_ops.products.base import Contents, Daily, Fetched, Recipe
-from fire_ops.products.doubts import NORMALS, Doubts, Verdicts, without_disbelieved
+from fire_ops.products.doubts import (
+    BRIDGED,
+    LOST,
+    NORMALS,
+    Doubts,
+    Verdicts,
+    as_provenance,
+    is_bridged,
+    without_disbelieved,
+)
 from fire_ops.products.files import stamp
 from fire_ops.products.layers import RegionGrid
 from fire_ops.products.origins import remembered
-from fire_ops.schema.days import DAY, between, by_year, describe
+from fire_ops.schema.days import DAY, between, by_year, describe, stretches
 from fire_ops.schema.variables import AXES, VARIABLES
 from fire_ops.sources.opening import open_cems, open_forecast, open_weather
 from fire_ops.sources.origin import Origin, Source
@@ -69,7 +79,10 @@ class Fields(Daily):
 
 
 class Weather(Fields, Fetched):
-    """The region's weather, with forecasts standing in for the days that it has not reached yet."""
+    """The region's weather, with forecasts standing in for the days that it has not reached yet.
+
+    A night bridges a day that neither has, so that the maps go on. Its own weather replaces it on arrival.
+    """
 
     region_grid: RegionGrid
     table = "weather"
@@ -112,7 +125,31 @@ class Weather(Fields, Fetched):
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
         origins, forecast = self._observed(days), self.forecast
-        return origins | forecast.origins(self.ahead(days)) if forecast else origins
+        origins = origins | forecast.origins(self.ahead(days)) if forecast else origins
+        return origins | dict.fromkeys(self._lost(days, origins), BRIDGED)
+
+    def _lost(self, days: Sequence[date], offered: dict[date, Origin]) -> set[date]:
+        """Return the days that are bridged, or that this night bridges. A backfill names a hole instead."""
+        if not (lacking := set(days) - offered.keys()):
+            return set()
+        lost = {day for day, record in self.records(lacking).items() if is_bridged(record)}
+        if issue_day := self.context.issue_day:
+            reach = lost_days.LONGEST_HOLE
+            known = {*offered, *self.records(between(min(lacking) - reach, max(lacking) + reach))}
+            holes = lost_days.short_holes({day for day in known if day <= issue_day})
+            lost |= lacking.intersection(day for hole in holes for day in hole)
+        return lost
+
+    def update(self, days: Sequence[date], force: bool = False) -> list[date]:
+        """A bridge is made from the published days around it, so those come first."""
+        origins = self.origins(days) if self.context.issue_day else {}
+        lost = [day for day in days if origins.get(day) == BRIDGED]
+        made = super().update(sorted(set(days).difference(lost)), force)
+        return sorted(made + super().update(lost, force)) if lost else made
+
+    def _recipe_of(self, origin: Origin) -> Recipe:
+        inputs, about = super()._recipe_of(origin)
+        return Recipe(inputs, about | as_provenance(LOST if origin == BRIDGED else None))
 
     def _observed(self, days: Sequence[date]) -> dict[date, Origin]:
         if not isinstance(files := self.region.weather, WeatherFiles):
@@ -144,11 +181,19 @@ class Weather(Fields, Fetched):
         return recipes
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        ahead = [day for day, recipe in recipes.items() if recipe.provenance["status"] == "forecast"]
-        if observed := [day for day in recipes if day not in ahead]:
+        lost = {day for day, recipe in recipes.items() if recipe.provenance["source"] == BRIDGED.source}
+        unobserved = [day for day, recipe in recipes.items() if recipe.provenance["status"] == "forecast"]
+        if observed := [day for day in recipes if day not in unobserved]:
             yield from files_by_day(self.source.read(observed), recipes)
-        if ahead and self.forecast:
+        if (ahead := [day for day in unobserved if day not in lost]) and self.forecast:
             yield from files_by_day(self._like_the_record(self.forecast.read(ahead)), recipes)
+        for hole in stretches(lost):
+            around = self.records(lost_days.days_around(hole))
+            *older, newest = self.as_given([day for day, record in around.items() if not is_bridged(record)])
+            on_one_grid = [*(on_grid_of(newest, run) for run in older), newest]
+            yield from files_by_day(
+                lost_days.bridge(xr.concat(on_one_grid, "time", data_vars="all"), hole), recipes
+            )
 
     def _like_the_record(self, forecast: xr.Dataset) -> xr.Dataset:
         """Give a forecast the grid and the variables of the weather that the models were trained on."""
@@ -187,7 +232,9 @@ def on_grid_of(other: xr.Dataset, fields: xr.Dataset) -> xr.Dataset:
     return xr.Dataset(regridded).astype(np.float32)
 
 
-def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
+def files_by_day(
+    fields: xr.Dataset, recipes: dict[date, Recipe], declare: Callable = formats.netcdf_like
+) -> Iterator[tuple[date, Contents]]:
     """Write each day of fields on the weather's grid, with the variables that the day has.
 
     A day that has lost a required variable still names those, and all that is derived from them.
@@ -209,7 +256,7 @@ def files_by_day(fields: xr.Dataset, recipes: dict[date, Recipe]) -> Iterator[tu
         time, provenance = formats.on_day(day), recipes[day].provenance
         if (kind := (list(own), provenance)) != last_kind:
             variables = {name: (AXES, values, {"units": units_of(name)}) for name, values in own.items()}
-            write = formats.netcdf_like(xr.Dataset(variables, {"time": time, **axes}), provenance)
+            write = declare(xr.Dataset(variables, {"time": time, **axes}), provenance)
             last_kind = kind
         yield day, {"nc": write({**own, **places, "time": time})}
 
