@@ -16,6 +16,7 @@ from fire_ops.bulletin.patrol_places import Place, Stretch
 from fire_ops.bulletin.patrols import DayPatrols
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.config import Region
+from fire_ops.schema.classes import DANGER, LINE
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 KML_COLOURS = {"threatened": "ff1c1cd7", "listed": "ff008cff"}
@@ -25,7 +26,7 @@ TABLE_TYPES = {
     **{"date": "str", "rank": "int", "place_id": "str", "reason": "str", "where": "str"},
     **{name: "float" if name in ("longitude", "latitude", "town_km") else "str" for name in POSITION},
     **{"length_km": "float", "circuits": "str", "stretches": "str", "why": "str"},
-    **{"chance_per_km": "float", "danger_class": "int", "line_class": "int", "fwi": "float"},
+    **{"chance_per_km": "float", "danger_class": "str", "line_class": "str", "fwi": "float"},
     **{"incident": "str", "reach_chance": "float"},
     **{"hours_start": "str", "hours_end": "str", "gust_max_ms": "float", "humidity_min_pct": "float"},
     **{"span_ids": "str", "notes": "str"},
@@ -51,8 +52,8 @@ def as_record(place: Place, language: str) -> dict[str, Any]:
         "stretches": [_stretch_record(stretch) for stretch in place.stretches],
         "why": [say(reason, language) for reason in place.why()],
         "chance_per_km": _known(place.chance_per_km),
-        "danger_class": place.danger_class,
-        "line_class": place.line_class,
+        "danger_class": DANGER[place.danger_class].name,
+        "line_class": LINE[place.line_class].name,
         "fwi": _known(round(place.fwi, 1)),
         "incident": place.incident_id,
         "reach_chance": _known(place.reach_chance),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from fire_ops.bulletin import phrases
+from fire_ops.bulletin import fire_phrases, phrases
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.positions import position
 from fire_ops.lines.drivers import Driver
@@ -48,7 +48,7 @@ class Stretch:
         return self._point(-1)
 
     def circuit(self) -> Message | str:
-        return phrases.line_name(pd.Series({"name": self.name, "line_id": self.line_id}))
+        return fire_phrases.circuit(pd.Series(vars(self)))
 
     def words(self) -> Message:
         """Name the line, and the stretch's ends along it."""
@@ -159,7 +159,7 @@ class Place:
 
     def _reason(self) -> Message:
         if self.threat is not None:
-            return Message("patrol.threatened", km=self.threat["distance_m"] / 1000)
+            return Message("patrol.threatened", how=fire_phrases.approach(self.threat))
         return Message(f"patrol.{self.reason}", chance=phrases.chance(self.chance_per_km), fwi=self.fwi)
 
 

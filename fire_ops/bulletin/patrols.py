@@ -17,9 +17,8 @@ from fire_ops.lines.hours import Hours, worst_hours
 from fire_ops.lines.patrols import Budget, into_places, worst_first
 from fire_ops.lines.ranking import assessed_m
 from fire_ops.products.patrols import PatrolRule
+from fire_ops.products.threats import Burning
 from fire_ops.schema.days import DAY
-
-NO_THREATS = pd.DataFrame(index=pd.Index([], int))
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class DayPatrols:
     budget: Budget
     unknown_km: float
     """The line that could not be ranked, and so may deserve a place."""
+    may_lack_threats: bool
+    """The fires that burn are unknown, wholly or in part."""
     utc_offset_hours: float
 
     @property
@@ -49,13 +50,15 @@ class DayPatrols:
     def summary(self) -> Message:
         """Say in a sentence what there is to do."""
         if not self.places:
-            return Message("patrol.none_known" if self.unknown_km else "patrol.none")
+            return Message("patrol.none_known" if self.unknown_km or self.may_lack_threats else "patrol.none")
         key = "patrol.one" if len(self.places) == 1 else "patrol.several"
         return Message(key, n=len(self.places), km=phrases.kilometres(self.length_km))
 
     def notes(self) -> list[Message]:
         """Say what the list leaves unknown, how it was chosen, and what its hours are."""
         found = [Message("patrol.unknown", km=phrases.kilometres(self.unknown_km))] if self.unknown_km else []
+        if self.may_lack_threats:
+            found.append(Message("patrol.fires_unknown"))
         score = Message(f"patrol.by_{self.ranked_by}")
         if self.budget_km is None:
             found.append(Message("patrol.by_threshold", score=score, threshold=self.budget.threshold))
@@ -67,48 +70,59 @@ class DayPatrols:
         return found
 
 
-def patrols_of(situation: Situation) -> list[DayPatrols]:
-    """Return a list for each day shown. A fire's threat holds for the day of issue and the next."""
-    if (spans := situation.spans) is None:
-        return []
-    threatened = NO_THREATS
-    return [
-        day_patrols(
-            situation.region, spans, risk, threatened if risk.day <= situation.issue_day + DAY else NO_THREATS
+class Lister:
+    """Makes the lists of any days on one network."""
+
+    def __init__(self, region: Region, spans: gpd.GeoDataFrame) -> None:
+        """Take the projected spans with the columns of `Places.locate`."""
+        self.region, self.spans, self._rules = region, spans, dict[str, PatrolRule]()
+
+    def on_day(self, risk: DayRisk, burning: Burning) -> DayPatrols:
+        """A fire's threat holds for its own day and the next."""
+        assert risk.spans is not None
+        fires_count = risk.day <= burning.at.astimezone(self.region.timezone).date() + DAY
+        threatened = burning.threatened_spans.iloc[: None if fires_count else 0]
+        length_m = assessed_m(risk.spans)
+        rule = self._rule(risk, length_m > 0)
+        risks, budgeted = rule.risks(risk.spans), np.flatnonzero(rule.listed(risk.spans)[0])
+        chosen = pd.unique(np.concatenate([threatened.index, budgeted[worst_first(risks[budgeted])]]))
+        rows = risk.spans.iloc[chosen]
+        rows = rows.join(pd.DataFrame(self.spans.iloc[chosen]).drop(columns=rows.columns, errors="ignore"))
+        drivers, places = risk.risk_drivers if rule.rank_by == "line_fire" else risk.drivers, []
+        for rank, members in enumerate(into_places(*rows[["longitude", "latitude"]].to_numpy().T), 1):
+            own, pin = rows.iloc[members], chosen[members[0]]
+            if pin in threatened.index:
+                reason, threat, why = "threatened", threatened.loc[pin], []
+            else:
+                reason, threat, why = rule.rank_by, None, drivers.get(pin, [])
+            places.append(Place(rank, reason, own, threat, why, _hours(risk.day, risk.steps, own)))
+        unknown_km = float(length_m[np.isnan(risks)].sum() / 1000)
+        may_lack_threats = fires_count and bool(burning.fault or not burning.is_known)
+        return DayPatrols(
+            risk.day,
+            places,
+            rule.rank_by,
+            rule.budget,
+            unknown_km,
+            may_lack_threats,
+            self.region.utc_offset_hours,
         )
-        for risk in situation.days
-    ]
+
+    def _rule(self, risk: DayRisk, assessed: np.ndarray) -> PatrolRule:
+        """Return the region's rule, or on a day without the model that it ranks by, the next best."""
+        settings, next_best = self.region.patrols, "new_fire" if risk.has_model else "fire_weather"
+        rank_by = settings.rank_by if risk.has_learned_risk else next_best
+        if rank_by not in self._rules:
+            self._rules[rank_by] = PatrolRule(settings, self.spans, assessed, rank_by)
+        return self._rules[rank_by]
 
 
-def rule_for(region: Region, risk: DayRisk) -> PatrolRule:
-    """Return the region's rule, or on a day without the model that it ranks by, the next best."""
-    assert risk.spans is not None
-    rank_by = None if risk.has_learned_risk else "new_fire" if risk.has_model else "fire_weather"
-    return PatrolRule(region.patrols, risk.spans, assessed_m(risk.spans) > 0, rank_by)
-
-
-def day_patrols(
-    region: Region, spans: gpd.GeoDataFrame, risk: DayRisk, threatened: pd.DataFrame
-) -> DayPatrols:
-    """Take the spans with their positions in words, and the threatened ones by position, the gravest first."""
-    assert risk.spans is not None
-    rule = rule_for(region, risk)
-    score, [is_listed] = rule.scores(risk.spans), rule.listed(risk.spans)
-    order = worst_first(score)
-    chosen = pd.unique(np.concatenate([threatened.index, order[is_listed[order]]]))
-    rows = risk.spans.iloc[chosen]
-    rows = rows.join(pd.DataFrame(spans.iloc[chosen]).drop(columns=rows.columns, errors="ignore"))
-    drivers = risk.risk_drivers if rule.rank_by == "line_fire" else risk.drivers
-    places = []
-    for rank, members in enumerate(into_places(*rows[["longitude", "latitude"]].to_numpy().T), 1):
-        own, pin = rows.iloc[members], chosen[members[0]]
-        if pin in threatened.index:
-            reason, threat, why = "threatened", threatened.loc[pin], []
-        else:
-            reason, threat, why = rule.rank_by, None, drivers.get(pin, [])
-        places.append(Place(rank, reason, own, threat, why, _hours(risk.day, None, own)))
-    unknown_km = float(assessed_m(risk.spans)[np.isnan(score)].sum() / 1000)
-    return DayPatrols(risk.day, places, rule.rank_by, rule.budget, unknown_km, region.utc_offset_hours)
+def patrols_of(situation: Situation) -> list[DayPatrols]:
+    """Return a list for each day shown."""
+    if situation.spans is None:
+        return []
+    lister = Lister(situation.region, situation.spans)
+    return [lister.on_day(risk, situation.burning) for risk in situation.days]
 
 
 def _hours(day: date, steps: xr.Dataset | None, spans: pd.DataFrame) -> Hours | None:

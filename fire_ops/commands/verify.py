@@ -23,6 +23,9 @@ AUC_COLUMNS = ("auc", "auc_low", "auc_high")
 @click.option("--high-wind-percentile", type=float)
 @click.option("--min-chance", type=SHARE, help="Also score the spans with at least this chance of a fire.")
 @click.option("--top-share", type=SHARE, default=0.05, show_default=True, help="Of all span-days.")
+@click.option("--km-per-day", type=float, help="Score the patrol list with this budget.")
+@click.option("--network-share", type=float, help="Or with this share of the network each day.")
+@click.option("--threshold", type=float, help="Or with all spans from this score.")
 @click.option("--distance-m", type=click.FloatRange(1), help="How near a line a fire counts.")
 @click.option(
     "--out",
@@ -39,6 +42,9 @@ def verify(
     last: date,
     min_chance: float | None,
     top_share: float,
+    km_per_day: float | None,
+    network_share: float | None,
+    threshold: float | None,
     distance_m: float | None,
     out: Path | None,
     line_fires_out: Path | None,
@@ -46,11 +52,12 @@ def verify(
 ) -> None:
     """Score the days FROM to TO against the fires that followed, by lead day.
 
-    Thresholds and the distance default to those of the region file. Nothing is published.
+    Thresholds, the patrols' budget and the distance default to those of the region file. Nothing is published.
     """
     from pydantic import ValidationError
 
     from fire_ops.config.duty import Thresholds
+    from fire_ops.config.patrols import PatrolSettings
     from fire_ops.products import plan
     from fire_ops.products.catalog import Pipeline
     from fire_ops.reports.outputs import require_free
@@ -61,12 +68,16 @@ def verify(
     if line_fires_out and not (region.lines and region.line_fires):
         raise FireOpsError("--line-fires-out needs [lines] and [line_fires] in the region file.")
     chosen = {name: value for name, value in limits.items() if value is not None}
+    budget = {"km_per_day": km_per_day, "network_share": network_share, "threshold": threshold}
+    patrols = region.patrols
     try:
+        if any(value is not None for value in budget.values()):
+            patrols = PatrolSettings.model_validate(patrols.model_dump() | budget)
         thresholds = Thresholds(**region.thresholds.model_dump() | chosen)
     except ValidationError as error:
         problem = error.errors()[0]
         raise FireOpsError(
-            f"Correct the thresholds: {' '.join([*map(str, problem['loc']), problem['msg']])}."
+            f"Correct the options: {' '.join([*map(str, problem['loc']), problem['msg']])}."
         ) from None
     verification = Verification(Pipeline(region), plan.days_of(region, first, last))
 
@@ -75,7 +86,8 @@ def verify(
         click.echo(f"The model was trained on {trained} of these days, so it looks better than it is.")
     _show("Fires in the whole region, by danger class", table := verification.danger())
     if region.lines:
-        choices = Choices(thresholds, distance_m or region.alerts.fire_distance_m, top_share, min_chance)
+        distance_m = distance_m or region.alerts.fire_distance_m
+        choices = Choices(thresholds, distance_m, top_share, min_chance, patrols)
         if trained := verification.days_in_line_training:
             click.echo(
                 f"\nThe learned risk was trained on {trained} of these days, so it looks better than it is."
@@ -83,7 +95,13 @@ def verify(
         if region.line_fires:
             _show("Fires that lines started", started := verification.line_fires(choices))
             _write(started, region.display_name, line_fires_out)
-        _show(f"New fires within {choices.distance_m:g} m of a line", table := verification.lines(choices))
+        scores = verification.lines(choices)
+        _show(f"New fires within {distance_m:g} m of a line", table := scores.table)
+        if scores.threshold:
+            click.echo(
+                f"\nTo patrol {scores.budget.km:,.0f} km on an average day, with more on bad days and less on calm "
+                f"ones, set [patrols] threshold = {scores.threshold:.3g}. Score it on later days than these."
+            )
     _write(table, region.display_name, out)
 
 

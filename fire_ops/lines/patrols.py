@@ -13,6 +13,7 @@ PLACE_RADIUS_M = 10_100
 """On the sphere, with enough to spare that places are 10 km apart on the ellipsoid too."""
 SQUARES_PER_DEGREE = 20
 """A square of this size is too small to hold the pins of two places."""
+SHARED_GROUND_M, SQUARE_M = 3000, 500
 
 
 class Budget(NamedTuple):
@@ -22,15 +23,32 @@ class Budget(NamedTuple):
     threshold: float = 0.0
 
 
+def crowding(shapes: np.ndarray) -> np.ndarray:
+    """Return how many lines share the ground within 3 km of each projected span: 1 for a line alone.
+
+    Line counts less the farther away it is. It is summed by squares, so that short spans cost no more than long.
+    """
+    bounds = shapely.bounds(shapes)
+    middles_m = (bounds[:, :2] + bounds[:, 2:]) / 2
+    squares_m, square = np.unique(
+        np.round(middles_m / SQUARE_M) @ [SQUARE_M, SQUARE_M * 1j], return_inverse=True
+    )
+    line_m = np.bincount(square, np.minimum(shapely.length(shapes), SHARED_GROUND_M))
+    tree = KDTree(np.column_stack([squares_m.real, squares_m.imag]))
+    pairs = tree.sparse_distance_matrix(tree, SHARED_GROUND_M, output_type="ndarray")
+    nearby_m = np.bincount(pairs["i"], line_m[pairs["j"]] * (1 - pairs["v"] / SHARED_GROUND_M))
+    return np.maximum(nearby_m[square] / SHARED_GROUND_M, 1)
+
+
 def listed(score: np.ndarray, length_km: np.ndarray, budgets: Sequence[Budget]) -> list[np.ndarray]:
     """Mark for each budget the spans of highest score that fit in it.
 
-    The worst span is listed even if it is longer than the budget. One whose score is unknown or 0 never is.
+    The worst span is listed by any budget above 0 km. One whose score is unknown or 0 never is.
     """
     order = worst_first(score)
     needed_km = np.empty(len(score))
     needed_km[order] = np.cumsum(length_km[order])
-    needed_km[order[:1]] = 0
+    needed_km[order[:1]] = np.finfo(float).tiny
     return [(needed_km <= budget.km) & (score >= budget.threshold) & (score > 0) for budget in budgets]
 
 

@@ -62,3 +62,25 @@ class Tally:
                 "caught_share": counts["caught"] / counts["fires"],
             }
         )
+
+
+class ScoreCounts:
+    """The kilometres at each score over many days, in a memory that does not grow with them."""
+
+    LOWEST, HIGHEST, STEPS = -20, 20, 1000
+    """The powers of ten that scores lie between, and the steps within each."""
+
+    def __init__(self, length_km: np.ndarray) -> None:
+        self.length_km, self.days = length_km, 0
+        self.km = np.zeros((self.HIGHEST - self.LOWEST) * self.STEPS)
+
+    def add_day(self, score: np.ndarray) -> None:
+        counts = score > 0
+        steps = ((np.log10(score[counts]) - self.LOWEST) * self.STEPS).clip(0, len(self.km) - 1).astype(int)
+        self.km += np.bincount(steps, self.length_km[counts], len(self.km))
+        self.days += 1
+
+    def threshold_for(self, km_per_day: float) -> float | None:
+        """Return the score from which an average day had that many kilometres, if it had that many at all."""
+        enough = np.flatnonzero(np.cumsum(self.km[::-1])[::-1] >= km_per_day * self.days)
+        return float(10 ** (self.LOWEST + enough[-1] / self.STEPS)) if len(enough) else None

@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from fire_ops.config.duty import Thresholds
+from fire_ops.config.patrols import PatrolSettings
 from fire_ops.errors import FireOpsError
 from fire_ops.line_fires.skill import compare
+from fire_ops.lines.patrols import Budget, listed
 from fire_ops.lines.risk import chance_per_km
-from fire_ops.lines.verification import NEW_FIRE_DAYS, Tally, nearest_spans, new_fires
+from fire_ops.lines.verification import NEW_FIRE_DAYS, ScoreCounts, Tally, nearest_spans, new_fires
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.line_models import LearnedRisk
+from fire_ops.products.lines import SPAN_ATTRIBUTES
 from fire_ops.products.outlook import Outlook
+from fire_ops.products.patrols import PatrolRule
 from fire_ops.schema.classes import HIGH, MODERATE, UNKNOWN
 from fire_ops.schema.days import DAY, between, describe
 
@@ -39,11 +43,21 @@ class Choices(NamedTuple):
     distance_m: float
     top_share: float
     min_chance: float | None
+    patrols: PatrolSettings
 
     @property
     def limits(self) -> Thresholds:
         """Both rules are scored, whichever of them is the region's class."""
         return self.thresholds.model_copy(update={"line_class": "learned"})
+
+
+class LineScores(NamedTuple):
+    """How each rule did, and what a budget of kilometres comes to as a threshold."""
+
+    table: pd.DataFrame
+    budget: Budget
+    threshold: float | None
+    """The score that listed the budget's kilometres on an average published day."""
 
 
 class Verification:
@@ -97,25 +111,31 @@ class Verification:
             )
         return pd.DataFrame(rows)
 
-    def lines(self, choices: Choices) -> pd.DataFrame:
+    def lines(self, choices: Choices) -> LineScores:
         """Return by lead and rule what was flagged, and the new fires near lines that were caught and missed."""
         spans, fires, tables = self.pipeline.line_spans, new_fires(self.events), []
         nearest = nearest_spans(fires, spans.projected, choices.distance_m)
+        rule, fire_days = PatrolRule.of(self.pipeline, choices.patrols), fires["date"].dt.date.to_numpy()
+        scores = ScoreCounts(rule.length_km)
         for lead in self.by_lead:
             cuts = self._top_cuts(lead, choices)
-            tally = Tally(spans.spans["length_m"].to_numpy() / 1000, spans.overlay.assessed)
+            tally = Tally(rule.length_km, spans.overlay.assessed)
             for source, day in self._each(lead):
                 risk = self._span_risk(source, day, choices)
-                flags = _flags(risk)
+                flags = _lists(rule, risk) | _flags(risk)
                 for column, name in RANKINGS.items():
                     flags[f"top {100 * choices.top_share:g}% by {name}"] = risk[column] >= cuts[column]
                 if choices.min_chance:
                     flags[f"chance from {choices.min_chance:g}"] = (
                         risk["corridor_probability"] >= choices.min_chance
                     )
-                tally.add_day(flags, nearest[(fires["date"].dt.date == day) & (nearest >= 0)])
+                tally.add_day(flags, nearest[(fire_days == day) & (nearest >= 0)])
+                if lead == PUBLISHED:
+                    scores.add_day(rule.scores(risk))
             tables.append(tally.table())
-        return pd.concat(tables, keys=self.by_lead, names=["lead"]).reset_index("lead")
+        table = pd.concat(tables, keys=self.by_lead, names=["lead"]).reset_index("lead")
+        has_threshold = scores.days and not rule.budget.threshold
+        return LineScores(table, rule.budget, scores.threshold_for(rule.budget.km) if has_threshold else None)
 
     def line_fires(self, choices: Choices) -> pd.DataFrame:
         """Return by lead and rule the share of km-days flagged, and of the fires that lines started caught.
@@ -159,6 +179,7 @@ class Verification:
                     self.pipeline.region_grid,
                     self.pipeline.wind_climate,
                 )
+                outlook.line_spans = self.pipeline.line_spans
                 outlook.feature_grid.cell_features = self.pipeline.feature_grid.cell_features
                 yield outlook, day
 
@@ -171,11 +192,16 @@ class Verification:
         return source.line_risk.cells(day, choices.limits, self._learned(source, day))
 
     def _span_risk(self, source: Pipeline, day: date, choices: Choices) -> dict[str, np.ndarray]:
-        lines = self.pipeline.line_spans
-        risk = self.pipeline.line_risk.on_spans(
-            self._cells(source, day, choices), choices.limits, self._learned(source, day)
-        )
-        return risk | {"chance_per_km": chance_per_km(risk["corridor_probability"], lines.spans["length_m"])}
+        """Read the spans as they were published if that was with these thresholds, and else work them out."""
+        product, length_m = source.line_risk, self.pipeline.line_spans.spans["length_m"]
+        record = product.records([day]).get(day)
+        if choices.limits == self.region.thresholds and record and "ignition_model" in record.provenance:
+            spans = product.read(day)
+            risk = {name: spans[name].to_numpy() for name in SPAN_ATTRIBUTES}
+        else:
+            cells, learned = self._cells(source, day, choices), self._learned(source, day)
+            risk = self.pipeline.line_risk.on_spans(cells, choices.limits, learned)
+        return risk | {"chance_per_km": chance_per_km(risk["corridor_probability"], length_m)}
 
     def _top_cuts(self, lead: str, choices: Choices) -> dict[str, float]:
         """Return the value at which each ranking's top share of all span-days begins."""
@@ -189,6 +215,16 @@ class Verification:
             column: float(np.nanquantile(np.concatenate(values), 1 - choices.top_share))
             for column, values in samples.items()
         }
+
+
+def _lists(rule: PatrolRule, risk: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the day's patrol list, and those that two plain rankings would give for as many kilometres."""
+    [patrols] = rule.listed(risk)
+    budget = Budget(rule.length_km[patrols].sum()) if rule.budget.threshold else rule.budget
+    return {"patrol list": patrols} | {
+        f"list by {RANKINGS[column]}": listed(risk[column], rule.length_km, [budget])[0]
+        for column in ("chance_per_km", "fwi")
+    }
 
 
 def _flags(risk: Any) -> dict[str, np.ndarray]:

@@ -1,0 +1,77 @@
+"""The patrol lists of published days, or of an outlook's, as one file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
+from functools import lru_cache, partial
+from pathlib import Path
+
+import geopandas as gpd
+
+from fire_ops.bulletin.patrol_files import as_table, to_gpx, to_kml
+from fire_ops.bulletin.patrols import DayPatrols, Lister
+from fire_ops.bulletin.reasons import explain_places
+from fire_ops.bulletin.situation import DayRisk
+from fire_ops.products.catalog import Pipeline
+from fire_ops.products.hours import forecast_steps
+from fire_ops.products.outlook import Outlook
+from fire_ops.products.places import Places
+from fire_ops.products.threats import Burning, burning_at
+from fire_ops.reports.exports import provenance_of
+from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
+from fire_ops.schema.days import DAY
+
+STAMP = ("status", "model_version", "issued", "replay")
+"""The provenance that every row of a table repeats."""
+
+
+def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[DayPatrols]:
+    """Yield each day's list, with the fires as they are now or, for a past day, as they were at its night."""
+    region, lines, pipeline = source.region, source.line_spans, Pipeline(source.region)
+    lines.settings  # noqa: B018 - refuses a region without lines
+    provenance_of(source, source.fire_risk, days)
+    by_day, places = provenance_of(source, source.line_risk, days), Places.of(region, source.grid)
+    lister = Lister(region, lines.projected.join(places.locate(lines.projected)))
+
+    @lru_cache(1)
+    def burning_on(issue_day: date) -> Burning:
+        is_past = issue_day < region.today()
+        at = region.night_of(issue_day) if is_past else datetime.now(region.timezone)
+        return burning_at(pipeline, at, is_past, issue_day - DAY, places=places)
+
+    for day, provenance in by_day.items():
+        burning = burning_on(source.issue_day if isinstance(source, Outlook) else day)
+        risk = DayRisk(day, provenance, {}, source.line_risk.read(day))
+        risk.steps = forecast_steps(source.weather, day)
+        explain_places(source, source, [risk], [lister.on_day(risk, burning)])
+        yield lister.on_day(risk, burning)
+
+
+def _for_phones(encode: Callable[..., bytes], source: Pipeline, days: Sequence[date], path: Path) -> None:
+    path.write_bytes(encode(source.region, *stored_patrols(source, days)))
+
+
+def _table(source: Pipeline, days: Sequence[date]) -> gpd.GeoDataFrame:
+    table = as_table(stored_patrols(source, days), source.region.bulletin.language)
+    stamps = {str(day): about for day, about in provenance_of(source, source.line_risk, days).items()}
+    columns = {
+        key: [stamps[day][key] for day in table["date"]] for key in STAMP if key in stamps[str(days[0])]
+    }
+    return table.assign(region=source.region.display_name, **columns)
+
+
+def _vectors(source: Pipeline, days: Sequence[date], path: Path) -> None:
+    _table(source, days).to_file(path, layer="patrols")
+
+
+def _csv(source: Pipeline, days: Sequence[date], path: Path) -> None:
+    rows = _table(source, days).drop(columns="geometry")
+    path.write_text(spreadsheet_safe_csv(rows), "utf-8-sig", newline="")  # Excel needs the byte-order mark
+
+
+PATROL_WRITERS: dict[str, Callable[[Pipeline, Sequence[date], Path], None]] = {
+    ".gpx": partial(_for_phones, to_gpx),
+    ".kml": partial(_for_phones, to_kml),
+    ".gpkg": _vectors,
+    ".geojson": _vectors,
+    ".csv": _csv,
+}
