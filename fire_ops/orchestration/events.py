@@ -13,6 +13,7 @@ from typing import Any
 import dagster as dg
 
 from fire_ops.errors import FireOpsError, going_on
+from fire_ops.orchestration.event_log import batched
 from fire_ops.orchestration.graph import Graph
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.plan import Update
@@ -65,12 +66,14 @@ class Reporter:
         """Report those of the days that are published. The last one shows its map."""
         records = self.pipeline.store.records(name, days)
         inputs = self._inputs(self.graph.parents(self.graph.products[name])) if records else {}
-        for day, record in records.items():
-            about = {**record.provenance, "recomputed": day in made}
-            about |= self._preview(name, day) if day == max(records) else {}
-            yield dg.AssetMaterialization(
-                self.graph.keys[name], None, about, str(day), inputs | _own_tags(version_of(record))
-            )
+        last = max(records, default=None)
+        with batched(self.instance):
+            for day, record in records.items():
+                about = {**record.provenance, "recomputed": day in made}
+                about |= self._preview(name, day) if day == last else {}
+                yield dg.AssetMaterialization(
+                    self.graph.keys[name], None, about, str(day), inputs | _own_tags(version_of(record))
+                )
 
     def of_champion(self, kind: str) -> Iterator[dg.AssetMaterialization]:
         """Report the champion, if it is not the one that Dagster knows."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import dagster as dg
 
 from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, is_disk_full
+from fire_ops.garbage import collect_seldom
 from fire_ops.orchestration.graph import Graph, RegionResource
 from fire_ops.orchestration.orphans import claim_until_exit
 
@@ -19,12 +20,17 @@ LOCATION, REPOSITORY = "fire_ops", "__repository__"
 @contextmanager
 def step(context: dg.OpExecutionContext, graph: Graph) -> Iterator[RegionResource]:
     """A user's mistake fails the step in its own words, and an outage of the store or the registry is waited out."""
+    from fire_ops.orchestration.event_log import kept_open  # SQLAlchemy would slow the loading of definitions
+
     run, instance = context.run, context.instance
+    if run.job_code_origin:  # Dagster launched it, in a process of its own
+        collect_seldom()
     claim_until_exit(run.run_id)
     if COMMAND_TAG in run.tags and not run.remote_job_origin:
         _place_in_workspace(run, instance)
     try:
-        yield getattr(context.resources, graph.resource_key)
+        with kept_open(instance):
+            yield getattr(context.resources, graph.resource_key)
     except Exception as raised:
         error = (
             OutageError(DISK_FULL) if is_disk_full(raised) and not isinstance(raised, OutageError) else raised
