@@ -1,6 +1,6 @@
 """From the weather's grid and the static layers to one table of features for the region's cells."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
 
@@ -56,14 +56,11 @@ class CellFeatures:
                 f"longitude and latitude {np.round(grid.bounds_lon_lat, 2).tolist()}."
             )
 
-    def on_day(
-        self, day: date, fields: Columns, cells: np.ndarray | None = None, names: Iterable[str] | None = None
-    ) -> dict[str, np.ndarray]:
-        """Return float32 columns for some cells or all: the static ones, and the fields, or those named."""
-        wanted = fields if names is None else {name: fields[name] for name in names if name in fields}
+    def on_day(self, day: date, fields: Columns, cells: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """Return float32 columns for some cells or all: the static ones and the fields."""
         static = {name: values if cells is None else values[cells] for name, values in self.static.items()}
         day_of_year = np.full_like(static["elevation_m"], day.timetuple().tm_yday)
-        return {**self.regrid(wanted, cells), "day_of_year": day_of_year, **static}
+        return {**self.regrid(fields, cells), "day_of_year": day_of_year, **static}
 
 
 def _bilinear_weights(

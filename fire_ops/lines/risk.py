@@ -1,6 +1,6 @@
 """The paper's wind rule, and how spans take their risks from the cells."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ PEAKS = ("wind_max_ms", "gust_max_ms", "wind_percentile", "fwi")
 """The cell values of which a span takes the highest."""
 LEARNED = ("line_ignition_per_km", "large_fire_chance", "line_risk_per_km")
 """The values that a span takes from its cell of highest risk."""
+CLASSES = ("line_class", "wind_rule_class", "danger_class")
+NUMBERS = ("corridor_probability", *PEAKS, *LEARNED)
 UNKNOWN_FROM_SHARE = 0.1
 """Less may be a coarse coastline, which would turn its lines and districts grey for good."""
 
@@ -42,36 +44,44 @@ class WindRule(NamedTuple):
 
 
 def span_risk(overlay: Overlay, cells: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Carry cell values onto spans: the worst of the cells crossed, and the chance of a fire in the corridor.
+    """Carry cell values onto spans: the worst of the cells crossed, and the chance of a fire in the corridor."""
+    return span_classes(overlay, cells) | span_numbers(overlay, cells)
 
-    A number that `cells` lacks is unknown.
-    """
-    unknown = np.full(overlay.crossed.shape[1], np.nan, np.float32)
-    # Fires spread evenly within a cell, so their rates add up by area.
-    rate = overlay.corridor @ fire_rate(cells.get("probability", unknown))
+
+def span_classes(overlay: Overlay, cells: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return each span's `CLASSES`, by the worst of its cells."""
+    by_wind_rule = cells.get("wind_rule_class", np.full(overlay.crossed.shape[1], UNKNOWN))
     return {
         "line_class": _worst_class(overlay, cells["line_class"]),
-        "wind_rule_class": _worst_class(
-            overlay, cells.get("wind_rule_class", np.full(len(unknown), UNKNOWN))
-        ),
+        "wind_rule_class": _worst_class(overlay, by_wind_rule),
         "danger_class": _span_danger(overlay, cells["danger_class"]),
-        "corridor_probability": np.where(overlay.assessed, -np.expm1(-rate), np.nan).astype(np.float32),
-        **{name: overlay.highest(cells.get(name, unknown)) for name in PEAKS},
-        **learned_on_spans(overlay, {name: cells.get(name, unknown) for name in LEARNED}),
     }
 
 
-def learned_on_spans(overlay: Overlay, cells: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Return the learned numbers of each span's worst cell, so that its risk is still the others' product."""
-    worst = worst_cells(overlay, cells["line_risk_per_km"])
-    return {name: np.append(cells[name], np.float32(np.nan))[worst] for name in LEARNED}
+def span_numbers(
+    overlay: Overlay, cells: Mapping[str, np.ndarray], names: Collection[str] = NUMBERS
+) -> dict[str, np.ndarray]:
+    """Return those of each span's `NUMBERS` that are named. One that `cells` lacks is unknown."""
+    unknown, spans = np.full(overlay.crossed.shape[1], np.nan, np.float32), {}
+    if "corridor_probability" in names:
+        # Fires spread evenly within a cell, so their rates add up by area.
+        rate = overlay.corridor @ fire_rate(cells.get("probability", unknown))
+        spans["corridor_probability"] = np.where(overlay.assessed, -np.expm1(-rate), np.nan).astype(
+            np.float32
+        )
+    spans |= {name: overlay.highest(cells.get(name, unknown)) for name in PEAKS if name in names}
+    if learned := [name for name in LEARNED if name in names]:
+        # All come from one cell, so that a span's risk is still the others' product.
+        worst = worst_cells(overlay, cells.get("line_risk_per_km", unknown))
+        spans |= {name: np.append(cells.get(name, unknown), np.float32(np.nan))[worst] for name in learned}
+    return spans
 
 
 def worst_cells(overlay: Overlay, risk: np.ndarray) -> np.ndarray:
     """Return each span's cell of highest risk, or -1 if it has no cells. An unknown one comes first."""
-    by_risk, ranks = np.argsort(risk), np.empty(len(risk), int)
-    ranks[by_risk] = np.arange(len(risk))
-    return np.append(by_risk, -1)[overlay.reduce(np.maximum, ranks, -1)]
+    # Complex numbers are ordered by their real part first, so the highest carries its cell along.
+    risk_and_cell = np.where(np.isnan(risk), np.inf, risk) + 1j * np.arange(len(risk))
+    return overlay.reduce(np.maximum, risk_and_cell, -1j).imag.astype(int)  # type: ignore[arg-type]
 
 
 def span_class(

@@ -77,5 +77,5 @@ class Graph:
 
     def is_backfill(self, run: dg.DagsterRun) -> bool:
         """Tell whether a run makes the region's products, from a job or from the asset graph's page."""
-        jobs = map(self.named, ("backfill", "features", "refresh"))
+        jobs = map(self.named, ("backfill", "features", "refresh", "start"))
         return run.job_name in jobs or bool(self.selected(run.asset_selection or ()))

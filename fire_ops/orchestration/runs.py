@@ -37,8 +37,8 @@ class _ModelError(FireOpsError):
 class Runner:
     """Runs a region's jobs in this process, and tells their progress through `say`."""
 
-    def __init__(self, region: Region, say: Callable[[str], None]) -> None:
-        self.region, self.say, self.graph = region, say, Graph(region)
+    def __init__(self, region: Region, say: Callable[[str], None], graph: Graph | None = None) -> None:
+        self.region, self.say, self.graph = region, say, graph or Graph(region)
         self.definitions = build_definitions(self.graph)
         self.instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
         fail_orphans(self.instance)

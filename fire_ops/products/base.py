@@ -162,8 +162,10 @@ class Daily(Product):
 
     def stale(self, days: Sequence[date]) -> list[date]:
         """Return the published days that would now be made from something else. Unlike `outdated`, it reads no file."""
-        now = {day: self._fingerprint(recipe) for day, recipe in self.recipes(days).items()}
-        return [day for day, record in self.records(days).items() if record.recipe != now.get(day)]
+        recipes, records = self.recipes(days), self.records(days)
+        return [
+            day for day in records if not (day in recipes and self._is_made_by(records[day], recipes[day]))
+        ]
 
     def classes(self, day: date) -> tuple[Any, dict[int, Level]] | None:
         """Return each cell's class on a published day, and the classes, if the product has a map of them."""
@@ -211,11 +213,14 @@ class Daily(Product):
         for day in set(days) - self.recipes(days).keys() if days else ():
             self.store.withdraw(self.name, day)
 
+    def _is_made_by(self, record: Record, recipe: Recipe) -> bool:
+        return record.recipe == self._fingerprint(recipe)
+
     def _outdated(self, recipes: dict[date, Recipe]) -> dict[date, Recipe]:
         alike = {
             day: record
             for day, record in self.records(recipes).items()
-            if record.recipe == self._fingerprint(recipes[day])
+            if self._is_made_by(record, recipes[day])
         }
         current = alike.keys() - self.store.damaged(self.name, alike)
         return {day: recipe for day, recipe in recipes.items() if day not in current}

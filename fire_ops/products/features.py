@@ -87,7 +87,7 @@ class FeatureGrid(Fields):
         if with_cems := list(self._cems(days)):
             indices = on_grid_of(weather, self.cems_fire_indices.read(with_cems))
             features = features.assign(indices.reindex(time=features["time"]).data_vars)
-        return files_by_day(features, recipes)
+        return files_by_day(features, recipes, formats.compressed_netcdf_like)
 
     def compute(self, weather: xr.Dataset, days: Sequence[date]) -> xr.Dataset:
         from fire_ops.features.daily import daily_features  # xclim takes seconds to import
@@ -97,11 +97,21 @@ class FeatureGrid(Fields):
         _ = self.cell_features  # refuses weather that does not cover the region
         return daily_features(weather, normals, days)
 
+    def fields(self, day: date, names: Collection[str] | None = None) -> dict[str, np.ndarray]:
+        """Return a published day's variables and axes, or those of `names` that it has, which is quicker."""
+        return formats.arrays_from_netcdf(self.store.read(self.name, day, "nc"), names)
+
+    def fields_of(
+        self, days: Sequence[date], names: Collection[str] | None = None
+    ) -> Iterator[tuple[date, dict[str, np.ndarray]]]:
+        for day, content in zip(days, self.store.read_days(self.name, days, "nc"), strict=True):
+            yield day, formats.arrays_from_netcdf(content, names)
+
     def at_cells(
         self, day: date, cells: np.ndarray | None = None, names: Iterable[str] | None = None
     ) -> dict[str, np.ndarray]:
         """Return a published day's features, with the static ones, for some of the region's cells or all."""
-        return self._on_cells(day, self.fields(day), cells, names)
+        return self._on_cells(day, self.fields(day, None if names is None else [*AXES, *names]), cells)
 
     def at_rows(self, points: pd.DataFrame) -> pd.DataFrame:
         """Add the features of each row's `date` and `cell`, reading their days ahead."""
@@ -112,14 +122,10 @@ class FeatureGrid(Fields):
         )
 
     def _on_cells(
-        self,
-        day: date,
-        fields: dict[str, np.ndarray],
-        cells: np.ndarray | None,
-        names: Iterable[str] | None = None,
+        self, day: date, fields: dict[str, np.ndarray], cells: np.ndarray | None
     ) -> dict[str, np.ndarray]:
         self._require_grid_of_normals({axis: fields.pop(axis) for axis in AXES}, day)
-        return self.cell_features.on_day(day, fields, cells, names)
+        return self.cell_features.on_day(day, fields, cells)
 
     @cached_property
     def cell_features(self) -> CellFeatures:

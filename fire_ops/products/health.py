@@ -43,8 +43,8 @@ def newest_day_is_recent(pipeline: Pipeline, _days: Sequence[date]) -> Finding:
 
 def fwi_agrees_with_cems(pipeline: Pipeline, days: Sequence[date]) -> Finding | None:
     """Compare our FWI with CEMS's, if any. A wrong unit changes its level, and a shifted day its rhythm."""
-    means = {}
-    for day, fields in pipeline.feature_grid.fields_of(list(pipeline.feature_grid.records(days))):
+    means, features = {}, pipeline.feature_grid
+    for day, fields in features.fields_of(list(features.records(days)), ("fwi", "cems_fwi")):
         if "cems_fwi" in fields and (both := np.isfinite(fields["fwi"] + fields["cems_fwi"])).any():
             means[day] = fields["fwi"][both].mean(), fields["cems_fwi"][both].mean()
     run = max(stretches(means), key=len, default=[])

@@ -99,7 +99,9 @@ class LightningInputs:
         """Return the published weather of some days and their look-back, with the days' own KBDI."""
         weather = self.weather.read(self.look_back(days))
         middle_c = (weather["temperature_max_c"] + weather["temperature_min_c"]) / 2
-        drought_mm = np.concatenate([fields[DROUGHT] for _, fields in self.feature_grid.fields_of(days)])
+        drought_mm = np.concatenate(
+            [fields[DROUGHT] for _, fields in self.feature_grid.fields_of(days, [DROUGHT])]
+        )
         return weather.assign(
             temperature_mean_c=weather.get("temperature_mean_c", middle_c).fillna(middle_c),
             kbdi_mm=xr.DataArray(drought_mm, {"time": np.array(days, "datetime64[s]")}, AXES),

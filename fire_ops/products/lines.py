@@ -1,7 +1,7 @@
 """The daily risk of each span."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,22 +9,30 @@ from typing import TYPE_CHECKING, Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from fire_ops.config.duty import Thresholds
 from fire_ops.line_fires.voltage import factor_at
-from fire_ops.lines.risk import LEARNED, PEAKS, WindRule, learned_on_spans, span_class, span_risk, worst_cells
+from fire_ops.lines.risk import (
+    PEAKS,
+    WindRule,
+    span_class,
+    span_classes,
+    span_numbers,
+    span_risk,
+    worst_cells,
+)
 from fire_ops.products.base import Contents, Daily, Recipe
 from fire_ops.products.features import FeatureGrid
 from fire_ops.products.layers import RegionGrid
+from fire_ops.products.line_files import Arrays, LineFiles
 from fire_ops.products.line_fire_inputs import LineFireInputs
-from fire_ops.products.line_models import LearnedRisk, LineModels, with_risk
+from fire_ops.products.line_models import LearnedRisk, LineModels
 from fire_ops.products.line_reference import LineRiskReference
 from fire_ops.products.risk import FireRisk
 from fire_ops.products.spans import LineSpans
 from fire_ops.products.wind import WindClimate
 from fire_ops.schema.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
-from fire_ops.store import Provenance, checksum, fingerprint, formats
+from fire_ops.store import Provenance, Record, checksum, fingerprint, formats
 from fire_ops.threads import side_by_side
 
 if TYPE_CHECKING:
@@ -32,7 +40,6 @@ if TYPE_CHECKING:
 
 CLASS_BY = {"learned": "learned risk", "wind_rule": "wind rule"}
 RASTERS = {"line_class": ("class", "Line class"), "wind_rule_class": ("wind_rule", "The paper's wind rule")}
-KEPT_BY_CELL = ("line_ignition_per_km", "large_fire_chance")
 CELL_CLASSES = {code: level for code, level in LINE.items() if code != NOT_ASSESSED}
 
 
@@ -103,8 +110,9 @@ class LineRisk(Daily):
         about = {"line_class_by": CLASS_BY[self.region.thresholds.line_class], **learned.provenance}
         about["classes_and_factors"] = self._learned_setting(about)
         inputs = self.line_risk_reference.digest(), learned.checksums
+        span_ids = fingerprint(self.line_spans.spans["span_id"].tolist())
         return {
-            day: Recipe((rule.inputs, inputs), rule.provenance | about)
+            day: Recipe((rule.inputs, inputs, span_ids), rule.provenance | about)
             for day, rule in self._wind_rule_recipes(days).items()
         }
 
@@ -119,18 +127,17 @@ class LineRisk(Daily):
             super().require_current(others)
 
     def make(self, recipes: dict[date, Recipe]) -> Iterator[tuple[date, Contents]]:
-        return side_by_side(lambda day: (day, self._files(day, recipes[day].provenance)), recipes)
+        files, factors = LineFiles(self.line_spans), self._factors(self.models.champions.provenance)
+        return side_by_side(
+            lambda day: (day, self._files(day, recipes[day].provenance, files, factors)), recipes
+        )
 
     def cells(
         self, day: date, limits: Thresholds, learned: LearnedRisk | None = None
     ) -> dict[str, np.ndarray]:
         """Return what spans take from the cells, for any thresholds. Without `learned`, by the wind rule alone."""
-        features, stored = self.feature_grid, self.feature_grid.fields(day)
-        fields = {
-            name: stored[name][0]
-            for name in (*PEAKS, *(learned.features if learned else ()))
-            if name in stored
-        }
+        features, names = self.feature_grid, {*PEAKS, *(learned.features if learned else ())}
+        fields = {name: values[0] for name, values in features.fields(day, names).items()}
         fields["wind_percentile"] = self.wind_climate.percentile(fields["wind_max_ms"])
         columns = features.cell_features.on_day(day, fields)
         cells = {name: columns[name] for name in PEAKS if name in columns} | self.fire_risk.read(day)
@@ -149,24 +156,36 @@ class LineRisk(Daily):
         if not learned:
             return span_risk(overlay, cells)
         factors = self._factors(learned.provenance)
-        values = _weighed(span_risk(overlay, cells), factors)
-        if limits.line_class == "learned":
-            values["line_class"] = span_class(
-                overlay, cells["line_risk_per_km"], lambda risk: learned.classify(risk * factors, limits)
-            )
-        return values
+        return self._classes(cells, limits, learned, factors) | _weighed(
+            span_numbers(overlay, cells), factors
+        )
 
     def read(self, day: date) -> gpd.GeoDataFrame:
         """Return the present spans with the day's values."""
-        provenance, limits = self._provenance(day), self.region.thresholds
-        if not self._fits(provenance):
-            learned = self.models.named_in(provenance)
-            values = self.on_spans(self.cells(day, limits, learned), limits, learned)
-        else:
-            stored, cells = self._stored(day)
-            values = _weighed(learned_on_spans(self.line_spans.overlay, cells), self._factors(provenance))
-            values |= {"wind_rule_class": stored["line_class"]} | stored
-        return self.line_spans.spans.assign(**{name: values[name] for name in SPAN_ATTRIBUTES})
+        ((_, values),) = self.read_days([day])
+        return self.line_spans.spans.assign(**values)
+
+    def read_days(
+        self, days: Sequence[date], names: Collection[str] = SPAN_ATTRIBUTES
+    ) -> Iterator[tuple[date, Arrays]]:
+        """Yield each day's named values for the present spans, without their table, for loops over years."""
+        records, limits, overlay = self.require(days), self.region.thresholds, self.line_spans.overlay
+        # Years of days share a few settings.
+        by_setting = {_setting_of(record.provenance): record.provenance for record in records.values()}
+        factors = {key: self._factors(each) for key, each in by_setting.items() if self._fits(each)}
+        fitting = {
+            day: record for day, record in records.items() if _setting_of(record.provenance) in factors
+        }
+        stored = LineFiles(self.line_spans).read(self.store, self.name, fitting, names)
+        for day, record in records.items():
+            if day in fitting:
+                values, cells = next(stored)
+                numbers = span_numbers(overlay, cells, set(names).difference(values))
+                values |= _weighed(numbers, factors[_setting_of(record.provenance)])
+            else:
+                learned = self.models.named_in(record.provenance)
+                values = self.on_spans(self.cells(day, limits, learned), limits, learned)
+            yield day, {name: values[name] for name in names}
 
     def classes(self, day: date) -> tuple[np.ndarray, dict[int, Level]]:
         return self.read_cells(day), LINE
@@ -188,7 +207,8 @@ class LineRisk(Daily):
     def worst_cells(self, day: date) -> np.ndarray:
         """Return each span's cell of highest learned risk, or -1 if it has no cells."""
         if self._fits(provenance := self._provenance(day)):
-            _, cells = self._stored(day)
+            files = LineFiles(self.line_spans)
+            ((_, cells),) = files.read(self.store, self.name, self.require([day]), ["line_risk_per_km"])
         else:
             cells = self.cells(day, self.region.thresholds, self.models.named_in(provenance))
         unknown = np.full(self.region_grid.grid.size, np.nan)
@@ -213,38 +233,30 @@ class LineRisk(Daily):
             for day, risk in self.fire_risk.require(days).items()
         }
 
-    def _files(self, day: date, provenance: Provenance) -> Contents:
-        """The learned numbers are kept for each cell with a line, since those are far fewer than the spans."""
+    def _is_made_by(self, record: Record, recipe: Recipe) -> bool:
+        """A day from before the files carried span ids is current whatever the ids are."""
+        without_ids = recipe._replace(inputs=recipe.inputs[:-1])
+        return super()._is_made_by(record, recipe) or super()._is_made_by(record, without_ids)
+
+    def _files(self, day: date, provenance: Provenance, files: LineFiles, factors: np.ndarray) -> Contents:
         grid, limits, learned = self.region_grid.grid, self.region.thresholds, self.models.champions
         cells = self.cells(day, limits, learned)
-        variables = {
-            name: (("time", "span"), values[None], SPAN_ATTRIBUTES[name])
-            for name, values in self.on_spans(cells, limits, learned).items()
-            if name not in LEARNED
-        }
-        for name in KEPT_BY_CELL:
-            variables[name] = (("time", "cell"), cells[name][None, self._crossed], SPAN_ATTRIBUTES[name])
-        files = {
-            "spans.nc": formats.to_netcdf(xr.Dataset(variables, {"time": formats.on_day(day)}), provenance)
-        }
+        contents = files.write(self._classes(cells, limits, learned, factors), cells, provenance)
         for name, (suffix, description) in RASTERS.items():
-            files[f"{suffix}.tif"] = formats.to_geotiff(
+            contents[f"{suffix}.tif"] = formats.to_geotiff(
                 grid, cells[name], description, provenance, CELL_CLASSES
             )
-        return files | {"class.qml": formats.qgis_style(CELL_CLASSES)}
+        return contents | {"class.qml": formats.qgis_style(CELL_CLASSES)}
 
-    def _stored(self, day: date) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-        """Return the stored values of the spans, and the learned ones of the cells."""
-        arrays = formats.arrays_from_netcdf(self.store.read(self.name, day, "spans.nc"))
-        cells = {name: np.full(self.region_grid.grid.size, np.nan, np.float32) for name in KEPT_BY_CELL}
-        for name in cells.keys() & arrays.keys():
-            cells[name][self._crossed] = arrays.pop(name)[0]
-        spans = {name: arrays[name][0] for name in SPAN_ATTRIBUTES if name in arrays}
-        return spans, with_risk(*cells.values())
-
-    @cached_property
-    def _crossed(self) -> np.ndarray:
-        return np.unique(self.line_spans.overlay.crossed.indices)
+    def _classes(
+        self, cells: Arrays, limits: Thresholds, learned: LearnedRisk, factors: np.ndarray
+    ) -> Arrays:
+        classes = span_classes(overlay := self.line_spans.overlay, cells)
+        if limits.line_class == "learned":
+            classes["line_class"] = span_class(
+                overlay, cells["line_risk_per_km"], lambda risk: learned.classify(risk * factors, limits)
+            )
+        return classes
 
     def _factors(self, provenance: Provenance) -> np.ndarray:
         """The user's own voltage factors come before those that the ignition model learned."""
@@ -277,5 +289,10 @@ def _is_learned(provenance: Provenance) -> bool:
     return "line_class_by" in provenance
 
 
+def _setting_of(provenance: Provenance) -> tuple[object, ...]:
+    return tuple(map(provenance.get, ("spans_and_rule", "classes_and_factors", "voltage_factors")))
+
+
 def _weighed(spans: dict[str, np.ndarray], factors: np.ndarray) -> dict[str, np.ndarray]:
-    return spans | {name: spans[name] * factors for name in ("line_ignition_per_km", "line_risk_per_km")}
+    per_km = spans.keys() & {"line_ignition_per_km", "line_risk_per_km"}
+    return spans | {name: spans[name] * factors for name in per_km}

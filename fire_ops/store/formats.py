@@ -3,7 +3,7 @@
 import io
 import json
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -19,10 +19,11 @@ from scipy.io import netcdf_file
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.schema.classes import UNKNOWN, Level
-from fire_ops.store import Provenance
+from fire_ops.store import Provenance, compressed
 
 OUTSIDE = 255
 """The nodata value of class rasters: not Unknown, but no part of the region."""
+COMPRESSED_FROM_BYTES = 100_000
 _TIME = np.dtype(np.int32), {"units": "days since 1970-01-01", "long_name": "local day"}
 _LAYOUTS = deque[tuple[bytes, np.dtype]](maxlen=16)
 """The headers of recent NetCDF files, and what follows each. Most days share one, and parsing it is slow."""
@@ -41,7 +42,7 @@ def netcdf_like(dataset: xr.Dataset, provenance: Provenance) -> Callable[[Mappin
     for name, variable in dataset.variables.items():
         kind, attributes = _TIME if name == "time" else (variable.dtype, variable.attrs)
         _set_attributes(file.createVariable(name, kind, variable.dims), attributes)
-    _set_attributes(file, {"Conventions": "CF-1.8", **dataset.attrs, **provenance})
+    _set_attributes(file, _attributes(dataset, provenance))
 
     def write(arrays: Mapping[Any, np.ndarray]) -> bytes:
         for name, stored in file.variables.items():
@@ -52,6 +53,22 @@ def netcdf_like(dataset: xr.Dataset, provenance: Provenance) -> Callable[[Mappin
     return write
 
 
+def compressed_netcdf_like(
+    dataset: xr.Dataset, provenance: Provenance
+) -> Callable[[Mapping[Any, np.ndarray]], bytes]:
+    """Like `netcdf_like`, as compressed NetCDF-4 if the file is large enough to gain by that."""
+    if dataset.nbytes < COMPRESSED_FROM_BYTES:
+        return netcdf_like(dataset, provenance)
+    kind, about = _TIME
+    numbered = dataset.assign_coords(time=("time", np.zeros(dataset.sizes["time"], kind), about))
+    write = compressed.declare(numbered, _attributes(dataset, provenance))
+    return lambda arrays: write({**arrays, "time": arrays["time"].astype("datetime64[D]")})
+
+
+def _attributes(dataset: xr.Dataset, provenance: Provenance) -> dict[Any, Any]:
+    return {"Conventions": "CF-1.8", **dataset.attrs, **provenance}
+
+
 def _set_attributes(target: Any, attributes: Mapping[Any, Any]) -> None:
     for name, value in attributes.items():
         exact = np.float64(value) if isinstance(value, float) else value  # or SciPy stores 32 bits
@@ -59,13 +76,19 @@ def _set_attributes(target: Any, attributes: Mapping[Any, Any]) -> None:
 
 
 def from_netcdf(content: bytes) -> xr.Dataset:
-    """Read a stored NetCDF file with its coordinates and attributes."""
+    """Read a stored classic NetCDF file with its coordinates and attributes."""
     return xr.load_dataset(io.BytesIO(content), engine="scipy")
 
 
-def arrays_from_netcdf(content: bytes) -> dict[str, np.ndarray]:
-    """Read values alone, for loops over many days."""
-    return {name: view.astype(view.dtype.newbyteorder("=")) for name, view in _views(content).items()}
+def arrays_from_netcdf(content: bytes, names: Collection[str] | None = None) -> dict[str, np.ndarray]:
+    """Read values alone, for loops over many days: all, or those of `names` that the file has."""
+    if content.startswith(compressed.SIGNATURE):
+        return compressed.arrays(content, names)
+    return {
+        name: view.astype(view.dtype.newbyteorder("="))
+        for name, view in _views(content).items()
+        if names is None or name in names
+    }
 
 
 def _views(content: bytes) -> dict[str, np.ndarray]:
@@ -80,6 +103,29 @@ def _views(content: bytes) -> dict[str, np.ndarray]:
         _LAYOUTS.appendleft((content[: starts[0]], layout))
     record = np.frombuffer(content, layout, count=1).reshape(())
     return {name: record[name] for name in layout.names or ()}
+
+
+def to_parquet(columns: Mapping[str, Any], provenance: Provenance) -> bytes:
+    """Write columns of text and numbers that carry their provenance, each kind in the encoding that suits it."""
+    table = pa.table(columns, metadata={"PANDAS_ATTRS": json.dumps(provenance)})
+    codes = [field.name for field in table.schema if field.type == pa.int8()]
+    encodings = {field.name: _encoding(field.type) for field in table.schema if field.name not in codes}
+    pq.write_table(
+        table, buffer := io.BytesIO(), compression="zstd", use_dictionary=codes, column_encoding=encodings
+    )
+    return buffer.getvalue()
+
+
+def _encoding(kind: pa.DataType) -> str:
+    if pa.types.is_floating(kind):
+        return "BYTE_STREAM_SPLIT"
+    return "DELTA_BINARY_PACKED" if pa.types.is_integer(kind) else "DELTA_BYTE_ARRAY"
+
+
+def arrays_from_parquet(content: bytes, names: Sequence[str]) -> dict[str, np.ndarray]:
+    """Read those of some columns that a file has. An empty number is NaN."""
+    table = pq.ParquetFile(pa.BufferReader(content)).read(names, use_threads=False)
+    return {name: table[name].to_numpy().copy() for name in table.column_names}
 
 
 def to_geoparquet(frame: gpd.GeoDataFrame, provenance: Provenance) -> bytes:
@@ -148,11 +194,11 @@ def from_geotiff(grid: Grid, content: bytes) -> np.ndarray:
         return raster.read(1)[grid.inside]
 
 
-def qgis_style(levels: Mapping[int, Level], breaks: Sequence[float] = ()) -> bytes:
+def qgis_style(levels: Mapping[int, Level], breaks: Sequence[float] = (), highest: float = 1.0) -> bytes:
     """Write the style that QGIS loads with a raster of the same name: for codes, or for values by class breaks."""
     if breaks:
         known = [level for code, level in levels.items() if code != UNKNOWN]
-        tops = reversed(list(zip([1.0, *breaks], known, strict=True)))
+        tops = reversed(list(zip([highest, *breaks], known, strict=True)))
         items = "".join(
             f'<item value="{top!r}" label="{v.name}" color="{v.colour}" alpha="255"/>' for top, v in tops
         )

@@ -102,12 +102,14 @@ class Store(Storage):
         with self._drafts(contents | last) as drafts, self._replacing(product):
             self.withdraw(product, day)
             self._put_in_place(drafts)
+            for suffix in old.checksums.keys() - checksums.keys():  # or it would pass for part of the new day
+                self.remove(self.path(product, day, suffix))
 
     def publish_days(
         self, product: str, days: Iterable[tuple[date, Mapping[str, bytes], str, Provenance]]
     ) -> None:
-        """Publish days as they are made, a few of them side by side on an object store."""
-        list(in_threads(lambda day: self.publish(product, *day), days, min(self.at_once, DAYS_IN_FLIGHT)))
+        """Publish days as they are made, a few side by side, since each mostly waits for the disk or the network."""
+        list(in_threads(lambda day: self.publish(product, *day), days, DAYS_IN_FLIGHT))
 
     def withdraw(self, product: str, day: date | None) -> None:
         self.remove(self.path(product, day, "json"))

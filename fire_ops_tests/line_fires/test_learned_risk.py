@@ -9,12 +9,12 @@ import xarray as xr
 
 import fire_ops as package
 from fire_ops.config import load_region, region_path
-from fire_ops.lines.risk import LEARNED, span_risk
+from fire_ops.lines.risk import CLASSES, LEARNED, span_risk
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.lines import CELL_CLASSES
+from fire_ops.products.lines import CELL_CLASSES, SPAN_ATTRIBUTES
 from fire_ops.schema.classes import DANGER, HIGH, LINE, LOW
 from fire_ops.schema.days import DAY, between
-from fire_ops.store import formats
+from fire_ops.store import fingerprint, formats
 from fire_ops.training import ignition, review, size
 from fire_ops.upkeep.doctor import Doctor, Note
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
@@ -116,6 +116,46 @@ def test_a_day_with_the_wind_rule_alone_exports_until_it_is_made_again(island, t
     assert product.made_by(TODAY) == {"line_class_by": "wind rule"}
     assert pipeline.line_risk_reference.update()
     assert product.update([TODAY]) == [TODAY]
+
+
+def test_a_stored_day_names_its_spans_and_reads_as_it_was_computed(island):
+    product, days = Pipeline(island).line_risk, [TODAY - DAY, TODAY]
+    product.update(days, force=True)
+    limits, learned = island.thresholds, product.models.champions
+
+    for day, values in product.read_days(days):
+        np.testing.assert_equal(
+            values, product.on_spans(product.cells(day, limits, learned), limits, learned)
+        )
+    for name in SPAN_ATTRIBUTES:
+        np.testing.assert_equal(dict(product.read_days([TODAY], [name])), {TODAY: {name: values[name]}})
+    table = pd.read_parquet(product.store.path(product.name, TODAY, "spans.parquet"))
+    pd.testing.assert_frame_equal(table, pd.DataFrame(product.read(TODAY)[["span_id", *CLASSES]]))
+    assert table.attrs == product.require([TODAY])[TODAY].provenance
+
+
+def test_other_span_ids_outdate_a_day_unless_it_was_stored_without_them(island):
+    product = Pipeline(island).line_risk
+    product.update([TODAY - DAY], force=True)
+    recipe, before = product.recipes([TODAY])[TODAY], product.read(TODAY)
+    cells = product.cells(TODAY, island.thresholds, product.models.champions)
+    crossed = np.unique(product.line_spans.overlay.crossed.indices)
+    kept = {
+        name: (("time", "span"), before[name].to_numpy()[None]) for name in SPAN_ATTRIBUTES.keys() - LEARNED
+    }
+    kept |= {name: (("time", "cell"), cells[name][None, crossed]) for name in LEARNED[:2]}
+    files = {"spans.nc": formats.to_netcdf(xr.Dataset(kept), recipe.provenance)}
+    without_ids = fingerprint(product.method, recipe.inputs[:2], recipe.provenance)
+    product.store.publish(product.name, TODAY, files, without_ids, recipe.provenance)
+    pd.testing.assert_frame_equal(product.read(TODAY), before)
+    days = [TODAY - DAY, TODAY]
+    assert product.outdated(days) == []
+
+    product.line_spans.spans["span_id"] += "a"
+
+    assert product.outdated(days) == product.stale(days) == [TODAY - DAY]
+    product.update(days, force=True)
+    assert not product.store.exists(product.store.path(product.name, TODAY, "spans.nc"))
 
 
 def write_records(pipeline, folder):

@@ -1,12 +1,14 @@
 """Each fast path gives what the plain one does."""
 
 import io
+import time
 from datetime import date
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,6 +44,36 @@ def test_a_file_declared_once_gives_each_day_its_own_bytes_and_reads_as_in_xarra
         np.testing.assert_equal(
             formats.arrays_from_netcdf(content), {name: v.values for name, v in expected.variables.items()}
         )
+
+
+def test_a_large_day_is_compressed_and_reads_the_same_in_xarray_and_gdal(tmp_path):
+    values = np.random.default_rng(0).random((3, 1, 90, 120), np.float32)
+    values[..., 60:] = np.nan
+    axes = {
+        "time": formats.on_day(date(2021, 8, 14)),
+        "latitude": np.arange(90.0),
+        "longitude": np.arange(120.0),
+    }
+    dataset = xr.Dataset(
+        {name: (list(axes), each, {"units": "mm"}) for name, each in zip("abc", values, strict=True)}, axes
+    )
+    arrays, provenance = (
+        {name: v.values for name, v in dataset.variables.items()},
+        {"source": "四川", "spin_up": 0},
+    )
+
+    content = formats.compressed_netcdf_like(dataset, provenance)(arrays)
+
+    classic = formats.to_netcdf(dataset, provenance)
+    assert len(content) < 0.55 * len(classic)
+    (path := tmp_path / "day.nc").write_bytes(content)
+    xr.testing.assert_identical(xr.load_dataset(path), formats.from_netcdf(classic))
+    with rasterio.open(f"netcdf:{path}:b") as raster:
+        np.testing.assert_equal(raster.read(1)[::-1], values[1, 0])
+    for names in (None, ["b", "absent"]):
+        np.testing.assert_equal(*(formats.arrays_from_netcdf(each, names) for each in (content, classic)))
+    time.sleep(1)  # HDF5 can stamp what it writes, to the second
+    assert formats.compressed_netcdf_like(dataset, provenance)(arrays) == content
 
 
 @pytest.mark.parametrize("rows", [[], [1], [0, 2]])
