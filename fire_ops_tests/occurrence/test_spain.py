@@ -1,16 +1,21 @@
 """The champion trained up to 2019, on later years. `pytest -m study -s` on this file prints the docs' figures."""
 
+import os
+import shutil
 from datetime import date
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from fire_ops.config import load_region
-from fire_ops.occurrence import sampling, skill
+from fire_ops.occurrence import sampling, skill, tuning
 from fire_ops.occurrence.baselines import LOGISTIC, MODEL, PROBABILITIES, baselines
 from fire_ops.occurrence.outbreaks import outbreaks
 from fire_ops.products.catalog import Pipeline
-from fire_ops.schema.days import between
+from fire_ops.schema.days import DAY, between
+from fire_ops.store import Store
+from fire_ops.training.labelled import labelled_days
 from fire_ops.training.occurrence import compare, trainer_for, training_days
 from fire_ops_tests.homes import SPAIN
 
@@ -64,3 +69,31 @@ def test_the_champion_beats_the_baselines_on_later_fires_and_on_the_agencies_rec
     result, _ = judged(pipeline, trainer, days, agency.fire_events.read(days))
 
     assert result["auc_whole_grid"].idxmax() == MODEL
+
+
+@pytest.mark.parametrize(
+    ("label", "first_year"), [("spain", 2016), ("spain_agency", 2013), ("spain_burned", 2010)]
+)
+def test_the_totals_of_each_training_year_when_it_is_left_out(spain, tmp_path, label, first_year):
+    """The label changes, and Spain's features serve all three."""
+    store = shutil.copytree(Pipeline(spain).store.root, tmp_path / "spain", copy_function=os.link)
+    own = load_region(SPAIN.with_name(f"{label}.toml"))
+    pipeline = Pipeline(
+        spain.model_copy(update={"fires": own.fires, "labels": own.labels}), store=Store(str(store))
+    )
+    days = between(date(first_year, 1, 1), date(2019, 12, 31))
+    pipeline.detections.update(between(days[0] - own.labels.merge_days * DAY, days[-1]))
+    pipeline.fire_events.update(days)
+    pipeline.feature_grid.update(days)
+    trainer = trainer_for(pipeline, labelled_days(pipeline, days[0], 2019))
+    recipe, years = tuning.default_recipe(trainer, 1)[0], trainer.fire_years
+    rows = {year: trainer.rows_of([year]) for year in years}
+    totals = pd.DataFrame({"events": {year: rows[year]["fire"].sum() for year in years}})
+    for name, sized in (("sized", True), ("alike", False)):
+        own_recipe = recipe.model_copy(update={"sizes_outbreaks": sized})
+        totals[name] = [
+            skill.expected_over_observed(rows[year], trainer.held_out(own_recipe, [year])) for year in years
+        ]
+    error = np.sqrt((np.log(totals[["sized", "alike"]]) ** 2).mean())
+    print(label, totals.round(2).T.to_string(), error.round(3).to_dict(), sep="\n")
+    assert error["sized"] < error["alike"] + 0.01

@@ -65,4 +65,5 @@ def trainer_of(fires, has_gaps=False):
 
 
 def recipe_of(trainer):
-    return Recipe(learner=DEFAULT, parameters=FIRST_GUESS | {"num_iterations": 60}, features=trainer.features)
+    parameters = FIRST_GUESS | {"num_iterations": 60}
+    return Recipe(learner=DEFAULT, parameters=parameters, features=trainer.features, sizes_outbreaks=True)
