@@ -44,6 +44,18 @@ def runner(region: "Region") -> "Runner":
 
 
 @click.command()
+@click.option("--until-bulletin", is_flag=True, help="Leave out the maps of past days, and CEMS.")
+def start(until_bulletin: bool) -> None:
+    """Go from a region file to a promoted model and a full bulletin, unattended. Repeat it to carry on."""
+    collect_seldom()
+    from fire_ops.config import region_path
+    from fire_ops.orchestration.start import Start
+
+    path = Start(region_path(), lambda line: click.echo(line, err=True)).run(until_bulletin)
+    click.echo(f"Bulletin: {path}")
+
+
+@click.command()
 @click.argument("first", metavar="FROM", type=Day())
 @click.argument("last", metavar="TO", type=Day())
 @click.option("--force", is_flag=True, help="Recompute days even if they are current.")

@@ -28,6 +28,10 @@ class Downloads(Section):
     osm_url: str = "https://download.geofabrik.de/index-v1.json"
     nightly_deadline_s: float = Field(1800, gt=0)
     backfill_deadline_s: float = Field(48 * 3600, gt=0)
+    cems_wait_s: float = Field(180, ge=0)
+    """How long a backfill waits for a year of CEMS, before it leaves the job to a later run. With 0, no run asks."""
+    queue_at_night: bool = True
+    """Whether nights ask Copernicus for the newest days. Otherwise forecasts stand in until a backfill does."""
     timeout_s: float = Field(60, gt=0)
     tries: int = Field(5, ge=1)
     pause_s: float = Field(10, gt=0)

@@ -11,6 +11,9 @@ from fire_ops.config.base import Files, Period, Section, TableFiles, Tables, sho
 from fire_ops.schema.legends import LEGENDS, Cover
 from fire_ops.schema.variables import VARIABLES
 
+CDS_URL = "https://cds.climate.copernicus.eu/api"
+STORE_URL = "https://arco.datastores.ecmwf.int/cadl-arco-geo-002/arco/reanalysis_era5_single_levels/sfc/geoChunked.zarr"
+
 
 class Local(Files):
     """The user's own files."""
@@ -63,8 +66,18 @@ class Era5Service(Live):
     """ERA5 from the Climate Data Store."""
 
     source: Literal["era5"]
-    url: str = "https://cds.climate.copernicus.eu/api"
+    url: str = CDS_URL
+    store_url: str | None = None
+    """ERA5 in Zarr, chunked along time, or "" to do without."""
+    radiation: bool = True
+    """Net solar radiation is not in ECMWF's store, and so costs a queued request for each year."""
     remedy: ClassVar[str] = "ERA5 is five days late, and `fire-ops doctor` tests the service"
+
+    @property
+    def store_in_use(self) -> str:
+        """The store gets the key, so ECMWF's is the default only if the key is for ECMWF's own CDS."""
+        default = STORE_URL if self.url.rstrip("/") == CDS_URL else ""
+        return default if self.store_url is None else self.store_url
 
 
 class CemsService(Live):

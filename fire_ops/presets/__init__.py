@@ -20,7 +20,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "title": "Sichuan",
         "boundary": "sichuan.geojson",
         "outlines": "sichuan.geojson",
-        "train_until": 2020,
+        "first_year": 2018,  # NOAA-20's first
+        "train_until": 2023,
     },
     "daxinganling": {
         **_CHINA,
@@ -57,6 +58,8 @@ def write_preset(preset: str, path: Path, **choices: Any) -> list[Path]:
     if preset == "sichuan":  # the paper's study keeps its own label
         variants[path.with_stem(f"{path.stem}_study")] = settings | {
             "study": True,
+            "first_year": _CHINA["first_year"],
+            "train_until": 2020,
             "name": f"{settings['name']}_study",
         }
     if taken := [str(target) for target in variants if target.exists()]:

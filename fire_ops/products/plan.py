@@ -1,17 +1,23 @@
 """The one planner: which days of which products a request needs, and which published days are stale."""
 
+import logging
+import operator
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 from fire_ops.config import Region
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, going_on
 from fire_ops.products.base import REVISION_HORIZON, Daily, Fetched, Layer
 from fire_ops.products.catalog import Pipeline, products_of
 from fire_ops.schema.days import between, by_year, stretches
+from fire_ops.sources.patience import patiently
 
+log = logging.getLogger(__name__)
+FOR_COMPARISON = "cems_fire_indices"
 Days = Mapping[str, Collection[date]]
 """Days by product. A layer has none."""
 
@@ -63,18 +69,28 @@ def with_inputs(pipeline: Pipeline, wanted: Days) -> dict[str, set[date]]:
     return {name: needed[name] for name in entries if name in needed}
 
 
-def backfill(pipeline: Pipeline, wanted: Days, force: bool = False) -> Iterator[Update]:
-    """Bring the wanted days up to date, and first all that they need. `force` remakes them, not their inputs."""
-    entries, faults, failed = products_of(pipeline.region), {}, set[str]()
+def backfill(pipeline: Pipeline, wanted: Days, force: bool = False, patient: bool = True) -> Iterator[Update]:
+    """Bring the wanted days up to date, and first all that they need. `force` remakes them, not their inputs.
+
+    If `patient`, it waits out a failing service up to the deadline. CEMS holds up nothing that is wanted with it.
+    """
+    region = pipeline.region
+    if set(wanted) == {FOR_COMPARISON}:
+        pipeline = Pipeline(with_downloads(region, cems_wait_s=region.downloads.backfill_deadline_s))
+    entries, faults, failed = products_of(region), {}, set[str]()
+    bear = partial(patiently, region.downloads) if patient else operator.call
     for name, days in with_inputs(pipeline, wanted).items():
         product, own = getattr(pipeline, name), set(wanted.get(name, ()))
         try:
             if failed.intersection(source.name for source in entries[name].inputs):
                 failed.add(name)
             elif isinstance(product, Layer):
-                yield Update(name, [], product.update(force and name in wanted))
+                yield Update(name, [], bear(partial(product.update, force and name in wanted)))
+            elif name == FOR_COMPARISON and set(wanted) != {name}:
+                with going_on(partial(log.warning, "Going on without the rest of CEMS: %s")):
+                    yield from _backfill_days(product, own, days - own, force, operator.call)
             else:
-                yield from _backfill_days(product, own, days - own, force)
+                yield from _backfill_days(product, own, days - own, force, bear)
         except FireOpsError as error:
             faults[name] = error
             failed.add(name)
@@ -82,17 +98,35 @@ def backfill(pipeline: Pipeline, wanted: Days, force: bool = False) -> Iterator[
         raise BackfillError(faults)
 
 
-def _backfill_days(product: Daily, own: set[date], as_input: set[date], force: bool) -> Iterator[Update]:
-    """The newest come first, since a service's queue may take days."""
+def with_downloads(region: Region, **changes: float) -> Region:
+    """Return the region with other limits on its downloads."""
+    return region.model_copy(update={"downloads": region.downloads.model_copy(update=changes)})
+
+
+def _backfill_days(
+    product: Daily,
+    own: set[date],
+    as_input: set[date],
+    force: bool,
+    bear: Callable[[Callable[[], None]], None],
+) -> Iterator[Update]:
+    """All days are fetched in one go, so that requests are few. What has come is published even if some failed."""
+    fault = None
+    if isinstance(product, Fetched):
+        as_input = {day for year in by_year(as_input) for day in product.pending(year)}
+        try:
+            bear(partial(product.fetch, sorted(own | as_input)))
+        except FireOpsError as error:
+            fault = error
+            own, as_input = (set(product.available(sorted(days))) for days in (own, as_input))
     for year in reversed([year for stretch in stretches(own | as_input) for year in by_year(stretch)]):
         asked, others = [day for day in year if day in own], [day for day in year if day not in own]
-        if isinstance(product, Fetched):
-            others = sorted(product.pending(others)) if others else []
-            product.fetch(sorted(asked + others))
         made = []
         for days, anew in ((others, False), (asked, force)):
             made += product.update(owed, anew) if days and (owed := product.owed(days)) else []
         yield Update(product.name, year, made)
+    if fault:
+        raise fault
 
 
 def stale(pipeline: Pipeline, published: Days | None = None) -> dict[str, list[date]]:

@@ -1,10 +1,12 @@
 """Open the sources that a region file asks for."""
 
+from dataclasses import replace
 from typing import Any
 
 import xarray as xr
 
 from fire_ops.config import sources as settings
+from fire_ops.schema.days import between
 from fire_ops.sources import keys
 from fire_ops.sources.fires.fire_files import LocalFires
 from fire_ops.sources.fires.live_fires import LiveFires
@@ -25,7 +27,14 @@ def open_weather(site: Site) -> Source[xr.Dataset]:
         folder = site.folder / region.name
         return Era5Files(paths=weather.paths(), folder=folder, bounds=site.era5_bounds, utc_offset_h=offset_h)
     return Era5(
-        url=weather.url, key=keys.copernicus_key(), utc_offset_h=offset_h, **site.live(site.era5_bounds)
+        url=weather.url,
+        key=keys.copernicus_key(),
+        may_queue=site.may_queue,
+        utc_offset_h=offset_h,
+        radiation=weather.radiation,
+        store_url="" if site.issue_day else weather.store_in_use,  # gigabytes are not for a night
+        record=between(region.dates.first_day, region.last_day),
+        **site.live(site.era5_bounds),
     )
 
 
@@ -46,7 +55,11 @@ def open_cems(site: Site) -> Any:
     from fire_ops.sources.weather.cems import Cems
 
     assert site.region.cems
-    return Cems(url=site.region.cems.url, key=keys.copernicus_key(), **site.live(site.around_weather))
+    wait_s, settings = site.region.downloads.cems_wait_s, site.live(site.around_weather)
+    if wait_s and not site.issue_day:
+        settings["limits"] = replace(site.limits, deadline_s=min(wait_s, site.limits.deadline_s))
+    may_queue = site.may_queue and wait_s > 0
+    return Cems(url=site.region.cems.url, key=keys.copernicus_key(), may_queue=may_queue, **settings)
 
 
 def open_fires(site: Site) -> LocalFires | LiveFires:

@@ -47,6 +47,10 @@ class Site:
         deadline_s = limits.nightly_deadline_s if self.issue_day else limits.backfill_deadline_s
         return RequestLimits(deadline_s, limits.timeout_s, limits.tries, limits.pause_s)
 
+    @property
+    def may_queue(self) -> bool:
+        return self.issue_day is None or self.region.downloads.queue_at_night
+
     def issue_time(self) -> datetime:
         """Return the present, or for a past night the time of its run, so that it sees no later forecast."""
         day, region = self.issue_day, self.region

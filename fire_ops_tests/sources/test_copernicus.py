@@ -101,9 +101,9 @@ def test_twenty_years_of_sichuan_take_at_most_a_request_a_month(era5, cems):
     days = between(date(2001, 1, 1), date(2020, 12, 31))
     for source, count in ((era5, 80), (cems, 20)):
         source = replace(source, bounds=SICHUAN)
-        batches = plan(source.to_download(days, source.editions[0]), source.most_days)
+        batches = source.batches(source.foreseen(days))
         assert len(batches) == count
-        assert [day for batch in batches for day in batch] == days[::-1]
+        assert [day for batch in batches for day in batch.days] == days[::-1]
 
 
 def test_a_repeat_makes_no_call(era5, cems, services):
@@ -151,7 +151,7 @@ def test_a_lowered_cost_limit_splits_the_batches(era5, services):
         ({"key": "another"}, "rejected the key: use the token at http"),
         ({"licensed": False}, "not accepted: accept it at http.*/datasets/reanalysis-era5"),
         ({"outcomes": ["rejected"] * 3}, "queued requests .* limited.*run again"),
-        ({"outcomes": ["failed"]}, "The job has failed The worker ran out of memory"),
+        ({"outcomes": ["failed"] * 3}, "The job has failed The worker ran out of memory"),
     ],
 )
 def test_refusals_name_cause_and_fix(era5, services, change, message):
@@ -167,7 +167,7 @@ def test_a_missing_or_old_key_is_refused(era5, key):
         replace(era5, key=key).fetch(DAY)
 
 
-@pytest.mark.parametrize("outcome", ["rejected", "dismissed"])
+@pytest.mark.parametrize("outcome", ["rejected", "dismissed", "failed"])
 def test_a_job_thrown_out_of_the_queue_is_submitted_again(cems, services, outcome):
     services.ewds.outcomes = [outcome]
     cems.fetch(DAY)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fire_ops_tests.standins.arco import Arco
 from fire_ops_tests.standins.copernicus import Cds, Ewds
 from fire_ops_tests.standins.firms import Firms
 from fire_ops_tests.standins.open_data import OpenData
@@ -20,8 +21,13 @@ class StandIns:
     def __enter__(self):
         self.cds, self.ewds, self.firms = (service(self.world, KEY) for service in (Cds, Ewds, Firms))
         self.open_data, self.static = OpenData(self.world), Static(self.world)
+        self.arco = Arco(self.world, KEY)
         return self
 
+    @property
+    def servers(self):
+        return self.cds, self.ewds, self.arco, self.firms, self.open_data, self.static
+
     def __exit__(self, *_):
-        for server in (self.cds, self.ewds, self.firms, self.open_data, self.static):
+        for server in self.servers:
             server.close()

@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import random
 import tempfile
 import zipfile
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from fire_ops.readers.grids.ecmwf_files import NAMES
 from fire_ops_tests.standins.server import NOT_FOUND, Reply, Server
 from fire_ops_tests.standins.world import EPOCH, lattice
 
@@ -27,8 +29,33 @@ def netcdf(dataset):
         return path.read_bytes()
 
 
+def is_final(world, times):
+    return times.to_period("M") < (world.utc - pd.Timedelta(days=70)).to_period("M")
+
+
+def era5_end(world):
+    return (world.utc - pd.Timedelta(days=5)).floor("h")
+
+
+def era5(world, times, latitudes, longitudes):
+    """The world's weather, a little too warm while it is preliminary."""
+    weather = world.weather(times, latitudes, longitudes)
+    error_k = np.where(is_final(world, times), 0, Cds.PRELIMINARY_ERROR_K).astype("float32")
+    return weather.assign(t2m=weather.t2m + error_k[:, None, None])
+
+
+def repacked(field):
+    """Cutting out an area packs each hour anew, into GRIB's 16 bits."""
+    lowest = field.min(("latitude", "longitude"))
+    step = ((field.max(("latitude", "longitude")) - lowest) / 65_535).clip(min=1e-12)
+    return (((field - lowest) / step).round() * step + lowest).astype("float32")
+
+
 class Store(Server):
-    """Change `licensed`, `cost_limit`, `stuck` or `outcomes` (of the next jobs) to make it misbehave."""
+    """Change `licensed`, `cost_limit`, `stuck` or `outcomes` (of the next jobs) to make it misbehave.
+
+    A job waits for `queue_polls` looks at it.
+    """
 
     def __init__(self, world, key):
         super().__init__()
@@ -36,7 +63,13 @@ class Store(Server):
         self.url += "/api"
         self.licensed, self.cost_limit, self.stuck, self.outcomes = True, 121_000, False, []
         self.catalogue_lead = pd.Timedelta(0)  # how far the catalogue's end runs ahead of the data
-        self.jobs = []
+        self.jobs, self.queue_polls = [], 0
+
+    def lose_jobs(self, share, seed=0):
+        """That share of the next jobs fails, is rejected or is dismissed."""
+        draw = random.Random(seed)
+        bad = ("failed", "rejected", "dismissed")
+        self.outcomes = [draw.choice(bad) if draw.random() < share else "successful" for _ in range(1000)]
 
     @property
     def requests(self):
@@ -82,7 +115,8 @@ class Store(Server):
         north, west, south, east = request["area"]
         outcome = self.outcomes.pop(0) if self.outcomes else "successful"
         file = self.file(times, lattice(north, south), lattice(west, east), request)
-        self.jobs.append({"request": request, "states": ["accepted", outcome], "file": file})
+        waiting = ["accepted"] * self.queue_polls + ["running"] * bool(self.queue_polls)
+        self.jobs.append({"request": request, "states": ["accepted", *waiting, outcome], "file": file})
         return Reply(self._job(len(self.jobs) - 1, "monitor"), 201)
 
     def _job(self, number, relation):
@@ -103,6 +137,8 @@ class Store(Server):
             return problem(400, "The job has been rejected", QUEUE_FULL)
         if job["states"] == ["failed"]:
             return problem(400, "The job has failed", "The worker ran out of memory")
+        if job["states"] == ["dismissed"]:
+            return problem(404, "job not found")
         if job["file"] is None:
             return problem(404, "results expired")
         value = {
@@ -111,9 +147,6 @@ class Store(Server):
             "type": "application/zip",
         }
         return Reply({"asset": {"value": value}})
-
-    def is_final(self, times):
-        return times.to_period("M") < (self.world.utc - pd.Timedelta(days=70)).to_period("M")
 
 
 class Cds(Store):
@@ -124,18 +157,19 @@ class Cds(Store):
 
     @property
     def last_time(self):
-        return (self.world.utc - pd.Timedelta(days=5)).floor("h")
+        return era5_end(self.world)
 
     def available(self, times, request):
         return times[times <= self.last_time]
 
     def file(self, times, latitudes, longitudes, request):
-        final = xr.DataArray(self.is_final(times), dims="time")
-        weather = self.world.weather(times, latitudes, longitudes)
-        weather["t2m"] = weather.t2m.where(final, weather.t2m + self.PRELIMINARY_ERROR_K)
-        weather = weather.assign_coords(number=0, expver=("time", np.where(final, "0001", "0005")))
+        asked = {NAMES[variable] for variable in request["variable"]}
+        weather = era5(self.world, times, latitudes, longitudes)[sorted(asked)].map(repacked)
+        expver = np.where(is_final(self.world, times), "0001", "0005")
+        weather = weather.assign_coords(number=0, expver=("time", expver))
+        members = {step_type: own for step_type, names in self.MEMBERS if (own := sorted(asked & {*names}))}
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-            for step_type, names in self.MEMBERS:
+            for step_type, names in members.items():
                 archive.writestr(f"data_stream-oper_stepType-{step_type}.nc", netcdf(weather[names]))
         return content.getvalue()
 
@@ -155,7 +189,9 @@ class Ewds(Store):
 
     def available(self, times, request):
         times = times[times <= self.last_time]
-        return times[self.is_final(times)] if request["dataset_type"] == "consolidated_dataset" else times
+        return (
+            times[is_final(self.world, times)] if request["dataset_type"] == "consolidated_dataset" else times
+        )
 
     def file(self, times, latitudes, longitudes, request):
         dryness = self.world.dryness((times - EPOCH).days.to_numpy() + 0.5)[:, None, None]

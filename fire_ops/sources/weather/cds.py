@@ -13,6 +13,7 @@ from ecmwf.datastores.processing import ProcessingFailedError
 
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.grids.ecmwf_files import is_ecmwf_file
+from fire_ops.sources.progress import duration, progress
 from fire_ops.sources.web import PassingError, RefusedError, RequestLimits, Service, load_notes, save_notes
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ Request = dict[str, Any]
 log = logging.getLogger(__name__)
 
 STUCK_AFTER_S = 48 * 3600  # honest queues have lasted nearly a day
+REPORT_EVERY_S = 600
 UNFINISHED = ("accepted", "running")
 NO_DATA = ("is available yet", "valid combination of values", "MARS returned no data")
 
@@ -30,6 +32,10 @@ class TooLargeError(FireOpsError):
 
 class NoDataError(FireOpsError):
     """The store does not have these days, or not yet."""
+
+
+class StillQueuedError(FireOpsError):
+    """The deadline came before the job's turn. The job stays in the queue."""
 
 
 class Jobs:
@@ -100,9 +106,11 @@ class Jobs:
             if status == "successful" and "expired" not in str(fault):
                 raise
             self._note.unlink()
-            if status != "failed":  # rejected by a full queue, dismissed or expired: submit it again
-                raise PassingError(str(fault)) from None
-            raise
+            if any(words in str(fault) for words in NO_DATA):
+                raise
+            raise PassingError(
+                str(fault)
+            ) from None  # failed, rejected, dismissed or expired: submit it again
         try:
             self.service.download(results.location, self._download, is_ecmwf_file)
             if self._download.stat().st_size != results.content_length:
@@ -114,14 +122,16 @@ class Jobs:
 
     def _wait_for(self, remote: Any) -> str:
         longest_s = 6 * self.service.limits.pause_s
-        pause_s = longest_s / 60
+        pause_s, waited_s = longest_s / 60, 0.0
         while (status := self.service.call(lambda: remote.status)) in UNFINISHED:
             if self.service.seconds_left() < pause_s + longest_s:
-                raise FireOpsError(
+                raise StillQueuedError(
                     f"{self.dataset} job {remote.request_id} is still {status} at the deadline: "
                     f"the next run resumes it; see the queue at {self.site}/requests"
                 )
             time.sleep(pause_s)
+            if (waited_s := waited_s + pause_s) % REPORT_EVERY_S < pause_s:
+                progress.info("%s: the job is still %s after %s", self.dataset, status, duration(waited_s))
             pause_s = min(1.5 * pause_s, longest_s)
         return status
 

@@ -1,21 +1,29 @@
 """A local copy of a Copernicus dataset, filled with as few requests as its cost limit allows."""
 
 import itertools
+import json
 import logging
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import pandas as pd
+import xarray as xr
 
-from fire_ops.readers.extent import Bounds, area_name, snapped
+from fire_ops.disk import replacing
+from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import WEATHER_STEP_DEG, Bounds, area_name, snapped
 from fire_ops.readers.grids.ecmwf_files import open_parts
+from fire_ops.readers.grids.ecmwf_values import in_ecmwf_units
 from fire_ops.schema.days import DAY, describe, utc_now
-from fire_ops.sources.origin import Origin
-from fire_ops.sources.weather.cds import Jobs, NoDataError, Request, TooLargeError
+from fire_ops.sources.origin import Origin, digest
+from fire_ops.sources.progress import progress, wait_for_requests
+from fire_ops.sources.weather.cds import Jobs, NoDataError, Request, StillQueuedError, TooLargeError
 from fire_ops.sources.weather.month_files import MonthFiles
 from fire_ops.sources.web import DEFAULT_LIMITS, RequestLimits, load_notes, save_notes
 
@@ -34,6 +42,17 @@ class Edition(NamedTuple):
     request: Request
     only_final: bool = False
     only_preliminary: bool = False
+
+
+Lacking = Mapping[date, tuple[str, ...]]
+"""The variables to ask for, by day."""
+
+
+class Batch(NamedTuple):
+    """What one request asks for."""
+
+    days: list[date]
+    names: tuple[str, ...]
 
 
 def plan(days: Iterable[date], most_days: int) -> list[list[date]]:
@@ -62,6 +81,7 @@ class CdsArchive(ABC):
     variables: ClassVar[dict[str, str]]  # a file's name for each, and the request's
     editions: ClassVar[tuple[Edition, ...]]  # the best first
     times_a_day: ClassVar[int]
+    lag: ClassVar[timedelta]
 
     url: str
     key: str = field(repr=False)
@@ -69,6 +89,13 @@ class CdsArchive(ABC):
     bounds: Bounds
     limits: RequestLimits = DEFAULT_LIMITS
     clock: Callable[[], datetime] = utc_now
+    may_queue: bool = True
+    """Without this, a fetch asks for nothing."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variables that make a day whole."""
+        return tuple(self.variables)
 
     @property
     def months(self) -> MonthFiles:
@@ -79,8 +106,29 @@ class CdsArchive(ABC):
         return self.months.folder.name
 
     @property
-    def most_days(self) -> int:
-        return COST_LIMIT // (COST_PER_FIELD * len(self.variables) * self.times_a_day)
+    def points(self) -> int:
+        west, south, east, north = snapped(self.bounds)
+        return round(((east - west) / WEATHER_STEP_DEG + 1) * ((north - south) / WEATHER_STEP_DEG + 1))
+
+    def batches(self, lacking: Lacking, most_days: int = 366) -> list[Batch]:
+        """Return the requests for what is lacking, the most recent first."""
+        by_names, batches = defaultdict(list), []
+        for day, names in lacking.items():
+            by_names[names].append(day)
+        for names, days in by_names.items():
+            # A request for several months pays for 31 days in each.
+            months = COST_LIMIT // (COST_PER_FIELD * len(names) * self.times_a_day * 31)
+            batches += [Batch(own, names) for own in plan(days, min(31 * months, most_days))]
+        return sorted(batches, reverse=True)
+
+    def fields_of(self, batches: Iterable[Batch]) -> list[int]:
+        """Return the size of each request, by which its time goes."""
+        return [len(days) * len(names) * self.times_a_day for days, names in batches]
+
+    def foreseen(self, days: Iterable[date]) -> dict[date, tuple[str, ...]]:
+        """Return what a download would ask for, if the dataset is as late as usual. This uses no network."""
+        last_day = (self.clock() - self.lag).date()
+        return self._lacking(day for day in self.to_download(days, self.editions[-1]) if day <= last_day)
 
     def to_download(self, days: Iterable[date], edition: Edition) -> set[date]:
         """The missing days of these days' months, and any preliminary day that may be final by now."""
@@ -105,7 +153,7 @@ class CdsArchive(ABC):
 
     def download(self, days: list[date]) -> None:
         """Days that the store does not have yet are left out, and asked for again from tomorrow."""
-        if not any(self.to_download(days, edition) for edition in self.editions):
+        if not (self.may_queue and any(self.to_download(days, edition) for edition in self.editions)):
             return
         jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.limits, self._keep)
         with jobs.service.alone_in(self.months.folder):
@@ -128,36 +176,102 @@ class CdsArchive(ABC):
         """Raises unless the store would take a request, and returns its last day."""
         jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.limits, self._keep)
         last_day = jobs.last_day()
-        jobs.try_out(self._request([last_day - 365 * DAY], self.editions[0]))
+        jobs.try_out(self._request(Batch([last_day - 365 * DAY], self.names), self.editions[0]))
         return last_day
 
+    @property
+    def sample_day(self) -> date:
+        """A day that is long final. It stays the same all year, so that a sample left in the queue is collected."""
+        return date(self.clock().year - 2, 7, 15)
+
+    def sample(self) -> xr.Dataset | None:
+        """Return one day as the real reader sees it, or None if it is still queued. A fault says what is amiss."""
+        try:
+            fields = self._ask_aside([self.sample_day], "sample", self.limits.deadline_s)
+        except StillQueuedError:
+            return None
+        for kept in self.months.folder.glob("sample/*.data"):  # the next look must ask again
+            kept.unlink()
+        found = f"{self.dataset} gives"
+        if absent := [name for name in self.names if name not in fields or fields[name].isnull().all()]:
+            raise FireOpsError(
+                f"{found} no {', '.join(absent)}, but {', '.join(map(str, fields)) or 'nothing'}"
+            )
+        if list(fields.indexes["time"].date) != [self.sample_day] * self.times_a_day:
+            raise FireOpsError(
+                f"{found} {fields.sizes['time']} times from {fields.indexes['time'][0]} for {self.sample_day}, "
+                f"which should have {self.times_a_day}"
+            )
+        if (points := fields.sizes["latitude"] * fields.sizes["longitude"]) != self.points:
+            raise FireOpsError(f"{found} {points} points in the region, where a 0.25° grid has {self.points}")
+        in_ecmwf_units(fields.drop_attrs(), self.dataset)  # downloads are taken to be in ECMWF's units
+        return fields
+
+    def _ask_aside(self, days: list[date], purpose: str, deadline_s: float) -> xr.Dataset:
+        """Return days that one request gives. The answer is kept apart from the month files, for a repeat."""
+        folder, request = (
+            self.months.folder / purpose,
+            self._request(Batch(days, self.names), self.editions[0]),
+        )
+
+        def path_of(request: Request) -> Path:
+            return folder / f"{digest(json.dumps(request, sort_keys=True).encode())}.data"
+
+        def keep(download: Path, request: Request) -> None:
+            for _ in open_parts(download):  # a file that cannot be read must not be kept
+                pass
+            with replacing(path_of(request)) as draft:
+                shutil.copyfile(download, draft)
+
+        jobs = Jobs(
+            self.url, self.key, self.dataset, folder, replace(self.limits, deadline_s=deadline_s), keep
+        )
+        with jobs.service.alone_in(folder):
+            jobs.resume()
+            if not path_of(request).exists():
+                jobs.run(request)
+        parts = [part.load() for part in open_parts(path_of(request), snapped(self.bounds))]
+        return xr.merge(parts, join="outer", compat="override")
+
+    def _without_queue(self, jobs: Jobs, days: set[date]) -> bool:
+        """Get what can be had of these days in a faster way, and tell whether there was any."""
+        return False
+
     def _run_all(self, jobs: Jobs, days: set[date], edition: Edition) -> None:
-        batches = plan(days, self.most_days)
+        batches = self.batches(self._lacking(days))
         while batches:
-            batch = batches.pop(0)
-            log.info("%s: asking for %s, %d more to go", self.dataset, describe(batch), len(batches))
+            if self._without_queue(jobs, left := {day for batch in batches for day in batch.days}):
+                batches = self.batches(self._lacking(left))
+            if not batches:
+                return
+            wait, batch = wait_for_requests(self.fields_of(batches)), batches.pop(0)
+            asked_for = f"{self.dataset}: asking for {describe(batch.days)}"
+            progress.info("%s, and %d more to go. That takes %s.", asked_for, len(batches), wait)
             try:
                 jobs.run(self._request(batch, edition))
             except TooLargeError:
-                if len(batch) == 1:
+                if len(batch.days) == 1:
                     raise
-                batches = plan(itertools.chain(batch, *batches), (len(batch) + 1) // 2)
+                lacking = {day: names for days, names in (batch, *batches) for day in days}
+                batches = self.batches(lacking, (len(batch.days) + 1) // 2)
                 continue
             except NoDataError as error:
-                if len(batch) > 31:  # some of its months may be there
-                    batches[:0] = plan(batch, 31)
+                if len(batch.days) > 31:  # some of its months may be there
+                    batches[:0] = self.batches(dict.fromkeys(batch.days, batch.names), 31)
                     continue
-                log.warning("%s is not available yet, and is asked for later: %s", describe(batch), error)
-            asked = dict.fromkeys(map(str, batch), str(self.clock().date()))
+                log.warning(
+                    "%s is not available yet, and is asked for later: %s", describe(batch.days), error
+                )
+            asked = dict.fromkeys(map(str, batch.days), str(self.clock().date()))
             save_notes(self._asked_path(edition), load_notes(self._asked_path(edition)) | asked)
 
-    def _request(self, batch: list[date], edition: Edition) -> Request:
+    def _request(self, batch: Batch, edition: Edition) -> Request:
         west, south, east, north = snapped(self.bounds)
         return edition.request | {
-            "variable": list(self.variables.values()),
-            "year": [str(batch[0].year)],
-            "month": sorted({f"{day:%m}" for day in batch}),
-            "day": sorted({f"{day:%d}" for day in batch}),
+            "variable": [self.variables[name] for name in batch.names],
+            "year": sorted({f"{day:%Y}" for day in batch.days}),
+            "month": sorted({f"{day:%m}" for day in batch.days}),
+            "day": sorted({f"{day:%d}" for day in batch.days}),
             "area": [north, west, south, east],
             "data_format": "netcdf",
         }
@@ -169,9 +283,17 @@ class CdsArchive(ABC):
             part = part.assign_coords(preliminary=part.preliminary | early).assign_coords(time=times)
             self.months.add(part[[name for name in self.variables if name in part]])
 
+    def _lacking(self, days: Iterable[date]) -> dict[date, tuple[str, ...]]:
+        """Return the days that are not final on disk, each with the variables that are not."""
+        times = pd.DatetimeIndex(sorted(days))
+        is_final = self.months.stamps(times).reindex(columns=self.names) > 0
+        counts = is_final.groupby(is_final.index.normalize()).sum().reindex(times, fill_value=0)
+        rows = zip(times.date, counts.to_numpy() < self.times_a_day, strict=True)
+        return {day: tuple(itertools.compress(self.names, row)) for day, row in rows if row.any()}
+
     def _downloaded(self) -> tuple[set[date], set[date]]:
         """The whole days on disk: the final ones and the preliminary ones."""
-        stamps = self.months.stamps().reindex(columns=list(self.variables)).dropna()
+        stamps = self.months.stamps().reindex(columns=self.names).dropna()
         by_day = (stamps > 0).all(axis="columns").groupby(stamps.index.normalize())
         is_final = by_day.all()[by_day.size() == self.times_a_day]
         return set(is_final.index[is_final].date), set(is_final.index[~is_final].date)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import ClassVar
 
 import pandas as pd
@@ -34,6 +34,7 @@ class Cems(CdsArchive):
         Edition("intermediate", _REQUEST | {"dataset_type": "intermediate_dataset"}, only_preliminary=True),
     )
     times_a_day = 1
+    lag = timedelta(days=2)
 
     def fetch(self, days: Iterable[date]) -> None:
         """Downloads the missing days, and the consolidated version of any intermediate month."""

@@ -1,30 +1,52 @@
 """ERA5's hourly weather as local days, from the Climate Data Store or from files."""
 
 import itertools
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from fire_ops.errors import FireOpsError, going_on
 from fire_ops.readers.extent import Bounds, area_name, snapped
 from fire_ops.readers.grids.local_day import HOURLY, REQUIRED, hours_needed, to_local_days
 from fire_ops.readers.grids.running_totals import hourly_amounts
+from fire_ops.schema.days import DAY, between, stretches
 from fire_ops.sources.origin import Origin, digest, require_days
+from fire_ops.sources.progress import progress
+from fire_ops.sources.weather.cds import Jobs
 from fire_ops.sources.weather.cds_archive import CdsArchive, Edition
 from fire_ops.sources.weather.era5_intake import Intake, Reading
 from fire_ops.sources.weather.month_files import MonthFiles
+from fire_ops.sources.web import load_notes, save_notes
+
+log = logging.getLogger(__name__)
+
+SURELY_FINAL = timedelta(days=92)
+"""From a month's end. Newer months come from the CDS, which marks its preliminary hours."""
+WORTH_THE_STORE = 3
+"""Fewer requests than this are no slower than the store and its check."""
+DISTRUST = timedelta(days=7)
+NOT_IN_STORE = ("ssr",)
+"""As its users report. Only estimates rest on this."""
 
 
 class _LocalDays:
     """Local days from the hours on disk."""
 
-    required: ClassVar[tuple[str, ...]]
     utc_offset_h: float
     if TYPE_CHECKING:
+
+        @property
+        def names(self) -> tuple[str, ...]: ...
+
+        @property
+        def required(self) -> tuple[str, ...]: ...
 
         @property
         def months(self) -> MonthFiles: ...
@@ -36,7 +58,7 @@ class _LocalDays:
             return {}
         correction = self._reading().correction
         hours = hours_needed(days[0], days[-1], self.utc_offset_h)
-        table = self.months.stamps(hours).reindex(hours, columns=HOURLY)
+        table = self.months.stamps(hours).filter(self.names).reindex(hours, columns=HOURLY)
         stamps = np.nan_to_num(table.to_numpy(float))
         whole = stamps[:, table.columns.isin(self.required)].all(axis=1)
         span = len(hours_needed(days[0], days[0], self.utc_offset_h))
@@ -58,6 +80,7 @@ class _LocalDays:
         for _, group in itertools.groupby(days, lambda day: (day.year, day.month)):
             month = list(group)
             hourly = self.months.read(hours_needed(month[0], month[-1], self.utc_offset_h))
+            hourly = hourly[[name for name in hourly if name in self.names]]
             amounts = {name: hourly_amounts(hourly[name]) for name in running if name in hourly}
             months.append(to_local_days(hourly.assign(amounts), month, self.utc_offset_h))
         return xr.concat(months, "time", join="outer", data_vars="all")
@@ -92,9 +115,22 @@ class Era5(_LocalDays, CdsArchive):
         ),
     )
     times_a_day = 24
-    required = HOURLY
+    lag = timedelta(days=5)
 
     utc_offset_h: float
+    radiation: bool = True
+    store_url: str = ""
+    """That of the fast store, if it is to be tried."""
+    record: Sequence[date] = ()
+    """All of the region's local days. Those that come at no extra cost are kept along with the wanted ones."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name in self.variables if self.radiation or name != "ssr")
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return self.names
 
     @property
     def scope(self) -> str:
@@ -102,14 +138,87 @@ class Era5(_LocalDays, CdsArchive):
 
     def fetch(self, days: Iterable[date]) -> None:
         """Downloads what these local days lack, and the final version of any preliminary month."""
-        self.download(sorted({d for day in days for d in hours_needed(day, day, self.utc_offset_h).date}))
+        self.download(self.utc_days(days))
+
+    def utc_days(self, days: Iterable[date]) -> list[date]:
+        """Return the UTC days to download for local days."""
+        utc_days = set(self._touched(days))
+        # A year's first day needs the evening before. That December comes with its quarter, and not alone.
+        for eve in [
+            day for day in utc_days if (day.month, day.day) == (12, 31) and day - DAY not in utc_days
+        ]:
+            utc_days |= set(between(date(eve.year, 10, 1), eve)).intersection(self.record)
+        return sorted(utc_days)
+
+    def from_store(self, days: Iterable[date]) -> list[date]:
+        """Return those of the UTC days to download for which the fast store would be tried."""
+        distrusted_on = date.fromisoformat(load_notes(self._distrust_path).get("day", "1900-01-01"))
+        if not self.store_url or self.clock().date() < distrusted_on + DISTRUST:
+            return []
+        lacking = self._for_store(days)
+        return sorted(lacking) if len(self.batches(lacking)) >= WORTH_THE_STORE else []
+
+    def sample_store(self, sample: xr.Dataset | None) -> str:
+        """Read the sample's day at one point of the fast store, and compare it with the CDS's if that has come."""
+        from fire_ops.sources.weather import arco, fast_history
+
+        store = arco.open_region(self.store_url, self.key, snapped(self.bounds), self.names, self.limits)
+        hours = pd.date_range(self.sample_day, periods=self.times_a_day, freq="h")
+        point = {axis: store[axis].values[[store.sizes[axis] // 2]] for axis in ("latitude", "longitude")}
+        fields = store.sel(point).sel(time=slice(hours[0], hours[-1])).load().reindex(time=hours)
+        if holed := [str(name) for name, field in fields.items() if field.isnull().any()]:
+            raise FireOpsError(f"{arco.NAME} lacks hours of {', '.join(holed)} on {self.sample_day}")
+        for name, field in fields.items() if sample is not None else ():
+            fast_history.require_agreement(field, sample[name].sel(point))  # type: ignore[index]
+        absent = ", ".join(name for name in self.names if name not in store)
+        return (
+            f"it has hours up to {store.indexes['time'][-1]:%Y-%m-%d}, "
+            + ("and is not yet compared with the CDS" if sample is None else "and agrees with the CDS")
+            + (f"; {absent} must come from the CDS" if absent else "")
+        )
+
+    @property
+    def _distrust_path(self) -> Path:
+        return self.months.folder / "distrusted_store.json"
+
+    def _touched(self, days: Iterable[date]) -> list[date]:
+        hours = (hours_needed(run[0], run[-1], self.utc_offset_h) for run in stretches(set(days)))
+        return [day for own in hours for day in between(own[0].date(), own[-1].date())]
+
+    def _for_store(self, days: Iterable[date]) -> dict[date, tuple[str, ...]]:
+        """Return the surely final days of which nothing is final on disk."""
+        first_new = (self.clock().date() - SURELY_FINAL + DAY).replace(day=1)
+        lacking = self._lacking(day for day in days if day < first_new)
+        return {day: names for day, names in lacking.items() if names == self.names}
+
+    def _without_queue(self, jobs: Jobs, days: set[date]) -> bool:
+        """A store that is down is tried again before each request. One that disagrees is left alone for a week."""
+        if not (wanted := self.from_store(days)):
+            return False
+        from fire_ops.sources.weather import arco, fast_history  # Zarr is slow to import
+
+        def ask_cds(days: list[date]) -> xr.Dataset:
+            progress.info("ERA5: asking the CDS for %d days by which to check %s", len(days), arco.NAME)
+            return self._ask_aside(days, "check", jobs.service.seconds_left())
+
+        with going_on(lambda cause: log.warning("ERA5 comes through the CDS's queue for now: %s", cause)):
+            store = arco.open_region(self.store_url, self.key, snapped(self.bounds), self.names, self.limits)
+            try:
+                welcome = list(self._for_store(self._touched(self.record)))
+                fast_history.FastHistory(store, self.months, ask_cds).copy(wanted, welcome)
+                if self.from_store(wanted):
+                    raise fast_history.DisagreementError(f"{arco.NAME} lacks months that the CDS has")
+            except fast_history.DisagreementError:
+                save_notes(self._distrust_path, {"day": str(self.clock().date())})
+                raise
+        return len(self._for_store(wanted)) < len(wanted)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Era5Files(_LocalDays):
     """Hourly ERA5 or ERA5-Land files, divided in any way by time and variable."""
 
-    required = REQUIRED
+    names, required = HOURLY, REQUIRED
 
     paths: Sequence[Path]
     folder: Path
