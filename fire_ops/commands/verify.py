@@ -26,6 +26,7 @@ AUC_COLUMNS = ("auc", "auc_low", "auc_high")
 @click.option("--km-per-day", type=float, help="Score the patrol list with this budget.")
 @click.option("--network-share", type=float, help="Or with this share of the network each day.")
 @click.option("--threshold", type=float, help="Or with all spans from this score.")
+@click.option("--discount-crowding", is_flag=True, help="Let lines on the same ground share its chance.")
 @click.option("--distance-m", type=click.FloatRange(1), help="How near a line a fire counts.")
 @click.option(
     "--out",
@@ -45,6 +46,7 @@ def verify(
     km_per_day: float | None,
     network_share: float | None,
     threshold: float | None,
+    discount_crowding: bool,
     distance_m: float | None,
     out: Path | None,
     line_fires_out: Path | None,
@@ -69,7 +71,7 @@ def verify(
         raise FireOpsError("--line-fires-out needs [lines] and [line_fires] in the region file.")
     chosen = {name: value for name, value in limits.items() if value is not None}
     budget = {"km_per_day": km_per_day, "network_share": network_share, "threshold": threshold}
-    patrols = region.patrols
+    patrols = region.patrols.model_copy(update={"discount_crowding": True} if discount_crowding else {})
     try:
         if any(value is not None for value in budget.values()):
             patrols = PatrolSettings.model_validate(patrols.model_dump() | budget)

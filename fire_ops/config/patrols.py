@@ -18,6 +18,8 @@ class PatrolSettings(Section):
     """The score from which a span is listed, however many that makes. `verify` finds it from past years."""
     rank_by: Literal["new_fire", "line_fire"] = "new_fire"
     """The chance of a new fire along a kilometre, or the weighted risk of the line starting one."""
+    discount_crowding: bool = False
+    """Lines on the same ground share its chance of a new fire, so that the budget reaches more ground."""
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:

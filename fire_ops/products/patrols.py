@@ -31,6 +31,7 @@ class PatrolRule:
     ) -> None:
         """Take projected spans. Another `rank_by` than the region's drops its threshold, which has other units."""
         self.spans, self.rank_by = spans, rank_by or settings.rank_by
+        self.discounts_crowding = settings.discount_crowding and self.rank_by == "new_fire"
         self.length_km = spans["length_m"].to_numpy() / 1000
         self.network_km = float(self.length_km[assessed].sum())
         self.budget = (
@@ -54,8 +55,8 @@ class PatrolRule:
         return np.asarray(values["fwi"])
 
     def scores(self, values: SpanValues) -> np.ndarray:
-        """Return what the budget is spent by. Lines on the same ground share its fires, or it is paid for twice."""
-        return self.risks(values) / (self._crowding if self.rank_by == "new_fire" else 1)
+        """Return what the budget is spent by: the risks, discounted for crowding if the region asks for that."""
+        return self.risks(values) / self._crowding if self.discounts_crowding else self.risks(values)
 
     def listed(self, values: SpanValues, budgets: Sequence[Budget] = ()) -> list[np.ndarray]:
         """Mark the day's listed spans for each budget, or for the region's alone."""
