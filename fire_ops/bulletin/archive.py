@@ -10,7 +10,8 @@ from typing import Any
 
 from fire_ops import home
 from fire_ops.bulletin.index import index_entry, render_index
-from fire_ops.bulletin.page import render
+from fire_ops.bulletin.page import patrol_files, render
+from fire_ops.bulletin.patrols import patrols_of
 from fire_ops.bulletin.situation import Situation
 from fire_ops.store import Store
 
@@ -18,11 +19,12 @@ NAME = "bulletin"
 
 
 def issue(store: Store, situation: Situation) -> str:
-    """Write the day's page, and return its path or URL.
+    """Write the day's page and its patrol files, and return the page's path or URL.
 
     A replay goes beside an issued page, as `DAY.replay.html`. A second issue keeps the first as `DAY.1.html`.
     """
-    day, page, entry = situation.issue_day, render(situation).encode(), index_entry(situation)
+    files = patrol_files(situation.region, patrols := patrols_of(situation))
+    day, page, entry = situation.issue_day, render(situation, patrols, files).encode(), index_entry(situation)
     path, folder = store.path(NAME, day, "html"), posixpath.dirname(store.path(NAME, None, "html"))
     with home.lock(situation.region.name, NAME):  # or an earlier day's page could end up as the latest
         if (earlier := store.fetch([path]).get(path)) and not _is_replay(store, day):
@@ -34,8 +36,12 @@ def issue(store: Store, situation: Situation) -> str:
             entry["earlier_editions"] = number
         store.write(store.path(NAME, day, "json"), json.dumps(entry).encode())  # first: it tells a replay
         store.write(path, page)
+        for suffix, content in files.items():
+            store.write(store.path(NAME, day, f"patrols.{suffix}"), content)
         if day == latest_day(store):
             store.write(f"{folder}/latest.html", page)
+            for suffix, content in files.items():
+                store.write(f"{folder}/latest.patrols.{suffix}", content)
         index = render_index(situation.region, list(_entries(store, store.days(NAME)[::-1])))
         store.write(f"{folder}/index.html", index.encode())
     return store.url + path.removeprefix(store.root)

@@ -1,16 +1,15 @@
-"""The cards under the headline: a fire starting near a line, a line starting one, and the active fires."""
+"""The worst line by each risk: a fire starting near a line, and a line starting one."""
 
 from typing import NamedTuple
 
 import pandas as pd
 
-from fire_ops.bulletin import fire_phrases, phrases
+from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.phrases import at_least, chance, extent, kilometres, line_name, span_place
 from fire_ops.bulletin.situation import Situation
-from fire_ops.bulletin.summary import fire_data
-from fire_ops.lines.ranking import KM_COLUMNS, in_state
-from fire_ops.products.threats import listed_within_m
+from fire_ops.bulletin.summary import high_ahead
+from fire_ops.lines.ranking import KM_COLUMNS
 from fire_ops.schema.classes import HIGH, LOW, MODERATE, UNKNOWN
 
 
@@ -34,7 +33,7 @@ def cards(situation: Situation) -> list[Card]:
     found = [_worst_line(situation, spans)] if today.has_assessed_spans else []
     if found and today.has_model:
         found.append((_riskiest_line if today.classed_by == "learned_risk" else _wind_rule)(situation, spans))
-    return [*found, _active_fires(situation, spans)]
+    return found
 
 
 def _worst_line(situation: Situation, spans: pd.DataFrame) -> Card:
@@ -96,12 +95,7 @@ def _lengths(situation: Situation, spans: pd.DataFrame) -> list[Message]:
         for code, column in KM_COLUMNS.items()
         if total_km[column] or code in (HIGH, MODERATE)
     ]
-    facts = [Message("card.lengths", lengths=lengths)]
-    for risk in situation.days[1:]:
-        if len(high := spans[in_state(risk.spans, "high")]):
-            facts.append(Message("card.high_ahead", day=risk.day, **extent(high)))
-            break
-    return facts
+    return [Message("card.lengths", lengths=lengths), *filter(None, [high_ahead(situation)])]
 
 
 def _wind_rule(situation: Situation, spans: pd.DataFrame) -> Card:
@@ -122,18 +116,3 @@ def _wind_rule(situation: Situation, spans: pd.DataFrame) -> Card:
             "ignition", Message("card.partly_unknown" if LOW in classes.array else "word.unknown"), facts
         )
     return Card("ignition", Message("card.calm_if_known" if UNKNOWN in classes.array else "card.calm"), facts)
-
-
-def _active_fires(situation: Situation, spans: pd.DataFrame) -> Card:
-    near, within_km = situation.burning.lines, listed_within_m(situation.region) / 1000
-    notes = [*([Message("card.fires_unknown")] if situation.fire_fault else []), fire_data(situation)]
-    if unsure := situation.unsure_near_lines:
-        notes.insert(0, Message("card.unsure", n=unsure))
-    if near.empty and situation.fire_fault:
-        return Card("fires", Message("word.unknown"), notes)
-    if near.empty:
-        return Card("fires", Message("card.no_fire", km=within_km), [*notes, Message("card.unseen")])
-    count = near["incident"].nunique()
-    nearest = [fire_phrases.threat(fire) for _, fire in near.drop_duplicates("incident").head(2).iterrows()]
-    lead = Message("card.one_fire" if count == 1 else "card.several_fires", n=count, km=within_km)
-    return Card("fires", lead, [*nearest, *notes], int(near["span"].iloc[0]))

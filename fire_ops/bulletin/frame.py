@@ -10,9 +10,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fire_ops.bulletin import phrases
+from fire_ops.bulletin import fire_phrases, phrases
 from fire_ops.bulletin.briefing import brief
 from fire_ops.bulletin.messages import LANGUAGES, Message, catalogue, translations
+from fire_ops.bulletin.positions import coordinates
 from fire_ops.config import Region
 
 
@@ -53,6 +54,8 @@ def _templates() -> Environment:
     templates.filters["say"] = _in_all_languages
     templates.globals.update(
         phrases=phrases,
+        fire_phrases=fire_phrases,
+        coordinates=coordinates,
         brief=brief,
         Message=Message,
         t=lambda key, **values: _in_all_languages(Message(key, **values)),

@@ -4,7 +4,7 @@ import tomllib
 from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from babel.dates import format_date
 
@@ -35,6 +35,12 @@ class Message:
         return catalogue(language)[self.key].format(**values)
 
 
+class ShortDay(NamedTuple):
+    """A day that is named without its month, among others close by."""
+
+    day: date
+
+
 def say(value: Any, language: str) -> Any:
     """Put a value into words. Numbers are left for the template to round."""
     match value:
@@ -42,6 +48,8 @@ def say(value: Any, language: str) -> Any:
             return value.text(language)
         case datetime():
             return f"{say(value.date(), language)} {value:%H:%M}"
+        case ShortDay():
+            return format_date(value.day, catalogue(language)["format.short_day"], locale=language)
         case date():
             return format_date(value, catalogue(language)["format.day"], locale=language)
         case list():

@@ -1,21 +1,22 @@
 """The numbers behind the bulletin's map and tables. Columns are packed, and the page unpacks a day when shown."""
 
-import base64
 import json
-import zlib
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
-from babel.dates import format_date
 
 from fire_ops.bulletin import phrases
-from fire_ops.bulletin.messages import LANGUAGES, catalogue, translations
+from fire_ops.bulletin.messages import LANGUAGES, ShortDay, catalogue, translations
+from fire_ops.bulletin.packing import pack, rings
+from fire_ops.bulletin.page_fires import fire_data
+from fire_ops.bulletin.patrols import DayPatrols
+from fire_ops.bulletin.positions import IN_TOWN_KM
 from fire_ops.bulletin.situation import DayRisk, Situation
 from fire_ops.lines.drivers import Driver
-from fire_ops.lines.ranking import KM_COLUMNS, kilometres, span_chance_per_km, weighted_risk
+from fire_ops.lines.ranking import KM_COLUMNS, assessed_m, kilometres, span_chance_per_km, weighted_risk
 from fire_ops.lines.risk import PEAKS, WORST_FIRST, worst_danger
 from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.readers.lines.assets import cut
@@ -37,15 +38,20 @@ SPAN_COLUMNS = [
 LINE_COLUMNS = [
     *("worst_span", "partly_known", "peak_per_km", "probability_per_km", "line_probability"),
     *("danger_i_km", *KM_COLUMNS.values(), *PEAKS),
-    *("riskiest_span", "risk_order", "weighted_risk", "risk_partly_known", "wind_rule_class"),
+    *("riskiest_span", "weighted_risk", "risk_partly_known", "wind_rule_class"),
 ]
+SCRIPT_SECTIONS = {
+    *("ui", "format", "word", "status", "chance", "line", "span", "position", "direction", "page", "card"),
+    *("danger", "fire_weather", "ignition", "wind_rule", "lift", "grade", "threat"),
+}
+"""Those of the catalogues that the page's script reads."""
 SIMPLIFY_M = 25
 LABELLED_TOWNS = 3000
 ASSET_BYTES, ASSET_CHARACTERS = 1_000_000, 100
 """For all of the user's own columns, and for one value."""
 
 
-def page_data(situation: Situation) -> dict[str, Any]:
+def page_data(situation: Situation, patrols: list[DayPatrols]) -> dict[str, Any]:
     """Return all that the page's script reads, ready for JSON."""
     grid, (scale, levels) = situation.grid, situation.danger_scale
     rows, columns = grid.inside.shape
@@ -54,7 +60,7 @@ def page_data(situation: Situation) -> dict[str, Any]:
     towns = towns[grid.cell_at(*towns.get_coordinates().to_numpy().T) >= 0].head(LABELLED_TOWNS)
     previous = [situation.yesterday, *situation.days]
     return {
-        "catalogues": {language: catalogue(language) for language in LANGUAGES},
+        "catalogues": {language: _words(language) for language in LANGUAGES},
         "has_model": situation.today.has_model,
         "has_learned_risk": any(risk.has_learned_risk for risk in situation.days),
         "danger_scale": scale,
@@ -69,45 +75,42 @@ def page_data(situation: Situation) -> dict[str, Any]:
             "columns": columns,
             "bounds": [[south_m, grid.west_m], [grid.north_m, east_m]],
         },
-        "outline": _borders(situation.outline, grid.cell_size_m),
-        "borders": _borders(situation.districts.geometry, grid.cell_size_m),
+        "outline": rings(situation.outline, grid.cell_size_m / 20),
+        "borders": rings(situation.districts.geometry, grid.cell_size_m / 20),
         "towns": [[name, round(point.y), round(point.x)] for name, point in towns.itertuples(index=False)],
-        "fires": _fires(situation),
+        "district_bounds": {
+            name: [[south_m, west_m], [north_m, east_m]]
+            for name, (west_m, south_m, east_m, north_m) in zip(
+                situation.districts["name"],
+                situation.districts.bounds.round().to_numpy().tolist(),
+                strict=True,
+            )
+        },
+        **fire_data(situation),
         "network": None if situation.spans is None else _network(situation.spans, situation.days),
         "assets": _assets(situation.assets),
         "days": [
-            _day(situation, risk, before) for risk, before in zip(situation.days, previous, strict=False)
+            _day(situation, risk, before) | {"places": _places(patrols, risk)}
+            for risk, before in zip(situation.days, previous, strict=False)
         ],
     }
 
 
-def pack(values: Any) -> list[str]:
-    """Return the name of a JavaScript typed array, and its deflated bytes."""
-    values = np.asarray(values)
-    if values.dtype.kind == "f":
-        # Three significant digits are more than the page shows, and the zeros compress.
-        kind, values = "Float32", (values.astype("<f4").view("<u4") + 0x1000) & 0xFFFFE000
-    else:
-        kind, values = ("Uint8", values) if values.dtype.itemsize == 1 else ("Int32", values.astype("<i4"))
-    return [kind, base64.b64encode(zlib.compress(values.tobytes(), 3)).decode()]
+def _words(language: str) -> dict[str, str]:
+    return {key: text for key, text in catalogue(language).items() if key.split(".")[0] in SCRIPT_SECTIONS}
 
 
 def _texts(values: pd.Series) -> list[str | None]:
     return [None if pd.isna(value) else value for value in values]
 
 
-def _borders(areas: gpd.GeoSeries, cell_size_m: float) -> list[list[list[int]]]:
-    polygons = shapely.get_parts(shapely.get_parts(shapely.simplify(areas.to_numpy(), cell_size_m / 20)))
-    rings = shapely.get_rings(polygons)
-    return [shapely.get_coordinates(ring)[:, ::-1].round().astype(int).tolist() for ring in rings]
-
-
-def _fires(situation: Situation) -> list[Any] | None:
-    if (fires := situation.fires) is None:
-        return None
-    x_m, y_m = situation.grid.project(fires["longitude"].to_numpy(), fires["latitude"].to_numpy())
-    seen = fires["seen"].dt.strftime("%Y-%m-%d %H:%M" if "time_utc" in fires else "%Y-%m-%d")
-    return [[round(y), round(x), time] for y, x, time in zip(y_m, x_m, seen, strict=True)]
+def _places(patrols: list[DayPatrols], risk: DayRisk) -> list[dict[str, Any]]:
+    return [
+        {"name": translations(place.where()), "spans": place.spans.tolist()}
+        for each in patrols
+        if each.day == risk.day
+        for place in each.places
+    ]
 
 
 def _assets(assets: pd.DataFrame) -> dict[str, Any]:
@@ -131,7 +134,8 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
     x_m, y_m = shapely.get_coordinates(shapes).round().astype(int).T
     lines = spans.drop_duplicates("line_id")
     town, towns = pd.factorize(spans["nearest_town"])
-    district, districts = pd.factorize(spans["district"])
+    district, districts = pd.factorize(spans[["district", "town_district"]].to_numpy().ravel())
+    direction, directions = pd.factorize(spans["town_direction"])
     tower, towers = pd.factorize(spans[TOWER_COLUMNS].to_numpy().ravel())
     columns = {
         "x": x_m,
@@ -139,12 +143,15 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
         "first_vertex": np.r_[0, shapely.get_num_coordinates(shapes).cumsum()],
         "first_span": np.r_[lines.index, len(spans)],
         "end_m": (spans["start_m"] + spans["length_m"]).round().astype(int),
-        "longitude_e4": (spans["longitude"] * 1e4).round().astype(int),
-        "latitude_e4": (spans["latitude"] * 1e4).round().astype(int),
+        "longitude_e5": (spans["longitude"] * 1e5).round().astype(int),
+        "latitude_e5": (spans["latitude"] * 1e5).round().astype(int),
         "from_tower": tower[::2],
         "to_tower": tower[1::2],
         "town": town,
-        "district": district,
+        "town_km": spans["town_km"].where(spans["town_km"] >= IN_TOWN_KM, 0).round().astype(int),
+        "town_direction": direction.astype(np.uint8),
+        "district": district[::2],
+        "town_district": district[1::2],
         **{name: spans[name] for name in ("consequence", "ignition_factor", "corridor_circuits")},
         "voltage_kv": lines["voltage_kv"],
     }
@@ -156,6 +163,7 @@ def _network(spans: gpd.GeoDataFrame, days: list[DayRisk]) -> dict[str, Any]:
         "towers": towers.tolist(),
         "towns": towns.tolist(),
         "districts": districts.tolist(),
+        "directions": directions.tolist(),
         "columns": {name: pack(values) for name, values in columns.items()},
     }
 
@@ -168,10 +176,7 @@ def _day(situation: Situation, risk: DayRisk, before: DayRisk | None) -> dict[st
     data = {
         "date": str(risk.day),
         "name": translations(risk.day),
-        "short_name": {
-            language: format_date(risk.day, catalogue(language)["format.short_day"], locale=language)
-            for language in LANGUAGES
-        },
+        "short_name": translations(ShortDay(risk.day)),
         "status": risk.provenance["status"],
         "maps": {
             name: pack(situation.grid.paint(classes.astype(np.uint8), OUTSIDE))
@@ -214,22 +219,31 @@ def _ranks(risk: DayRisk, column: str = "rank") -> pd.Series:
 
 
 def _districts(situation: Situation, risk: DayRisk) -> list[dict[str, Any]]:
+    """Give each district's figures: first those with a threatened line, and then the worst."""
     if situation.districts.empty:
         return []
     names = situation.districts["name"].reindex(situation.cell_districts).to_numpy()
-    classes = pd.Series(risk.cells["danger_class"])
-    table = pd.DataFrame(
-        {
-            "danger_class": worst_danger(classes.to_numpy(), np.ones(len(classes)), names),
-            "class_1_share": (classes == 1).groupby(names).mean(),
-            "class_2_share": (classes == 2).groupby(names).mean(),
-            "unknown_share": (classes == UNKNOWN).groupby(names).mean(),
-        }
-    )
+    classes = risk.cells["danger_class"]
+    shares = {
+        "class_1_share": classes == 1,
+        "class_2_share": classes == 2,
+        "unknown_share": classes == UNKNOWN,
+    }
+    table = pd.DataFrame(shares).groupby(names).mean()
+    parts = pd.DataFrame({"name": names, "danger_class": classes, "size": 1.0})
     if risk.spans is not None and situation.spans is not None:
         lengths = kilometres(risk.spans).groupby(situation.spans["district"]).sum()
-        table = table.join(lengths.reindex(table.index, fill_value=0))
-    table = table.sort_values(
-        ["class_1_share", "class_2_share", "danger_class"], ascending=[False, False, True]
+        table = table.join(lengths, how="outer").fillna(0)
+        # A span at a border may run through a neighbour's worse cell. It has next to no area of its own.
+        on_lines = risk.spans[["danger_class"]].assign(name=situation.spans["district"], size=1e-9)
+        parts = pd.concat([parts, on_lines[assessed_m(risk.spans) > 0]])
+    threatened = situation.burning.threatened_spans
+    table["threatened_km"] = threatened.groupby("district")["length_m"].sum() / 1000
+    table["danger_class"] = worst_danger(
+        *(parts[name].to_numpy() for name in ("danger_class", "size", "name"))
+    )
+    table = table.fillna({"threatened_km": 0, "danger_class": UNKNOWN}).sort_values(
+        ["threatened_km", "class_1_share", "class_2_share", "danger_class"],
+        ascending=[False, False, False, True],
     )
     return table.astype(float).round(4).reset_index(names="name").to_dict("records")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fire_ops.bulletin.messages import Message
+from fire_ops.bulletin.positions import position
 from fire_ops.config import Region
 from fire_ops.lines.drivers import Driver
 from fire_ops.lines.spans import TOWER_COLUMNS
@@ -33,10 +34,8 @@ def span_place(span: pd.Series) -> list[Message | str]:
     if pd.notna(span["from_tower"]):
         first, second = (" ".join(span[column].split()) for column in TOWER_COLUMNS)
         parts.insert(0, Message("span.towers", first=first, second=second))
-    if pd.notna(span["nearest_town"]):
-        parts.append(Message("span.near", town=span["nearest_town"]))
-    if pd.notna(span["district"]) and span["district"] != span["nearest_town"]:
-        parts.append(span["district"])
+    if pd.notna(span["nearest_town"]) or pd.notna(span["district"]):
+        parts.append(position(span))
     if span["corridor_circuits"] > 1:
         parts.append(Message("span.circuits", n=span["corridor_circuits"]))
     return parts

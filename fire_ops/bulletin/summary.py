@@ -1,5 +1,7 @@
 """What the bulletin says in words: its headline, what changed, and where its data came from."""
 
+from datetime import date
+
 import numpy as np
 
 from fire_ops.bulletin import fire_phrases, phrases
@@ -8,15 +10,22 @@ from fire_ops.bulletin.phrases import at_least, extent, line_name
 from fire_ops.bulletin.situation import Situation
 from fire_ops.lines.ranking import WATCHED, assessed_m, in_state
 from fire_ops.lines.risk import worst_danger
+from fire_ops.products.threats import listed_within_m
 from fire_ops.schema.classes import UNKNOWN
 
 NAMED_LINES = 3
 
 
 def headline(situation: Situation) -> Message:
-    """Name the gravest fire that threatens a line, and then the worst danger."""
-    danger, fire = _danger(situation), fire_phrases.headline(situation.burning)
-    return Message("threat.before", fire=fire, danger=danger) if fire else danger
+    """Name the gravest fire, and then the worst danger."""
+    fire = fire_phrases.headline(situation.burning)
+    return Message("threat.before", fire=fire, danger=danger(situation)) if fire else danger(situation)
+
+
+def danger(situation: Situation) -> Message:
+    """Name the worst danger. That of an older day must not pass for today's."""
+    words = _danger(situation)
+    return Message("headline.stale", day=situation.today.day, danger=words) if situation.is_stale else words
 
 
 def always_unknown(situation: Situation) -> Message | None:
@@ -34,19 +43,66 @@ def fire_data(situation: Situation) -> Message:
     return Message("page.fire_data", time=until.astimezone(situation.region.timezone))
 
 
+def fire_notes(situation: Situation) -> list[Message]:
+    """Say what the list of fires leaves out, and what its chances mean."""
+    burning = situation.burning
+    notes = [Message("card.fires_unknown")] if burning.fault else []
+    if burning.lines.empty and situation.spans is not None and not burning.fault:
+        notes.append(Message("card.no_fire", km=listed_within_m(situation.region) / 1000))
+    if unnamed := int((~burning.incidents["is_named"]).sum()):
+        notes.append(Message("fires.unnamed", n=unnamed))
+    if burning.unsure_near_lines:
+        notes.append(Message("card.unsure", n=burning.unsure_near_lines))
+    notes += [fire_data(situation), Message("card.unseen")]
+    return notes if burning.lines.empty else [*notes, fire_phrases.model_note(burning)]
+
+
 def ahead(situation: Situation) -> Message | None:
     """Name the outlook's worst day after the first, and the days that could be worse than they seem."""
-    if not (later := situation.days[1:]):
+    if len(situation.days) == 1:
         return None
-    unsure = sorted([*situation.missing_days, *(risk.day for risk in later if situation.lost_share(risk))])
-    known = np.concatenate([risk.cells["danger_class"] for risk in later])
-    if not (known := known[known != UNKNOWN]).size:
+    if (worst := worst_ahead(situation)) is None:
         return Message("alarm.no_outlook")
-    shares = {risk.day: np.mean(risk.cells["danger_class"] == known.min()) for risk in later}
-    day = max(shares, key=shares.__getitem__)
-    level = Message(f"{situation.danger_scale[0]}.is_{known.min()}")
-    worst = Message("headline.ahead", day=day, level=level, share=shares[day])
+    unsure = unsure_days(situation)
     return Message("headline.ahead_unsure", days=unsure, worst=worst) if unsure else worst
+
+
+def worst_ahead(situation: Situation) -> Message | None:
+    """Name the day after the first on which the worst known class covers the most."""
+    by_day = {risk.day: risk.cells["danger_class"] for risk in situation.days[1:]}
+    if not (known := {code for classes in by_day.values() for code in np.unique(classes)} - {UNKNOWN}):
+        return None
+    shares = {day: np.mean(classes == min(known)) for day, classes in by_day.items()}
+    day = max(shares, key=shares.__getitem__)
+    level = Message(f"{situation.danger_scale[0]}.is_{min(known)}")
+    return Message("headline.ahead", day=day, level=level, share=shares[day])
+
+
+def unsure_days(situation: Situation) -> list[date]:
+    """Return the days ahead that are wholly or partly unknown."""
+    partly = [risk.day for risk in situation.days[1:] if situation.lost_share(risk)]
+    return sorted([*situation.missing_days, *partly])
+
+
+def high_ahead(situation: Situation) -> Message | None:
+    """Name the first day ahead with a High risk of a line starting a fire."""
+    for risk in situation.days[1:]:
+        if risk.spans is not None and len(high := risk.spans[in_state(risk.spans, "high")]):
+            return Message("card.high_ahead", day=risk.day, **extent(high))
+    return None
+
+
+def basis(situation: Situation) -> Message | None:
+    """Say which weather the figures come from, since a later export may have better."""
+    today = situation.today
+    if not today.has_model:
+        return None
+    if today.provenance["status"] != "forecast":
+        return Message("about.observed", status=Message(f"status.{today.provenance['status']}"))
+    what, day = "risk" if today.spans is None else "lines", today.day
+    return Message(
+        "about.forecast", command=f"fire-ops export {what} {day} {day} FILE --issued {situation.issue_day}"
+    )
 
 
 def changes(situation: Situation) -> list[Message]:

@@ -8,6 +8,8 @@ const COLOURS = Object.fromEntries(Object.entries(DATA.scales).map(([name, pairs
 /** The span's column and the line's by which lines are ranked. */
 const [SCORE, PEAK] = DATA.has_model ? ["per_km", "peak_per_km"] : ["fwi", "fwi"];
 const state = { dayNumber: 0, day: null, network: null, assets: null, span: null };
+/** The columns of the threatened spans, the gravest first, and each such span's row in them. */
+Object.assign(state, { threatened: null, threats: null });
 
 const t = (key, values = {}) => DATA.catalogues[language()][key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
@@ -80,12 +82,21 @@ function towers(span) {
   return first && t("span.towers", { first, second });
 }
 
+/** Say how a span lies from its town, as `positions.position` does. */
 function place(span) {
-  const town = DATA.network.towns[state.network.town[span]];
-  const district = DATA.network.districts[state.network.district[span]];
-  const parts = [town && t("span.near", { town }), district !== town && district];
-  return parts.filter(Boolean).join(t("format.separator"));
+  const { towns, districts, directions } = DATA.network, at = (column) => state.network[column][span];
+  const name = towns[at("town")], district = districts[at("town_district")];
+  if (name === undefined) return districts[at("district")] ?? coordinates(span);
+  const town = district && district !== name ? t("position.town", { town: name, district }) : name;
+  if (!at("town_km")) return t("position.at_town", { town });
+  return t("position.from_town", { km: at("town_km"), direction: t(`direction.${directions[at("town_direction")]}`), town });
 }
+
+const coordinates = (span) => ["latitude_e5", "longitude_e5"].map((column) => (state.network[column][span] / 1e5).toFixed(5)).join(", ");
+
+/** The mark of a span that a fire threatens. */
+const threatMark = (span) =>
+  element("span", { className: "tag threatened" }, t(`grade.${DATA.grades[state.threatened.severity[state.threats.get(span)]]}`));
 
 const circuits = (span) => state.network.corridor_circuits[span] > 1 && t("span.circuits", { n: state.network.corridor_circuits[span] });
 

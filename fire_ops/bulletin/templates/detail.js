@@ -7,7 +7,7 @@ function facts(...pairs) {
 
 function spanFacts(span) {
   const at = (column) => state.day.spans[column]?.[span], speed = (column) => t("ui.speed", { n: number(at(column), 1) });
-  const known = (column) => Number.isFinite(at(column)), { latitude_e4, longitude_e4 } = state.network;
+  const known = (column) => Number.isFinite(at(column));
   return facts(
     DATA.has_model && [t("ui.chance_here"), element("strong", {}, chance(at("per_km")))],
     [t(`${DATA.danger_scale}.title`), dangerChip(at("danger_class"), at("line_class"))],
@@ -16,8 +16,18 @@ function spanFacts(span) {
     known("wind_percentile") && [t("ui.percentile"), number(at("wind_percentile"), at("wind_percentile") > 99 ? 1 : 0)],
     [t("ui.fwi"), number(at("fwi"))],
     known("lift") && [t("lift.title"), `×${number(at("lift"), 1)}`],
-    [t("ui.position"), `${number(latitude_e4[span] / 1e4, 4)}, ${number(longitude_e4[span] / 1e4, 4)}`],
+    [t("ui.position"), element("span", { className: "position" }, coordinates(span))],
   );
+}
+
+function threatFacts(span) {
+  if (!state.threats.has(span)) return [];
+  const at = (column) => state.threatened[column][state.threats.get(span)], percent = at("reach_pct");
+  const reach = percent < 0 ? t("word.unknown") : percent ? `${percent}%` : t("threat.small_chance");
+  return [threatMark(span), facts(
+    [t("ui.fire_distance", { n: at("fire") }), t("ui.km", { n: number(at("distance_hm") / 10, 1) })],
+    !at("is_reached") && [t("ui.reach"), element("strong", {}, reach)],
+  )];
 }
 
 /** The user's own columns. */
@@ -96,11 +106,13 @@ function drawDetail() {
   const isWorst = span === day.lines.worst_span[line] && Number.isFinite(day.lines[PEAK][line]);
   const reasons = why(day.reasons[span]), riskReasons = why(day.risk_reasons[span]);
   $("#detail").replaceChildren(
+    element("button", { id: "close", className: "button", onclick: closeDetail }, t("ui.close")),
     element("h2", {}, lineName(line)),
     element("p", { className: "note" }, [voltage(line), rank, day.name[language()]].filter(Boolean).join(" · ")),
     element("h3", {}, t(isWorst ? (day.lines.partly_known[line] ? "ui.worst_known_span" : "ui.worst_span") : "ui.span", { id })),
     element("p", {}, [towers(span), stretch(span, line), place(span)].filter(Boolean).join(t("format.separator"))),
     element("p", { className: "urgent" }, circuits(span)),
+    ...threatFacts(span),
     spanFacts(span),
     ...reasons,
     ...(DATA.has_model ? [element("h3", {}, t("card.ignition")), ignitionFacts(span), ...riskReasons] : []),

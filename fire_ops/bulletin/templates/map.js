@@ -2,34 +2,33 @@
 
 const STROKES = {
   [NOT_ASSESSED]: { color: "#8a7f55", weight: 1.5, dashArray: "1 4" },
-  [LOW]: { color: "#323a45", weight: 0.9 },
-  [MODERATE]: { color: "#7d4fd6", weight: 2.2 },
+  [LOW]: { color: "#4a5361", weight: 0.7 },
+  [MODERATE]: { color: "#7d4fd6", weight: 1.4 },
   [UNKNOWN]: { color: "#555", weight: 2.5, dashArray: "4 5" },
-  [HIGH]: { color: COLOURS.ignition.get(HIGH), weight: 4.5 },
+  [HIGH]: { color: COLOURS.ignition.get(HIGH), weight: 2.6 },
 };
-const CLICK_PX = 14, CLOSEST_ZOOM = -6.5, MARKED_LINES = 10, MOST_LABELS = 25;
+const CLICK_PX = 14, CLOSEST_ZOOM = -6.5;
 
 const map = L.map("map", {
-  crs: L.CRS.Simple, attributionControl: false, scrollWheelZoom: false,
+  crs: L.CRS.Simple, attributionControl: false, scrollWheelZoom: false, trackResize: false,
   minZoom: -16, maxZoom: -2, zoomSnap: 0.1, zoomAnimation: false, fadeAnimation: false,
 });
 const showWholeRegion = () => map.fitBounds(DATA.grid.bounds, { animate: false });
+const zoomTo = (points) => map.fitBounds(points, { animate: false, padding: [50, 50], maxZoom: CLOSEST_ZOOM });
 showWholeRegion();
-map.setMinZoom(map.getZoom() - 1.5);
+map.setMinZoom(map.getZoom() - 2);
 L.control.scale({ imperial: false }).addTo(map);
 // The wheel scrolls the page until the map is clicked.
 map.on("focus", () => map.scrollWheelZoom.enable()).on("blur", () => map.scrollWheelZoom.disable());
-map.createPane("cells").style.zIndex = 300;
-map.createPane("chosen").style.zIndex = 390;
-map.createPane("towns").style.zIndex = 450;
-map.createPane("fires").style.zIndex = 610;
+const PANES = { cells: 300, chosen: 390, patrols: 410, threats: 420, fires: 430, towns: 450, leaders: 460 };
+for (const [name, zIndex] of Object.entries(PANES)) map.createPane(name).style.zIndex = zIndex;
 
 const layers = Object.fromEntries(
-  ["cells", "chosen", "towns", "lines", "fires", "top"].map((name) => [name, L.featureGroup().addTo(map)]),
+  ["cells", "chosen", "lines", "patrols", "fires", "labels"].map((name) => [name, L.featureGroup().addTo(map)]),
 );
 let background = DATA.danger_scale;
 const stroke = (points, style) => L.polyline(points, { interactive: false, ...style });
-stroke(DATA.borders, { color: "#7f8b99", weight: 3, opacity: 0.25 }).addTo(map);
+stroke(DATA.borders, { color: "#7f8b99", weight: 1.8, opacity: 0.28 }).addTo(map);
 stroke(DATA.outline, { color: "#7f8b99", weight: 1 }).addTo(map);
 
 function drawCells() {
@@ -56,46 +55,16 @@ function drawLines() {
   for (const code of DATA.worst_first.filter((each) => paths[each]).reverse()) {
     const points = paths[code].flat(), style = STROKES[code];
     // A white edge keeps a line visible on the darkest cells.
-    layers.lines.addLayer(stroke(points, { color: "#fff", opacity: 0.75, weight: style.weight + 1.6 }));
+    layers.lines.addLayer(stroke(points, { color: "#fff", opacity: 0.75, weight: style.weight + 1.2 }));
     layers.lines.addLayer(stroke(points, style));
-  }
-
-  layers.top.clearLayers();
-  const { order, rank, worst_span, [PEAK]: peak } = state.day.lines;
-  order.forEach((place, line) => {
-    if (place >= MARKED_LINES || Number.isNaN(peak[line])) return;
-    const span = worst_span[line];
-    const icon = L.divIcon({ className: "place", html: String(rank[line] || "?"), iconSize: [21, 21], iconAnchor: [0, 21] });
-    const marker = L.marker(course(span, span + 1)[0][0], { icon, title: lineName(line), zIndexOffset: -100 * place });
-    layers.top.addLayer(marker.on("click", () => choose(span)));
-  });
-}
-
-function drawFires() {
-  for (const [y, x, time] of DATA.fires ?? []) {
-    const dot = L.circleMarker([y, x], { pane: "fires", radius: 4.5, color: "#000", weight: 1.5, fillColor: "#ffe600", fillOpacity: 1 });
-    layers.fires.addLayer(dot.bindTooltip(() => element("span", {}, t("ui.fire_seen", { time }))));
-  }
-}
-
-/** Label the largest towns in view that do not overlap. */
-function drawTowns() {
-  layers.towns.clearLayers();
-  const view = map.getBounds(), taken = [];
-  for (const [name, y, x] of DATA.towns) {
-    const at = map.latLngToContainerPoint([y, x]);
-    if (!view.contains([y, x]) || taken.some((other) => Math.abs(other.x - at.x) < 110 && Math.abs(other.y - at.y) < 45)) continue;
-    const icon = L.divIcon({ className: "town", html: element("span", {}, name), iconSize: null, iconAnchor: [3, 6] });
-    layers.towns.addLayer(L.marker([y, x], { icon, pane: "towns", interactive: false, keyboard: false }));
-    if (taken.push(at) === MOST_LABELS) break;
   }
 }
 
 function drawChosen(zoom) {
-  const line = lineOf(state.span), { first_span } = state.network, span = course(state.span, state.span + 1);
   layers.chosen.clearLayers();
+  if (state.span === null) return;
+  const line = lineOf(state.span), { first_span } = state.network, middle = middleOf(state.span);
   layers.chosen.addLayer(stroke(course(first_span[line], first_span[line + 1]), { pane: "chosen", color: "#00d5ff", weight: 8 }));
-  const middle = L.latLngBounds(span[0]).getCenter();
   layers.chosen.addLayer(L.circleMarker(middle, { pane: "chosen", radius: 13, color: "#00d5ff", weight: 4, fill: false }));
   if (zoom) map.setView(middle, Math.max(map.getZoom(), CLOSEST_ZOOM), { animate: false });
 }
@@ -114,22 +83,18 @@ function spanAt(point) {
 }
 
 function drawControls() {
-  const choice = (text, properties) => element("label", {}, element("input", properties), " ", text);
   const offered = [...Object.keys(DATA.scales).filter((name) => DATA.days.some((day) => day.maps[name])), "none"];
-  const backgrounds = offered.map((name) =>
-    choice(t(name === "none" ? "ui.none" : `${name}.title`), {
-      type: "radio", name: "background", value: name, checked: name === background,
-      onchange: () => { background = name; drawCells(); drawLegend(); },
-    }),
+  const backgrounds = element(
+    "select",
+    { id: "background", ariaLabel: t("ui.background"), onchange: ({ target }) => { background = target.value; drawCells(); drawLegend(); } },
+    offered.map((name) => new Option(t(name === "none" ? "ui.none" : `${name}.title`), name, false, name === background)),
   );
-  const overlays = [DATA.network && "lines", DATA.network && "top", DATA.fires && "fires"].filter(Boolean).map((name) =>
-    choice(t(`ui.${name}`), {
-      type: "checkbox", value: name, checked: map.hasLayer(layers[name]),
-      onchange: ({ target }) => (target.checked ? layers[name].addTo(map) : layers[name].remove()),
-    }),
-  );
+  const overlays = [DATA.network && "lines", DATA.network && "patrols", DATA.fires && "fires"].filter(Boolean).map((name) => {
+    const onchange = ({ target }) => { target.checked ? layers[name].addTo(map) : layers[name].remove(); drawLabels(); };
+    return element("label", {}, element("input", { type: "checkbox", value: name, checked: map.hasLayer(layers[name]), onchange }), " ", t(`ui.${name}`));
+  });
   const whole = element("button", { className: "link", id: "whole", onclick: showWholeRegion }, t("ui.whole"));
-  $("#layers").replaceChildren(...backgrounds, ...overlays, whole);
+  $("#layers").replaceChildren(backgrounds, ...overlays, whole);
 }
 
 function drawLegend() {
@@ -150,25 +115,30 @@ function drawLegend() {
     });
     groups.push(group(t("ignition.title"), keys));
   }
-  if (DATA.fires?.length) groups.push(element("p", {}, key("fire", "", t("ui.fires"))));
+  groups.push(element("p", {},
+    state.day.places.length > 0 && key("stroke", `border-top: 5px solid ${PATROL}`, t("ui.patrols")),
+    DATA.fires?.length > 0 && key("fire", "", t("ui.fires")),
+    state.threats.size > 0 && key("", `height: 6px; vertical-align: 1px; border-color: #000; background: ${FLAME}`, t("ui.threatened")),
+  ));
   $("#legend").replaceChildren(...groups);
 }
 
-map.on("moveend", drawTowns).on("click", ({ latlng }) => {
+/** Follow a change of the map's size. The whole region stays in view if it was. */
+function fitMap() {
+  const size = map.getSize(), wasWhole = map.getBounds().contains(L.latLngBounds(DATA.grid.bounds).pad(-0.05));
+  if (!map.invalidateSize({ animate: false }).getSize().equals(size) && wasWhole) showWholeRegion();
+}
+
+new ResizeObserver(fitMap).observe($("#map"));
+map.on("click", ({ latlng }) => {
   const span = state.network && spanAt(latlng);
   if (span !== null) choose(span);
 });
 
 // Paper has its own size, and the browser takes its picture before the map would notice.
-let viewOnScreen;
-addEventListener("beforeprint", () => {
-  viewOnScreen = [map.getCenter(), map.getZoom()];
-  const whole = map.getBounds().contains(L.latLngBounds(DATA.grid.bounds).pad(-0.05));
-  $("#map").style.cssText += "width: 700px; height: 400px";
-  map.invalidateSize({ animate: false });
-  if (whole) showWholeRegion();
-});
-addEventListener("afterprint", () => {
-  Object.assign($("#map").style, { width: "", height: "" });
-  map.invalidateSize({ animate: false }).setView(...viewOnScreen, { animate: false });
-});
+for (const [event, width, height] of [["beforeprint", "700px", "430px"], ["afterprint", "", ""]]) {
+  addEventListener(event, () => {
+    Object.assign($("#map").style, { width, height });
+    fitMap();
+  });
+}

@@ -1,0 +1,28 @@
+"""Columns and shapes, in the forms that the page's script reads."""
+
+import base64
+import zlib
+from typing import Any
+
+import numpy as np
+import shapely
+
+
+def pack(values: Any) -> list[str]:
+    """Return the name of a JavaScript typed array, and its deflated bytes."""
+    values = np.asarray(values)
+    if values.dtype.kind == "f":
+        # Three significant digits are more than the page shows, and the zeros compress.
+        kind, values = "Float32", (values.astype("<f4").view("<u4") + 0x1000) & 0xFFFFE000
+    else:
+        kind, values = ("Uint8", values) if values.dtype.itemsize == 1 else ("Int32", values.astype("<i4"))
+    return [kind, base64.b64encode(zlib.compress(values.tobytes(), 3)).decode()]
+
+
+def rings(areas: Any, tolerance_m: float) -> list[list[list[int]]]:
+    """Return the borders of projected areas as Leaflet takes them: in whole metres, north before east."""
+    polygons = shapely.get_parts(shapely.get_parts(shapely.simplify(np.asarray(areas), tolerance_m)))
+    return [
+        shapely.get_coordinates(ring)[:, ::-1].round().astype(int).tolist()
+        for ring in shapely.get_rings(polygons)
+    ]
