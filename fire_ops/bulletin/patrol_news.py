@@ -1,4 +1,4 @@
-"""The alert of the patrol list. The list is there every day, so only a place that is new on it is news."""
+"""The alert of the patrol list. The list is there every day, so news is a place that is new at its top."""
 
 from collections.abc import Set
 from contextlib import suppress
@@ -13,8 +13,8 @@ from fire_ops.bulletin.patrols import patrols_of
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.bulletin.situation import Situation
 
-REMEMBERED_DAYS = 7
-"""A place at the edge of the budget comes and goes with small changes of the weather."""
+LEADING_PLACES, REMEMBERED_DAYS = 10, 14
+"""The places at the edge of the budget come and go with small changes of the weather."""
 KNOWN_SHARE = 0.25
 """Of a place's length. A reader who was told of less does not know that place."""
 
@@ -32,10 +32,13 @@ def patrol_news(situation: Situation, told: Set[str]) -> tuple[list[Message], se
     }
     news, places = list[Message](), list[Place]()
     for patrols in patrols_of(situation)[: situation.region.alerts.days_ahead + 1]:
+        leading = [place for place in patrols.places if place.threat is None][:LEADING_PLACES]
         for place in patrols.places:
             known = [span_id in last_listed for span_id in place.span_ids]
-            known_km = place.rows["length_m"][known].sum() / 1000
-            if place.threat is None and known_km < KNOWN_SHARE * place.length_km:
+            is_new = place.rows["length_m"][known].sum() / 1000 < KNOWN_SHARE * place.length_km
+            if is_new and place not in leading:
+                continue
+            if is_new:
                 news.append(_item(patrols.day, place, situation.assets))
                 places.append(place)
             last_listed |= dict.fromkeys(place.span_ids, patrols.day)
