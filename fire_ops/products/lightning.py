@@ -23,6 +23,7 @@ from fire_ops.products.files import file_inputs
 from fire_ops.products.layers import RegionGrid
 from fire_ops.products.lightning_inputs import GRID, LightningInputs, grid_weather
 from fire_ops.products.weather import Weather
+from fire_ops.schema.classes import LIFT, LIFT_BREAKS, MCI, MCI_BREAKS, SIDE, SIDE_BREAKS, UNKNOWN, Level
 from fire_ops.schema.days import DAY
 from fire_ops.store import Provenance, formats
 from fire_ops.threads import side_by_side
@@ -37,6 +38,11 @@ LAYERS = {
     "mci": "MCI, 0-100: how typical the weather is of past lightning fires, not how dangerous it is",
     "lift": "Lift: how many times as typical the weather is of lightning-fire days as of ordinary days",
     "side": "The side on which atypical weather lies: -1 wet, 0 typical, 1 dry",
+}
+STYLES = {
+    "mci.qml": formats.qgis_style(MCI, MCI_BREAKS, highest=100.0),
+    "lift.qml": formats.qgis_style(LIFT, LIFT_BREAKS, highest=np.inf),
+    "side.qml": formats.qgis_style(SIDE, SIDE_BREAKS),
 }
 
 
@@ -172,6 +178,9 @@ class LightningIndex(Daily):
             ((day, masked(**recipes[day].provenance)) for day in recipes if day not in in_season),
         )
 
+    def classes(self, day: date) -> tuple[np.ndarray, dict[int, Level]]:
+        return lift_class(self.read(day)["lift"]), LIFT
+
     def read(self, day: date) -> dict[str, np.ndarray]:
         """Return each cell's `mci`, `lift` and `side`, which are NaN where they are masked."""
         grid = self.region_grid.grid
@@ -203,7 +212,7 @@ class LightningIndex(Daily):
             yield day, np.where(of_cell >= 0, by_day[:, of_cell, day.day - 1], np.nan)
 
     def _files(self, layers: np.ndarray, provenance: Provenance) -> Contents:
-        return {
+        return STYLES | {
             f"{name}.tif": formats.to_geotiff(self.region_grid.grid, values, meaning, provenance)
             for (name, meaning), values in zip(LAYERS.items(), layers, strict=True)
         }
@@ -222,6 +231,11 @@ class LightningIndex(Daily):
         patches = nearest_first.groupby(["point", SECTOR] if version.sectors else "point")
         of_cell = patches.ngroup().reindex(cells.index, fill_value=-1).to_numpy()
         return Patches(patches.first().reset_index().filter([*PLACE, SECTOR]), of_cell)
+
+
+def lift_class(lift: np.ndarray) -> np.ndarray:
+    """Return each value's code in `LIFT`."""
+    return np.where(np.isnan(lift), UNKNOWN, np.digitize(lift, LIFT_BREAKS) + 1).astype(np.int8)
 
 
 def _cells(grid: Grid) -> pd.DataFrame:

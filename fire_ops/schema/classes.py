@@ -44,3 +44,28 @@ FIRE_WEATHER = {
     6: Level("Low", "#e6f3f7"),
     UNKNOWN: DANGER[UNKNOWN],
 }
+
+# The lightning index is no danger, so it has hues of its own.
+LIFT_BREAKS = (4, 2, 1)
+LIFT = {
+    1: Level("4 or more", "#08306b"),
+    2: Level("2 to 4", "#3787c0"),
+    3: Level("1 to 2", "#abd0e6"),
+    4: Level("Under 1", "#f4f9fd"),
+    UNKNOWN: DANGER[UNKNOWN],
+}
+MCI_BREAKS = (80, 50, 5)
+MCI = {
+    1: Level("High", "#014636"),
+    2: Level("Moderate", "#3f9b8f"),
+    3: Level("Low or boundary", "#a9d8cf"),
+    4: Level("Strongly atypical", "#f1f9f6"),
+    UNKNOWN: DANGER[UNKNOWN],
+}
+SIDE_BREAKS = (0.5, -0.5)
+SIDE = {
+    1: Level("Dry", "#8c510a"),
+    2: Level("Typical", "#f5f0e1"),
+    3: Level("Wet", "#5ab4ac"),
+    UNKNOWN: DANGER[UNKNOWN],
+}
