@@ -13,7 +13,15 @@ from affine import Affine
 
 EPOCH = date(1970, 1, 1)
 LINE_PROVENANCE = ("line_class_by", "ignition_model", "size_model", "size_from_ha")
-DAILY_PROVENANCE = ("source", "status", "spin_up", "model_version", "in_training", *LINE_PROVENANCE)
+DAILY_PROVENANCE = (
+    "source",
+    "status",
+    "spin_up",
+    "model_version",
+    "in_training",
+    "fires_as_of",
+    *LINE_PROVENANCE,
+)
 
 
 def dated(

@@ -1,7 +1,7 @@
 """Writers of spans, a day at a time. Each takes the days, the path, and what the file should say of itself."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -9,12 +9,11 @@ from typing import NamedTuple
 import geopandas as gpd
 import pandas as pd
 import shapely
-import xlsxwriter
 
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.ranking import rank_lines
 from fire_ops.reports.export_assets import named_apart
-from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
+from fire_ops.reports.spreadsheets import Sheet, spreadsheet_safe_csv, workbook
 from fire_ops.schema.classes import DANGER, LINE, NOT_ASSESSED
 
 SHEET_ROWS = 1_048_576
@@ -43,9 +42,7 @@ class SpanDay(NamedTuple):
             danger_class=danger_class.mask(outside, line_class),
         )
         table.insert(0, "date", str(self.day))
-        # Else 3.4 in 32 bits is written as 3.4000000953674316.
-        shortest = {name: table[name].astype(str).astype(float) for name in table.select_dtypes("float32")}
-        table = table.assign(**shortest, **self.stamp)
+        table = in_shortest_digits(table).assign(**self.stamp)
         return table.join(named_apart(assets, [*table, "chance_of"]).set_axis(table.index))
 
     @property
@@ -59,8 +56,25 @@ class SpanDay(NamedTuple):
     @property
     def line_table(self) -> pd.DataFrame:
         lines = rank_lines(self.spans)
+        lines = lines.join(_threats_by_line(self.spans), on="line_id")
         assets = self.assets.iloc[lines["riskiest_span"]]
         return self.in_words(lines.drop(columns=["worst_span", "riskiest_span", "risk_order"]), assets)
+
+
+def _threats_by_line(spans: pd.DataFrame) -> pd.DataFrame:
+    """Return each line's threatened length, its highest chance and its nearest fire."""
+    nearest_first = spans.assign(threatened_km=spans["length_m"] / 1000 * spans["threatened"].astype(float))
+    lines = nearest_first.sort_values("fire_distance_m").groupby("line_id")
+    return lines.agg(
+        {"threatened": "max", "incident_id": "first", "reach_chance": "max", "fire_distance_m": "min"}
+    ).join(lines["threatened_km"].sum(min_count=1))
+
+
+def in_shortest_digits(table: pd.DataFrame) -> pd.DataFrame:
+    """Widen the numbers of 32 bits so that 3.4 is not written as 3.4000000953674316."""
+    return table.assign(
+        **{name: table[name].astype(str).astype(float) for name in table.select_dtypes("float32")}
+    )
 
 
 def write_geopackage(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:
@@ -84,8 +98,8 @@ def write_geojson(days: Iterator[SpanDay], path: Path, about: Mapping[str, str])
 
 
 def write_csv(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:
-    # Excel reads UTF-8 only after a byte-order mark.
     """Write a row for each span and day, safe to open in a spreadsheet."""
+    # Excel reads UTF-8 only after a byte-order mark.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         for number, day in enumerate(days):
             table = day.span_table.assign(chance_of=about["label"])
@@ -94,9 +108,8 @@ def write_csv(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> 
 
 def write_workbook(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:
     """Write the sheets Lines, Spans and About."""
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
-    with xlsxwriter.Workbook(path, options | {"tmpdir": path.parent}) as book:
-        lines, spans, notes = (_Sheet(book, name) for name in ("Lines", "Spans", "About"))
+    with workbook(path) as book:
+        lines, spans, notes = (Sheet(book, name) for name in ("Lines", "Spans", "About"))
         notes.append(pd.DataFrame(about.items(), columns=["item", "meaning"]))
         for day in days:
             lines.append(day.line_table)
@@ -109,23 +122,3 @@ def require_fit_in_sheet(rows: int) -> None:
         raise FireOpsError(
             f"A sheet holds {SHEET_ROWS - 1:,} rows, not {rows:,}: export fewer days, or as .csv or .gpkg."
         )
-
-
-class _Sheet:
-    def __init__(self, book: xlsxwriter.Workbook, name: str) -> None:
-        self.sheet, self.bold, self.rows = book.add_worksheet(name), book.add_format({"bold": True}), 0
-        # The options leave array formulas, `{=...}`, alive.
-        self.sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-
-    def append(self, table: pd.DataFrame) -> None:
-        if not self.rows:
-            self.sheet.set_column(0, table.shape[1] - 1, 20)
-            self.sheet.freeze_panes(1, 0)
-            self._write([table.columns], self.bold)
-        self._write(table.astype(object).where(table.notna(), None).itertuples(index=False))
-        self.sheet.autofilter(0, 0, self.rows - 1, table.shape[1] - 1)
-
-    def _write(self, rows: Iterable, style: object = None) -> None:
-        for row in rows:
-            self.sheet.write_row(self.rows, 0, row, style)
-            self.rows += 1

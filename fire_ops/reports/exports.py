@@ -9,7 +9,6 @@ import numpy as np
 import xarray as xr
 
 from fire_ops.config import Region
-from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.lines.ranking import weighted_risk
 from fire_ops.products import plan
@@ -22,39 +21,13 @@ from fire_ops.products.places import Places
 from fire_ops.products.weather import units_of
 from fire_ops.reports import export_files, export_tables
 from fire_ops.reports.export_assets import named_apart
+from fire_ops.reports.export_meanings import MEANINGS
 from fire_ops.reports.export_tables import SpanDay
-from fire_ops.reports.outputs import require_free
+from fire_ops.reports.threat_marks import marks_for
 from fire_ops.schema.classes import DANGER
-from fire_ops.schema.days import describe
+from fire_ops.schema.days import between, describe
 from fire_ops.store import Provenance
 
-MEANINGS = {
-    **{
-        name: f"{about['long_name']} [{about.get('units', 'class')}]"
-        for name, about in SPAN_ATTRIBUTES.items()
-    },
-    "lift": f"{LIGHTNING['lift']} [1]",
-    "start_m": "distance along the line at which the span starts [m]",
-    "from_tower, to_tower": "the towers at the span's ends, if the line comes from a tower list",
-    "longitude, latitude": "the middle of the span [WGS84 degrees]",
-    "peak_probability": "corridor_probability of the line's worst span [1]",
-    "probability_per_km": "length-weighted chance of a fire along one kilometre of the line [1]",
-    "line_probability": "chance of a fire anywhere along the assessed part of the line [1]",
-    "rank": "place by the chance per km at the line's worst span; empty if a tenth of the line or more is unknown",
-    "peak_per_km": "chance of a fire along one kilometre at the line's worst known span [1]",
-    "partly_known": "some of the line is unknown, so its peaks may be higher and its other chances are empty",
-    "consequence": "the span's weight in the ranking by risk, from the user's column, or 1 [1]",
-    "ignition_factor": "the user's factor, or 1, which line_ignition_per_km includes [1]",
-    "corridor_circuits": "circuits on the span and on the lines beside it; for a line, the most [1]",
-    "weighted_risk": "line_risk_per_km times consequence: a ranking, and no count",
-    "risk_rank": "place by weighted_risk; empty if a tenth of the line or more is unknown",
-    "riskiest_span_id": "the known span of highest weighted_risk, whose figures and own columns the line's row has",
-    "risk_partly_known": "some of the line's risk is unknown, so its weighted_risk may be higher",
-    "line_class_by": "what line_class comes from: the learned risk, or the wind rule",
-    "ignition_model, size_model": "the version of the region's own model, or built-in",
-    "size_from_ha": "large_fire_chance is that of a fire which reaches this area [ha]",
-    "empty values": "unknown or not assessed, never zero",
-}
 TABLE_WRITERS = {
     ".gpkg": export_tables.write_geopackage,
     ".geojson": export_tables.write_geojson,
@@ -62,21 +35,43 @@ TABLE_WRITERS = {
     ".xlsx": export_tables.write_workbook,
 }
 
+STAMP = (
+    "status",
+    "model_version",
+    "replay",
+    *export_files.LINE_PROVENANCE,
+    "source",
+    "issued",
+    "fires_as_of",
+)
+"""The provenance that every row of a table repeats."""
+
 Days = Sequence[date]
+Writer = Callable[[Pipeline, Days, Path], None]
 
 
-def export(pipeline: Pipeline, what: str, days: Days, path: Path) -> None:
-    """Write whole or not at all, a day at a time, in the format of the path's extension."""
-    writers = EXPORTS[what]
-    if (write := writers.get(path.suffix.lower())) is None:
-        raise FireOpsError(f"Cannot export {what} as {path.name}: end the name in {' or '.join(writers)}.")
-    try:
-        require_free([path], pipeline.region)
-        path.parent.resolve(strict=True)  # a mistyped folder is not to be made
-        with replacing(path) as draft:
-            write(pipeline, days, draft)
-    except OSError as error:
-        raise FireOpsError(f"Cannot write {path} ({error.strerror}): choose another place.") from None
+def chosen(region: Region, first: date, last: date, issued: date | None) -> tuple[Pipeline, list[date]]:
+    """Return the products as they stand, or as they were `issued` on a day, and the days that a user asked for."""
+    # An outlook reaches past the region's last day.
+    days = between(first, last) if issued and first <= last else plan.days_of(region, first, last)
+    return outlook_of(region, issued) if issued else Pipeline(region), days
+
+
+def weather_note(pipeline: Pipeline, days: Days) -> str:
+    """Say which weather an export is from, and how to get a bulletin's figures if they are from another."""
+    records = pipeline.fire_risk.records(days).values()
+    kinds = " and ".join(dict.fromkeys(str(record.provenance["status"]) for record in records))
+    if isinstance(pipeline, Outlook):
+        return f"These are the figures of the bulletin of {pipeline.issue_day}, from its forecast."
+    note = f"These figures are from the {kinds or 'stored'} weather as it stands."
+    foreseen = (
+        day
+        for day in reversed(days)
+        if (outlook := outlook_of(pipeline.region, day)).issued(outlook.fire_risk)
+    )
+    if pipeline.region.forecast and (day := next(foreseen, None)):
+        note += f" The bulletin of {day} used that night's forecast, and may differ: `--issued {day}` gives its own."
+    return note
 
 
 def outlook_of(region: Region, issue_day: date) -> Outlook:
@@ -85,7 +80,7 @@ def outlook_of(region: Region, issue_day: date) -> Outlook:
     return replay if replay.store.is_reenacted else Outlook(region, issue_day)
 
 
-def _provenance(pipeline: Pipeline, product: Daily, days: Days) -> dict[date, Provenance]:
+def provenance_of(pipeline: Pipeline, product: Daily, days: Days) -> dict[date, Provenance]:
     """Return the provenance of days that are current or, in an outlook, as they were issued."""
     about = {}
     if not isinstance(pipeline, Outlook):
@@ -107,8 +102,9 @@ def _provenance(pipeline: Pipeline, product: Daily, days: Days) -> dict[date, Pr
     return {day: record.provenance | about for day, record in product.require(days).items()}
 
 
-def _risk(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
-    for day, provenance in _provenance(pipeline, pipeline.fire_risk, days).items():
+def risk_maps(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
+    """Yield each day's chance of a fire and danger class."""
+    for day, provenance in provenance_of(pipeline, pipeline.fire_risk, days).items():
         risk = pipeline.fire_risk.read(day)
         maps = pipeline.grid.dataset(risk | {"danger_class": risk["danger_class"].astype(np.int8)})
         maps["probability"].attrs |= {"long_name": f"daily chance of {provenance['label']}", "units": "1"}
@@ -116,10 +112,11 @@ def _risk(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
         yield export_files.dated(maps, day, provenance)
 
 
-def _lightning(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
+def lightning_maps(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
+    """Yield each day's lightning index."""
     if not pipeline.region.lightning:
         raise FireOpsError("This region has no lightning index: add a [lightning] table to the region file.")
-    for day, provenance in _provenance(pipeline, pipeline.lightning_index, days).items():
+    for day, provenance in provenance_of(pipeline, pipeline.lightning_index, days).items():
         maps = pipeline.grid.dataset(pipeline.lightning_index.read(day))
         for name, meaning in LIGHTNING.items():
             maps[name].attrs |= {"long_name": meaning, "units": "1"}
@@ -127,7 +124,7 @@ def _lightning(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
 
 
 def _features(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
-    for day, provenance in _provenance(pipeline, pipeline.feature_grid, days).items():
+    for day, provenance in provenance_of(pipeline, pipeline.feature_grid, days).items():
         columns = pipeline.feature_grid.at_cells(day)
         maps = pipeline.grid.dataset(columns)
         for name in columns:
@@ -135,11 +132,11 @@ def _features(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
         yield export_files.dated(maps, day, provenance, constant=pipeline.feature_grid.cell_features.static)
 
 
-def _spans(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
-    """Give each day all its provenance as its stamp."""
+def span_days(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
+    """Yield each day's spans with their places and the marks of fires, and all its provenance as its stamp."""
     pipeline.line_spans.settings  # noqa: B018 - refuses a region without lines
-    _provenance(pipeline, pipeline.fire_risk, days)
-    by_day = _provenance(pipeline, pipeline.line_risk, days)
+    provenance_of(pipeline, pipeline.fire_risk, days)
+    by_day = provenance_of(pipeline, pipeline.line_risk, days)
     places = Places.of(pipeline.region, pipeline.grid).locate(pipeline.line_spans.projected)
     for day, provenance in by_day.items():
         spans = pipeline.line_risk.read(day)
@@ -153,18 +150,28 @@ def _spans(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
             spans["lift"] = pipeline.line_spans.overlay.highest_known(lift)
         made_by = pipeline.line_risk.made_by(day)
         stamp = provenance | {key: str(made_by.get(key, "")) for key in export_files.LINE_PROVENANCE}
-        spans = spans.join(places).assign(weighted_risk=weighted_risk(spans))
+        marks = marks_for(pipeline, day)
+        spans = marks.on(spans.join(places).assign(weighted_risk=weighted_risk(spans)))
+        stamp["fires_as_of"] = marks.at.astimezone(pipeline.region.timezone).isoformat(timespec="minutes")
         yield SpanDay(day, spans, stamp, pipeline.line_spans.assets)
 
 
 def _span_arrays(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
     attributes = SPAN_ATTRIBUTES | {"lift": {"long_name": LIGHTNING["lift"], "units": "1"}}
     attributes["weighted_risk"] = {"long_name": MEANINGS["weighted_risk"]}
-    units = {"longitude": "degrees_east", "latitude": "degrees_north", "voltage_kv": "kV"}
+    attributes["threatened"] = {
+        "long_name": "1 if a fire that burns at fires_as_of may reach it",
+        "units": "1",
+    }
+    attributes["reach_chance"] = {"long_name": MEANINGS["reach_chance"].removesuffix(" [1]"), "units": "1"}
+    attributes["fire_distance_m"] = {"long_name": "distance of the fire that threatens it", "units": "m"}
+    units = {"longitude": "degrees_east", "latitude": "degrees_north", "voltage_kv": "kV", "town_km": "km"}
     units |= dict.fromkeys(("consequence", "ignition_factor", "corridor_circuits"), "1")
-    for day, spans, provenance, assets in _spans(pipeline, days):
+    for day, spans, provenance, assets in span_days(pipeline, days):
         variables = {}
-        for name, column in spans.drop(columns="geometry").items():
+        for name, column in (
+            spans.drop(columns=["geometry", "incident_id"]).astype({"threatened": "float32"}).items()
+        ):
             if column.dtype.kind in "if":
                 variables[name] = (
                     "span",
@@ -191,7 +198,7 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
     region, settings = pipeline.region, pipeline.line_spans.settings
     if write is export_tables.write_workbook:
         export_tables.require_fit_in_sheet(len(days) * len(pipeline.line_spans.spans))
-    first = _provenance(pipeline, pipeline.line_risk, days[:1])[days[0]]
+    first = provenance_of(pipeline, pipeline.line_risk, days[:1])[days[0]]
     about: dict[str, str] = {
         name: str(first[name])
         for name in ("simulated", "label", "model", "issued", "replay")
@@ -199,6 +206,7 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
     }
     about |= {
         "region": region.display_name,
+        "weather": weather_note(pipeline, days),
         "corridor_width_m": f"{settings.corridor_width_m:g}",
         "thresholds": region.thresholds.model_dump_json(),
         **MEANINGS,
@@ -207,22 +215,17 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
         SpanDay(
             day,
             spans,
-            {"region": region.display_name}
-            | {
-                key: stamp[key]
-                for key in ("status", "model_version", "replay", *export_files.LINE_PROVENANCE)
-                if key in stamp
-            },
+            {"region": region.display_name} | {key: stamp[key] for key in STAMP if key in stamp},
             assets,
         )
-        for day, spans, stamp, assets in _spans(pipeline, days)
+        for day, spans, stamp, assets in span_days(pipeline, days)
     )
     write(stamped, path, about)
 
 
-EXPORTS: dict[str, dict[str, Callable[[Pipeline, Days, Path], None]]] = {
-    "risk": {".nc": partial(_netcdf, _risk), ".tif": partial(_geotiff, _risk, "probability")},
-    "lightning": {".nc": partial(_netcdf, _lightning), ".tif": partial(_geotiff, _lightning, "lift")},
+EXPORTS: dict[str, dict[str, Writer]] = {
+    "risk": {".nc": partial(_netcdf, risk_maps), ".tif": partial(_geotiff, risk_maps, "probability")},
+    "lightning": {".nc": partial(_netcdf, lightning_maps), ".tif": partial(_geotiff, lightning_maps, "lift")},
     "features": {".nc": partial(_netcdf, _features)},
     "lines": {
         **{suffix: partial(_table, write) for suffix, write in TABLE_WRITERS.items()},

@@ -1,12 +1,15 @@
 """Keep what a command writes for its user off the region's inputs and off the state."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeVar
 
 from fire_ops import home
 from fire_ops.config import Region, region_path
 from fire_ops.config.base import matching
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.products.context import store_url
 from fire_ops.products.files import parts_of, patterns_of
@@ -18,6 +21,28 @@ SIDECARS = (
     *(".tfw", ".wld", ".hdr", ".aux.xml", ".ovr", ".msk", "-wal", "-shm", "-journal"),
 )
 """Endings of the files that GDAL reads along with one, as soon as they exist."""
+
+
+Writer = TypeVar("Writer")
+
+
+def writer_for(path: Path, writers: Mapping[str, Writer], task: str) -> Writer:
+    """Return what writes the format of a path's extension."""
+    if (write := writers.get(path.suffix.lower())) is None:
+        raise FireOpsError(f"Cannot {task} as {path.name}: end the name in {' or '.join(writers)}.")
+    return write
+
+
+@contextmanager
+def new_file(path: Path, region: Region) -> Iterator[Path]:
+    """Yield a draft that becomes the user's file whole or not at all."""
+    try:
+        require_free([path], region)
+        path.parent.resolve(strict=True)  # a mistyped folder is not to be made
+        with replacing(path) as draft:
+            yield draft
+    except OSError as error:
+        raise FireOpsError(f"Cannot write {path} ({error.strerror}): choose another place.") from None
 
 
 def require_free(outputs: Iterable[Path], region: Region | None, other_inputs: Iterable[Path] = ()) -> None:
