@@ -33,10 +33,10 @@ def class_map(grid: Grid, classes: np.ndarray, levels: Mapping[int, Level], titl
     return figure
 
 
-def data_url(figure: Figure, dpi: int) -> str:
-    """Return a figure as a PNG that a page can hold."""
+def data_url(figure: Figure, dpi: int, tight: bool = True) -> str:
+    """Return a figure as a PNG that a page can hold, `tight` around what is drawn or else whole."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
+    figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight" if tight else None)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
