@@ -18,6 +18,7 @@ from fire_ops.commands.serve import serve
 from fire_ops.commands.study_lightning import lightning
 from fire_ops.commands.study_occurrence import occurrence
 from fire_ops.commands.verify import verify
+from fire_ops.commands.watch import report_fire, watch
 from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, is_disk_full
 
 
@@ -65,10 +66,12 @@ def study() -> None:
         inspect,
         nightly,
         promote,
+        report_fire,
         serve,
         study,
         train,
         verify,
+        watch,
     ],
 )
 @click.version_option(package_name="fire-ops")

@@ -1,20 +1,21 @@
 """Send the alerts to each address, and ping the heartbeat. The addresses are secrets from the environment."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import date, datetime
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, date, datetime
 
 import requests
 
+from fire_ops import home
 from fire_ops.bulletin import archive
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.news import alerts_of
 from fire_ops.bulletin.outbox import Outbox, deliver
 from fire_ops.bulletin.situation import Situation, overdue_at
-from fire_ops.bulletin.topics import Alert, Told, once
+from fire_ops.bulletin.topics import Alert, Told, duty_day, once
 from fire_ops.config import Region
-from fire_ops.errors import FireOpsError
+from fire_ops.errors import FireOpsError, cause_of
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.context import store_url
 from fire_ops.store import Store
@@ -30,10 +31,22 @@ def announce(pipeline: Pipeline, situation: Situation) -> int:
 
 def announce_failure(region: Region, issue_day: date, cause: str) -> int:
     """Tell once that a real night failed, even if it is the store or the home that did."""
-    events, store = {str(issue_day): [Message("alert.failed", day=issue_day, cause=cause)]}, None
-    with suppress(Exception):
-        store = Store(store_url(region))
-    return _send(region, store, lambda told: [once("failure", events, told)])
+    events = {str(issue_day): [Message("alert.failed", day=issue_day, cause=cause)]}
+    return _send(region, _store_if_any(region), lambda told: [once("failure", events, told)])
+
+
+@contextmanager
+def failure_of_watch_told(region: Region) -> Iterator[None]:
+    """Tell once a day that a round failed. If it is the store that failed, the home remembers having told."""
+    try:
+        yield
+    except Exception as error:
+        day, memory = duty_day(region, datetime.now(UTC)), None
+        events = {str(day): [Message("watch.failed", cause=cause_of(error))]}
+        with suppress(Exception):
+            memory = Store(str(home.folder("cache", region.name)))
+        send(region, memory, lambda told: [once("watch_failed", events, told)])
+        raise
 
 
 def announce_unreadable(region_name: str, fault: str) -> int:
@@ -66,12 +79,30 @@ def setting(variable: str, region_name: str) -> str:
     return os.environ.get(f"{variable}_{region_name.upper()}") or os.environ.get(variable, "")
 
 
-def _send(region: Region, store: Store | None, compose: Callable[[Told], Sequence[Alert]]) -> int:
-    """Each address has its own outbox, so that one that was down catches up and the others hear nothing twice."""
+def send(
+    region: Region, store: Store | None, compose: Callable[[Told], Sequence[Alert]]
+) -> tuple[int, FireOpsError | None]:
+    """Return the number of messages that went, and the error to raise if any wait.
+
+    Each address has its own outbox, so that one that was down catches up and the others hear nothing twice.
+    """
     results = [Outbox(region, store, url).send(compose) for url in setting(ALERT_URLS, region.name).split()]
-    if failed := [str(number) for number, (_, waiting) in enumerate(results, 1) if waiting]:
-        raise FireOpsError(
-            f"Alerts did not reach address {', '.join(failed)} of {ALERT_URLS}: check it and the network. "
-            "They are kept, and sent once it answers."
-        )
-    return sum(sent for sent, _ in results)
+    failed = ", ".join(str(number) for number, (_, waiting) in enumerate(results, 1) if waiting)
+    error = FireOpsError(
+        f"Alerts did not reach address {failed} of {ALERT_URLS}: check it and the network. "
+        "They are kept, and sent once it answers."
+    )
+    return sum(sent for sent, _ in results), error if failed else None
+
+
+def _send(region: Region, store: Store | None, compose: Callable[[Told], Sequence[Alert]]) -> int:
+    sent, undelivered = send(region, store, compose)
+    if undelivered:
+        raise undelivered
+    return sent
+
+
+def _store_if_any(region: Region) -> Store | None:
+    with suppress(Exception):
+        return Store(store_url(region))
+    return None

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 from textwrap import shorten
 from typing import NamedTuple
 
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.phrases import extent
 from fire_ops.bulletin.situation import NO_MAPS, Situation
+from fire_ops.config import Region
 from fire_ops.products.threats import Burning
 from fire_ops.schema.days import DAY, describe
 
-NO_FIRES = "no_fires"
+NO_FIRES, NO_THREATS = "no_fires", "no_threats"
 NOTABLE_UNMAPPED_SHARE = 0.01
 """A coarse coastline always leaves a few cells unknown."""
 SHOWN_LINE_WARNINGS, WARNING_CHARACTERS = 3, 300
@@ -36,13 +37,17 @@ def faults_of(situation: Situation) -> list[Fault]:
 
 def fire_faults(burning: Burning) -> Iterator[Fault]:
     """Yield why fires, or the lines that they threaten, may be missing."""
-    if burning.source_fault:
-        # An agency's archive that is said to have ended was never going to show today's fires.
-        source, day = burning.region.fires, burning.at.astimezone(burning.region.timezone).date()
-        ended = source.source == "records" and (source.last_day or date.max) < day - DAY
-        yield Fault(NO_FIRES, Message("alarm.no_fires", text=burning.source_fault), not ended)
+    yield from source_faults(burning.region, burning.at, burning.source_fault)
     if burning.threat_fault:
-        yield Fault("no_threats", Message("alarm.no_threats", text=burning.threat_fault), True)
+        yield Fault(NO_THREATS, Message("alarm.no_threats", text=burning.threat_fault), True)
+
+
+def source_faults(region: Region, at: datetime, text: str | None) -> Iterator[Fault]:
+    """Yield a fire source's own fault. An agency's archive that has ended was never going to show today's fires."""
+    source, day = region.fires, at.astimezone(region.timezone).date()
+    ended = source.source == "records" and (source.last_day or date.max) < day - DAY
+    if text:
+        yield Fault(NO_FIRES, Message("alarm.no_fires", text=text), not ended)
 
 
 def _of_days(situation: Situation) -> Iterator[Fault]:

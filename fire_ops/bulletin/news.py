@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fire_ops.bulletin import phrases, summary
-from fire_ops.bulletin.faults import NO_FIRES, faults_of
+from fire_ops.bulletin.faults import faults_of
 from fire_ops.bulletin.fire_news import fire_alerts
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.patrol_news import patrol_news
 from fire_ops.bulletin.situation import Situation
-from fire_ops.bulletin.topics import LISTED, NAMED, Alert, Told, line_names, once
+from fire_ops.bulletin.topics import DAILY_TOPICS, LISTED, NAMED, Alert, Told, line_names, once
 from fire_ops.lines.ranking import in_state
 from fire_ops.schema.classes import UNKNOWN
 
@@ -37,18 +37,21 @@ def _patrols(situation: Situation, told: Told) -> Alert:
 
 
 def _faults(situation: Situation, told: Told) -> list[Alert]:
-    """A fault is news whenever its words change, and a grave one on every night that it lasts.
-
-    A fault of the fire source is told once a day, by the night or by the watch.
-    """
+    """A fault is news whenever its words change, and a grave one on every night that it lasts."""
     day, faults = str(situation.issue_day), sorted(faults_of(situation), key=lambda fault: not fault.grave)
-    is_silent = any(fault.cause == NO_FIRES and fault.grave for fault in faults)
-    if is_silent and day in told.get("silence", ()):
-        faults = [fault for fault in faults if fault.cause != NO_FIRES]
-    keys = {f"{day if fault.grave else ''} {fault.message.text('en')}": fault for fault in faults}
-    alert = once("faults", {key: [fault.message] for key, fault in keys.items()}, told)
-    causes = {fault.cause for key, fault in keys.items() if key not in told.get("faults", ())}
-    return [alert._replace(about=causes), *([Alert("silence", [], {day})] if is_silent else [])]
+    daily = {
+        fault.cause: DAILY_TOPICS[fault.cause]
+        for fault in faults
+        if fault.grave and fault.cause in DAILY_TOPICS
+    }
+    by_key = {
+        f"{day if fault.grave else ''} {fault.message.text('en')}": fault
+        for fault in faults
+        if not (fault.cause in daily and day in told.get(daily[fault.cause], ()))
+    }
+    alert = once("faults", {key: [fault.message] for key, fault in by_key.items()}, told)
+    causes = {fault.cause for key, fault in by_key.items() if key not in told.get("faults", ())}
+    return [alert._replace(about=causes), *(Alert(topic, [], {day}) for topic in daily.values())]
 
 
 def _high_spans(situation: Situation, spans: gpd.GeoDataFrame, told: Set[str]) -> Alert:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from datetime import date
 from typing import NamedTuple
 
-from fire_ops.bulletin import alerts, archive
+from fire_ops.bulletin import alerts, archive, live
 from fire_ops.bulletin.faults import Fault, faults_of
 from fire_ops.bulletin.gathering import gather
 from fire_ops.bulletin.situation import NO_MAPS
@@ -107,6 +107,9 @@ class Night:
         finally:  # a fire at a line is news even if the page cannot be written
             with self._part("bulletin"):
                 sent = 0 if self.replay else alerts.announce(self.pipeline, situation)
+        if not self.replay:
+            with self._part("bulletin"), live.turn(self.region):
+                live.issue(self.pipeline.store, situation.burning)
         faults = faults_of(situation)
         essential = [*(name for name, entry in self.entries.items() if not entry.optional), NO_MAPS]
         failure = next((cause for name in essential for cause in situation.notices.get(name, [])), None)

@@ -55,11 +55,12 @@ class Outbox:
             news = [Letter(each.title(region), each.body(region), today) for each in alerts if each.news]
             letters = list(dict.fromkeys([*inherited, *waiting, *news]))
             unsent = [letter for letter in letters if not self._deliver(letter, today)]
+            known = told | {each.topic: set(each.ongoing) for each in alerts}
             # In this order, a crash can only repeat an alert.
             if (unsent == waiting or self._remember("unsent.json", LETTERS, unsent)) and (
-                alerts or inherited
+                known != told or inherited
             ):
-                self._remember("json", TOLD, told | {each.topic: set(each.ongoing) for each in alerts})
+                self._remember("json", TOLD, known)
         return len(letters) - len(unsent), len(unsent)
 
     def _waiting(self, path: str) -> list[Letter]:

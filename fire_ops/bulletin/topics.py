@@ -1,16 +1,22 @@
 """An alert on one topic, and what its reader already knows."""
 
 from collections.abc import Mapping, Sequence, Set
+from datetime import date, datetime
 from typing import NamedTuple
 
 import pandas as pd
 
 from fire_ops.bulletin import phrases
+from fire_ops.bulletin.faults import NO_FIRES, NO_THREATS
 from fire_ops.bulletin.messages import Message
 from fire_ops.config import Region
+from fire_ops.schema.days import DAY
 
 LISTED, NAMED = 8, 30
 """Items in full, and lines by name after them: a chat message holds little more."""
+
+DAILY_TOPICS = {NO_FIRES: "silence", NO_THREATS: "impaired"}
+"""By cause, the faults that both the night and the watch tell of. Whichever is first on a day does."""
 
 Told = Mapping[str, Set[str]]
 """By topic, the keys of the events that a reader knows of."""
@@ -52,6 +58,12 @@ def once(topic: str, events: Mapping[str, list[Message]], told: Told) -> Alert:
     """Make an alert of those events that the reader was not told of."""
     news = [line for key, lines in events.items() if key not in told.get(topic, ()) for line in lines]
     return Alert(topic, news, events.keys())
+
+
+def duty_day(region: Region, at: datetime) -> date:
+    """Return the day of the last night that was due, so that a daily reminder wakes nobody at midnight."""
+    day = at.astimezone(region.timezone).date()
+    return day if at >= region.night_of(day) else day - DAY
 
 
 def line_names(spans: pd.DataFrame, most: int) -> list[Message | str]:

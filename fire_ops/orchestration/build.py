@@ -4,7 +4,7 @@ import warnings
 
 import dagster as dg
 
-from fire_ops.orchestration import backfills, nights, retraining, staleness
+from fire_ops.orchestration import backfills, nights, retraining, staleness, watch
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.orphans import orphaned_runs
 
@@ -14,7 +14,9 @@ def build_definitions(*graphs: Graph) -> dg.Definitions:
     # Backfill policies are in beta, and the tests cover them.
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
         parts = [
-            part.definitions(graph) for graph in graphs for part in (backfills, nights, retraining, staleness)
+            part.definitions(graph)
+            for graph in graphs
+            for part in (backfills, nights, retraining, staleness, watch)
         ]
     shared = dg.Definitions(
         sensors=[orphaned_runs],

@@ -29,6 +29,7 @@ from fire_ops.sources.web import DEFAULT_LIMITS, RequestLimits, Service, load_no
 log = logging.getLogger(__name__)
 LATENCY = timedelta(hours=3)  # from an overpass to its detections, as a rule
 LATE_ARRIVALS = timedelta(days=3)  # for which a near-real-time day is fetched again
+UNKEPT_FOR = timedelta(days=6)  # through which the watch may go on without a night
 _NO_SITES = pd.DataFrame(columns=["longitude", "latitude"])
 
 
@@ -136,7 +137,13 @@ class FirmsDays(ABC):
     def seen(self, first: date, last: date) -> list[pd.DataFrame]:
         """Return all that is on disk of the months of some days, complete or not, with types as NASA gave them."""
         months = pd.period_range(first - DAY, last + DAY, freq="M")
-        return [rows for rows in (*self._months(months), self._latest(last - DAY)) if rows is not None]
+        tables, newer_from = self._months(months), pd.Timestamp.max
+        # Until a night has kept a day whole, it is only in the downloads of the watch.
+        for since in between(last - UNKEPT_FOR, last)[::-1]:
+            if (rows := self._latest(since)) is not None:
+                tables.append(rows[rows.time_utc < newer_from])
+                newer_from = midnight_utc(since, self.utc_offset_h)
+        return tables
 
     def recency(self, since: date, at: datetime) -> Recency:
         """Tell how far the days from `since` are known."""

@@ -1,20 +1,31 @@
 """Detections from FIRMS's keyless files: whole years by country, and the world's last seven days."""
 
 import logging
+import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import requests
+from pyarrow import csv
 
+from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds
+from fire_ops.readers.tables.firms import read_detections
 from fire_ops.schema.days import DAY, between
 from fire_ops.sources.fires.deliveries import inside
 from fire_ops.sources.fires.firms_days import PRODUCTS, FirmsDays
-from fire_ops.sources.web import RefusedError, Service
+from fire_ops.sources.web import PassingError, RefusedError, Service
 
 log = logging.getLogger(__name__)
 RECENT = 7 * DAY
+VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 YEARLY_WITHIN_YEARS = 2  # a year older than this has long been published
 
 
@@ -44,7 +55,30 @@ class FirmsKeyless(FirmsDays):
         return rows, rows.time_utc.max().date()
 
     def _download_week(self, service: Service) -> pd.DataFrame:
-        return self._download(service, f"data/active_fire/{PRODUCTS[self.product].recent_path}_Global_7d.csv")
+        """Return the region's rows of the world's week, and one of each day. An unchanged file is not sent again."""
+        url = self._address(f"data/active_fire/{PRODUCTS[self.product].recent_path}_Global_7d.csv")
+        kept = self._folder / "latest" / "week.parquet"
+        rows = pd.DataFrame()
+        with suppress(OSError, ValueError):
+            rows = pd.read_parquet(kept)
+
+        def attempt() -> requests.Response:
+            reply = service.session.get(url, headers=rows.attrs)
+            reply.raise_for_status()
+            is_unchanged = rows.attrs and reply.status_code == requests.codes.not_modified
+            if not (is_unchanged or self._has_header(start := reply.content[:200], b"latitude")):
+                raise PassingError(f"a page in place of data: {start.decode('ascii', 'ignore')}")
+            return reply
+
+        if (reply := service.call(attempt)).status_code == requests.codes.not_modified:
+            return rows
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "firms.csv")).write_bytes(_thinned(reply.content, self.bounds))
+            rows = read_detections(path)
+        rows.attrs = {ask: reply.headers[told] for told, ask in VALIDATORS.items() if told in reply.headers}
+        with replacing(kept) as draft:
+            rows.to_parquet(draft, index=False)
+        return rows
 
     def _fetch_recent(self, service: Service, wanted: set[date]) -> None:
         rows = self._download_week(service)
@@ -85,3 +119,18 @@ class FirmsKeyless(FirmsDays):
             for day, note in downloaded.items()
             if {*self.countries} <= {*note.get("countries", self.countries)}
         }
+
+
+def _thinned(content: bytes, bounds: Bounds) -> bytes:
+    """Keep the lines in the bounds, the first of each day and the last, since a full reading takes seconds."""
+    options = csv.ConvertOptions(
+        include_columns=["longitude", "latitude", "acq_date"],
+        column_types={"longitude": "float64", "latitude": "float64"},
+    )
+    try:
+        rows = csv.read_csv(pa.BufferReader(content), convert_options=options).to_pandas(date_as_object=False)
+    except pa.ArrowException:  # the full reader says what is wrong
+        return content
+    header, *lines = filter(None, content.splitlines())
+    kept = inside(rows, bounds) | ~rows["acq_date"].duplicated() | (rows.index == len(rows) - 1)
+    return b"\n".join([header, *(lines[row] for row in np.flatnonzero(kept)), b""])

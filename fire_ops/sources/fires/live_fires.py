@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from functools import partial
 from typing import Self
@@ -86,16 +87,21 @@ class LiveFires:
 
     def fetch_latest(self, issue_day: date) -> None:
         """Download every satellite's newest fires. One that fails does not hold up the others."""
-        is_complete, failures = len(self.origins([issue_day - DAY, issue_day])) == 2, []
-        for product in self.others if is_complete else [*self.products, *self.others]:
+
+        def failure_of(product: FirmsDays) -> FireOpsError | None:
             try:
                 product.fetch_latest(issue_day - DAY)
             except FireOpsError as error:
                 has_ended = isinstance(error, BehindError) or (
                     isinstance(error, RefusedError) and error.status == 404
                 )
-                if product in self.products or not has_ended:
-                    failures.append(error)
+                return error if product in self.products or not has_ended else None
+            return None
+
+        is_complete = len(self.origins([issue_day - DAY, issue_day])) == 2
+        wanted = self.others if is_complete else [*self.products, *self.others]
+        with ThreadPoolExecutor(len(PRODUCTS)) as side_by_side:
+            failures = list(filter(None, side_by_side.map(failure_of, wanted)))
         if failures:
             raise failures[0]
 

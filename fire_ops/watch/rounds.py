@@ -1,0 +1,134 @@
+"""A round of the fire watch: ask the source, assess what has changed, alert, and renew the live page."""
+
+import logging
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import pandas as pd
+
+from fire_ops.bulletin import alerts, live
+from fire_ops.bulletin.faults import NO_FIRES, NO_THREATS, Fault, fire_faults, source_faults
+from fire_ops.bulletin.fire_news import fire_alerts
+from fire_ops.bulletin.messages import Message
+from fire_ops.bulletin.topics import DAILY_TOPICS, Alert, Told, duty_day, once
+from fire_ops.config import Region
+from fire_ops.errors import going_on
+from fire_ops.products.catalog import Pipeline
+from fire_ops.products.sightings import Sightings, sightings_at
+from fire_ops.products.threats import Burning, burning_at
+from fire_ops.sources.fires.active_fires import naive_utc
+from fire_ops.spread.incidents import ACTIVE_FOR
+from fire_ops.store import checksum, fingerprint
+
+IMPATIENT = {"nightly_deadline_s": 300, "timeout_s": 15, "tries": 2, "pause_s": 2}
+"""The most that a round bears with a service: the next round will ask again."""
+BEHIND_AFTER = timedelta(hours=6)
+"""Twice as long as detections take to arrive."""
+
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    """What a round found and did."""
+
+    at: datetime
+    burning: Burning | None
+    """None if nothing was new."""
+    faults: list[Fault]
+    alerts_sent: int
+    page: str
+
+
+def watching(region: Region, at: datetime) -> Pipeline:
+    """Return the pipeline of a round. Like a night's, it goes on with its copy of a champion if MLflow is down."""
+    limits = {name: min(most, getattr(region.downloads, name)) for name, most in IMPATIENT.items()}
+    region = region.model_copy(update={"downloads": region.downloads.model_copy(update=limits)})
+    pipeline = Pipeline(region, at.astimezone(region.timezone).date())
+    if not pipeline.region_grid.record:  # fires are watched from before the first backfill
+        pipeline.region_grid.update()
+    if region.lines and not (region.downloads.layers or pipeline.line_spans.record):
+        with going_on(log.warning):
+            pipeline.line_spans.update()
+    return pipeline
+
+
+def run_round(region: Region, poll: bool = True) -> Outcome:
+    """Look at the fires now. With `poll` off, the source is not asked, and all is assessed anew."""
+    with alerts.failure_of_watch_told(region), live.turn(region):
+        pipeline = watching(region, datetime.now(UTC))
+        store, last, failures = pipeline.store, live.LastRound.read(pipeline.store), list[str]()
+        if poll:
+            with going_on(failures.append):
+                pipeline.detections.source.fetch_latest(pipeline.issue_day or region.today())
+                last.heard_at = datetime.now(UTC)
+        at = datetime.now(region.timezone)
+        seen = sightings_at(pipeline, at, replay=False)
+        faults, burning = list(_source_faults(region, at, seen, last, failures)), None
+        recipe = _recipe(pipeline, at, seen, faults)
+        if recipe != last.recipe or not poll:
+            burning = burning_at(pipeline, at, sightings=seen)
+            faults += [fault for fault in fire_faults(burning) if fault.cause == NO_THREATS]
+        patience = timedelta(minutes=region.watch.silent_after_minutes)
+        is_early = bool(failures and last.heard_at and at - last.heard_at < patience)
+
+        def compose(told: Told) -> list[Alert]:
+            found = [*fire_alerts(burning, told)] if burning else []
+            if poll and not is_early:
+                found += _silence(region, at, seen, faults, told)
+            return [*found, _daily(NO_THREATS, region, at, faults, told)]
+
+        try:
+            if burning:
+                last.show(burning)
+            page = live.write_page(store, region, last, at, seen.known_until, faults)
+        finally:  # a fire at a line is news even if the page cannot be written
+            sent, undelivered = alerts.send(region, store, compose)
+        if burning and not burning.threat_fault:  # only now, so that a round that was cut short is done again
+            last.recipe = recipe
+        last.write(store)
+    if undelivered:
+        raise undelivered
+    return Outcome(at, burning, faults, sent, page)
+
+
+def _source_faults(
+    region: Region, at: datetime, seen: Sightings, last: live.LastRound, failures: list[str]
+) -> Iterator[Fault]:
+    if failures:
+        heard_at = last.heard_at and last.heard_at.astimezone(region.timezone)
+        key = "watch.unheard" if heard_at else "watch.never_heard"
+        yield Fault(NO_FIRES, Message(key, time=heard_at, text=failures[0]), True)
+    elif region.fires.is_live and seen.known_until and at - seen.known_until > BEHIND_AFTER:
+        yield Fault(NO_FIRES, Message("watch.behind", time=seen.known_until), True)
+    yield from source_faults(region, at, seen.fault)
+
+
+def _recipe(pipeline: Pipeline, at: datetime, seen: Sightings, faults: list[Fault]) -> str:
+    """Fingerprint all that an assessment and its alerts follow from. The day stands for the weather."""
+    region, oldest = pipeline.region, naive_utc(at - ACTIVE_FOR)
+    rows = [table[table["time_utc"] > oldest] for table in (seen.fires, seen.unsure)]
+    hashes = [pd.util.hash_pandas_object(table, index=False).sort_values().to_numpy() for table in rows]
+    spans = region.lines and pipeline.line_spans.record
+    return fingerprint(
+        [checksum(each.tobytes()) for each in hashes],
+        [fault.message.text("en") for fault in faults],
+        at.date(),
+        spans and spans.digest,
+        region.model_dump(include={"title", "alerts", "bulletin", "watch"}),
+        alerts.setting(alerts.ALERT_URLS, region.name),
+    )
+
+
+def _silence(region: Region, at: datetime, seen: Sightings, faults: list[Fault], told: Told) -> list[Alert]:
+    """Tell once a day that the source is silent, and once that it is back."""
+    silence = _daily(NO_FIRES, region, at, faults, told)
+    if told.get(silence.topic) and not silence.ongoing and seen.known_until:
+        return [silence, Alert("heard", [Message("watch.heard", time=seen.known_until)], set())]
+    return [silence]
+
+
+def _daily(cause: str, region: Region, at: datetime, faults: list[Fault], told: Told) -> Alert:
+    messages = [fault.message for fault in faults if fault.cause == cause and fault.grave]
+    events = {str(duty_day(region, at)): messages} if messages else {}
+    return once(DAILY_TOPICS[cause], events, told)._replace(about={cause})
