@@ -13,7 +13,7 @@ from fire_ops.commands.export import export
 from fire_ops.commands.init import init
 from fire_ops.commands.inspect import inspect
 from fire_ops.commands.models import promote, train
-from fire_ops.commands.operate import backfill, nightly
+from fire_ops.commands.operate import backfill, nightly, start
 from fire_ops.commands.serve import serve
 from fire_ops.commands.study_lightning import lightning
 from fire_ops.commands.study_occurrence import occurrence
@@ -68,6 +68,7 @@ def study() -> None:
         promote,
         report_fire,
         serve,
+        start,
         study,
         train,
         verify,

@@ -31,6 +31,8 @@ class LastRound(BaseModel):
     assessed_at: datetime | None = None
     heard_at: datetime | None = None
     """When the source last answered."""
+    failure: str | None = None
+    """Why it has not answered since."""
 
     @classmethod
     def read(cls, store: Store) -> Self:

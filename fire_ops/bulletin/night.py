@@ -127,7 +127,7 @@ class Night:
             pipeline = Pipeline(self.region)
             if self.has_champion and (days := plan.revised_days(pipeline, self.issue_day)):
                 log.info("Revising %s", describe(days))
-                yield from plan.backfill(pipeline, dict.fromkeys(self.products, days))
+                yield from plan.backfill(pipeline, dict.fromkeys(self.products, days), patient=False)
 
     def _may_be_made(self, name: str) -> bool:
         """If the registry cannot tell, the product is tried, and its own notice says why it failed."""

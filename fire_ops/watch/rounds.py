@@ -13,7 +13,7 @@ from fire_ops.bulletin.fire_news import fire_alerts
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.topics import DAILY_TOPICS, Alert, Told, duty_day, once
 from fire_ops.config import Region
-from fire_ops.errors import going_on
+from fire_ops.errors import FireOpsError, going_on
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.sightings import Sightings, sightings_at
 from fire_ops.products.threats import Burning, burning_at
@@ -55,50 +55,56 @@ def watching(region: Region, at: datetime) -> Pipeline:
 
 def run_round(region: Region, poll: bool = True) -> Outcome:
     """Look at the fires now. With `poll` off, the source is not asked, and all is assessed anew."""
-    with alerts.failure_of_watch_told(region), live.turn(region):
-        pipeline = watching(region, datetime.now(UTC))
-        store, last, failures = pipeline.store, live.LastRound.read(pipeline.store), list[str]()
+    with alerts.failure_of_watch_told(region):
+        pipeline, failures = watching(region, datetime.now(UTC)), list[str]()
         if poll:
             with going_on(failures.append):
                 pipeline.detections.source.fetch_latest(pipeline.issue_day or region.today())
-                last.heard_at = datetime.now(UTC)
-        at = datetime.now(region.timezone)
-        seen = sightings_at(pipeline, at, replay=False)
-        faults, burning = list(_source_faults(region, at, seen, last, failures)), None
-        recipe = _recipe(pipeline, at, seen, faults)
-        if recipe != last.recipe or not poll:
-            burning = burning_at(pipeline, at, sightings=seen)
-            faults += [fault for fault in fire_faults(burning) if fault.cause == NO_THREATS]
-        patience = timedelta(minutes=region.watch.silent_after_minutes)
-        is_early = bool(failures and last.heard_at and at - last.heard_at < patience)
-
-        def compose(told: Told) -> list[Alert]:
-            found = [*fire_alerts(burning, told)] if burning else []
-            if poll and not is_early:
-                found += _silence(region, at, seen, faults, told)
-            return [*found, _daily(NO_THREATS, region, at, faults, told)]
-
-        try:
-            if burning:
-                last.show(burning)
-            page = live.write_page(store, region, last, at, seen.known_until, faults)
-        finally:  # a fire at a line is news even if the page cannot be written
-            sent, undelivered = alerts.send(region, store, compose)
-        if burning and not burning.threat_fault:  # only now, so that a round that was cut short is done again
-            last.recipe = recipe
-        last.write(store)
+        with live.turn(region):
+            at, last = datetime.now(region.timezone), live.LastRound.read(pipeline.store)
+            if not poll:
+                last.recipe = ""
+            elif failures:
+                last.failure = failures[0]
+            else:
+                last.heard_at, last.failure = at, None
+            outcome, undelivered = _tell(pipeline, at, last)
     if undelivered:
         raise undelivered
-    return Outcome(at, burning, faults, sent, page)
+    return outcome
 
 
-def _source_faults(
-    region: Region, at: datetime, seen: Sightings, last: live.LastRound, failures: list[str]
-) -> Iterator[Fault]:
-    if failures:
+def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound) -> tuple[Outcome, FireOpsError | None]:
+    """Bring the page and the readers up to date with what is on disk."""
+    region, store, seen = pipeline.region, pipeline.store, sightings_at(pipeline, at, replay=False)
+    faults, burning = list(_source_faults(region, at, seen, last)), None
+    if (recipe := _recipe(pipeline, at, seen, faults)) != last.recipe:
+        burning = burning_at(pipeline, at, sightings=seen)
+        faults += [fault for fault in fire_faults(burning) if fault.cause == NO_THREATS]
+
+    def compose(told: Told) -> list[Alert]:
+        found = [*fire_alerts(burning, told), _daily(NO_THREATS, region, at, faults, told)] if burning else []
+        patience = timedelta(minutes=region.watch.silent_after_minutes)
+        is_brief = last.failure and last.heard_at and at - last.heard_at < patience
+        return found if is_brief else [*found, *_silence(region, at, seen, faults, told)]
+
+    try:
+        if burning:
+            last.show(burning)
+        page = live.write_page(store, region, last, at, seen.known_until, faults)
+    finally:  # a fire at a line is news even if the page cannot be written
+        sent, undelivered = alerts.send(region, store, compose)
+    if not (burning and burning.threat_fault):  # only now, so that a round that was cut short is done again
+        last.recipe = recipe
+    last.write(store)
+    return Outcome(at, burning, faults, sent, page), undelivered
+
+
+def _source_faults(region: Region, at: datetime, seen: Sightings, last: live.LastRound) -> Iterator[Fault]:
+    if last.failure:
         heard_at = last.heard_at and last.heard_at.astimezone(region.timezone)
         key = "watch.unheard" if heard_at else "watch.never_heard"
-        yield Fault(NO_FIRES, Message(key, time=heard_at, text=failures[0]), True)
+        yield Fault(NO_FIRES, Message(key, time=heard_at, text=last.failure), True)
     elif region.fires.is_live and seen.known_until and at - seen.known_until > BEHIND_AFTER:
         yield Fault(NO_FIRES, Message("watch.behind", time=seen.known_until), True)
     yield from source_faults(region, at, seen.fault)

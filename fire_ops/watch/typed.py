@@ -13,7 +13,7 @@ from pyproj import Transformer
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.readers.coordinates import WGS84, parse_crs, parse_degrees
-from fire_ops.readers.datums import unshift
+from fire_ops.readers.datums import shifted_datum, unshift
 from fire_ops.readers.numerals import ascii_forms, parse_number
 from fire_ops.readers.tables.clocks import Clock, parse_clock
 from fire_ops.readers.tables.dates import parse_moment
@@ -71,7 +71,7 @@ def parse_position(text: str, grid: Grid, crs: str | None = None) -> Position:
 
 
 def parse_time(text: str, now: datetime, day_means: time) -> datetime:
-    """Read a time that is not after `now`, in whose zone it is unless it states another. `day_means` completes a date."""
+    """Read a time up to `now`, in whose zone it is unless it states another. `day_means` completes a date."""
     plain = ascii_forms(text[:MOST_CHARACTERS]).lower().strip()
     if plain in ("", "now", "现在"):
         return now
@@ -142,8 +142,8 @@ def _readings(pairs: list[tuple[str, str]], crs: str | None) -> Iterator[list[Po
 
 
 def _in_wgs84(position: Position, crs: str | None) -> Position:
-    longitude, latitude = unshift(*map(np.atleast_1d, position), crs)
-    return round(float(longitude[0]), 6), round(float(latitude[0]), 6)
+    longitude, latitude = unshift(np.array([position]), shifted_datum(crs or ""))[0].round(6).tolist()
+    return longitude, latitude
 
 
 def _is_near(position: Position, grid: Grid) -> bool:
