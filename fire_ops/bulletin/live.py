@@ -10,14 +10,14 @@ from markupsafe import Markup
 from pydantic import BaseModel, ValidationError
 
 from fire_ops import home
-from fire_ops.bulletin import fire_phrases
 from fire_ops.bulletin.faults import Fault, fire_faults
 from fire_ops.bulletin.frame import fill
 from fire_ops.config import Region
-from fire_ops.products.threats import Burning
+from fire_ops.products.threats import Burning, listed_within_m
 from fire_ops.store import Store
 
 NAME, FOLDER = "watch", "bulletin"
+SHOWN_FIRES = 40
 SLACK = timedelta(minutes=5)
 """For the round itself. The page is stale once two rounds in a row are missing."""
 
@@ -46,7 +46,14 @@ class LastRound(BaseModel):
     def show(self, burning: Burning) -> None:
         """Take over a new assessment."""
         self.recipe, self.assessed_at = "", burning.at
-        self.fires_html = fill("live_fires.html", burning.region, burning=burning, fire_phrases=fire_phrases)
+        self.fires_html = fill(
+            "live_fires.html",
+            burning.region,
+            burning=(shown := burning.foremost(SHOWN_FIRES)),
+            unshown=burning.incidents["is_named"].sum() - len(shown.incidents),
+            unnamed=(~burning.incidents["is_named"]).sum(),
+            within_km=listed_within_m(burning.region) / 1000,
+        )
 
 
 def turn(region: Region) -> FileLock:

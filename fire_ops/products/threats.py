@@ -2,9 +2,10 @@
 
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from functools import cached_property
+from typing import Self
 
 import geopandas as gpd
 import numpy as np
@@ -79,6 +80,13 @@ class Burning:
 
     def lines_of(self, incident: str) -> gpd.GeoDataFrame:
         return self.lines[self.lines["incident"] == incident]
+
+    def foremost(self, most: int) -> Self:
+        """Return only the first of the named incidents, for a reader who cannot take in thousands."""
+        incidents = self.incidents[self.incidents["is_named"]].head(most)
+        return replace(
+            self, incidents=incidents, spans=self.spans[self.spans["incident"].isin(incidents["incident"])]
+        )
 
     @cached_property
     def threats(self) -> gpd.GeoDataFrame:

@@ -6,14 +6,13 @@ from datetime import datetime
 import pandas as pd
 
 from fire_ops.bulletin import fire_phrases
+from fire_ops.bulletin.live import SHOWN_FIRES
 from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.bulletin.topics import Alert
 from fire_ops.config import Region
 from fire_ops.products.threats import Burning, listed_within_m
 from fire_ops.watch.rounds import Outcome
-
-PRINTED_FIRES = 100
 
 
 def clock(time: datetime) -> str:
@@ -34,10 +33,10 @@ def whole(outcome: Outcome) -> Iterator[str]:
     """Yield all that a round found and did."""
     yield summary(outcome)
     if burning := outcome.burning:
-        named = burning.incidents[burning.incidents["is_named"]]
-        yield from incidents(burning, named[:PRINTED_FIRES])
-        if more := len(named[PRINTED_FIRES:]):
-            yield f"And {more} more, which latest.json holds."
+        shown = burning.foremost(SHOWN_FIRES)
+        yield from incidents(shown, shown.incidents)
+        if more := burning.incidents["is_named"].sum() - len(shown.incidents):
+            yield f"And {more} more."
     yield from ending(outcome)
 
 
