@@ -14,6 +14,7 @@ from fire_ops.commands.init import init
 from fire_ops.commands.inspect import inspect
 from fire_ops.commands.models import promote, train
 from fire_ops.commands.operate import backfill, nightly, start
+from fire_ops.commands.plan import plan
 from fire_ops.commands.serve import serve
 from fire_ops.commands.study_lightning import lightning
 from fire_ops.commands.study_occurrence import occurrence
@@ -65,6 +66,7 @@ def study() -> None:
         init,
         inspect,
         nightly,
+        plan,
         promote,
         report_fire,
         serve,

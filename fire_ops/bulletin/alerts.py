@@ -1,7 +1,7 @@
 """Send the alerts to each address, and ping the heartbeat. The addresses are secrets from the environment."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 
@@ -9,11 +9,12 @@ import requests
 
 from fire_ops import home
 from fire_ops.bulletin import archive
+from fire_ops.bulletin.latest_schema import Latest
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.news import alerts_of
-from fire_ops.bulletin.outbox import Outbox, deliver
+from fire_ops.bulletin.outbox import Compose, Outbox, deliver
 from fire_ops.bulletin.situation import Situation, overdue_at
-from fire_ops.bulletin.topics import Alert, Told, duty_day, once
+from fire_ops.bulletin.topics import duty_day, once
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError, cause_of
 from fire_ops.products.catalog import Pipeline
@@ -24,9 +25,9 @@ ALERT_URLS, HEARTBEAT_URL = "FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL"
 TIMEOUT_S = 20
 
 
-def announce(pipeline: Pipeline, situation: Situation) -> int:
-    """Send the night's news, and return the number of messages."""
-    return _send(pipeline.region, pipeline.store, lambda told: alerts_of(situation, told))
+def announce(pipeline: Pipeline, situation: Situation, document: Latest | None = None) -> int:
+    """Send the night's news, and return the number of messages. `document` gives webhooks their figures."""
+    return _send(pipeline.region, pipeline.store, lambda told: alerts_of(situation, told), document)
 
 
 def announce_failure(region: Region, issue_day: date, cause: str) -> int:
@@ -80,13 +81,15 @@ def setting(variable: str, region_name: str) -> str:
 
 
 def send(
-    region: Region, store: Store | None, compose: Callable[[Told], Sequence[Alert]]
+    region: Region, store: Store | None, compose: Compose, document: Latest | None = None
 ) -> tuple[int, FireOpsError | None]:
     """Return the number of messages that went, and the error to raise if any wait.
 
     Each address has its own outbox, so that one that was down catches up and the others hear nothing twice.
     """
-    results = [Outbox(region, store, url).send(compose) for url in setting(ALERT_URLS, region.name).split()]
+    results = [
+        Outbox(region, store, url).send(compose, document) for url in setting(ALERT_URLS, region.name).split()
+    ]
     failed = ", ".join(str(number) for number, (_, waiting) in enumerate(results, 1) if waiting)
     error = FireOpsError(
         f"Alerts did not reach address {failed} of {ALERT_URLS}: check it and the network. "
@@ -95,8 +98,8 @@ def send(
     return sum(sent for sent, _ in results), error if failed else None
 
 
-def _send(region: Region, store: Store | None, compose: Callable[[Told], Sequence[Alert]]) -> int:
-    sent, undelivered = send(region, store, compose)
+def _send(region: Region, store: Store | None, compose: Compose, document: Latest | None = None) -> int:
+    sent, undelivered = send(region, store, compose, document)
     if undelivered:
         raise undelivered
     return sent

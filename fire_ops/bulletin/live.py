@@ -57,7 +57,7 @@ class LastRound(BaseModel):
 
 
 def turn(region: Region) -> FileLock:
-    """Return the lock by which rounds and nights take turns at the live page and the latest files."""
+    """Return the lock by which rounds and nights take turns at the live page."""
     return home.lock(region.name, NAME)
 
 

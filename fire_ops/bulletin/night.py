@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from datetime import date
 from typing import NamedTuple
 
-from fire_ops.bulletin import alerts, archive, live
+from fire_ops.bulletin import alerts, archive, latest, live
 from fire_ops.bulletin.faults import Fault, faults_of
 from fire_ops.bulletin.gathering import gather
 from fire_ops.bulletin.situation import NO_MAPS
@@ -102,11 +102,17 @@ class Night:
     def issue_bulletin(self) -> Issued:
         """Write the page and, unless this is a replay, send the alerts and the heartbeat."""
         situation, sent = gather(self.pipeline, self.issue_day, self.replay, self.notices), 0
+        document = None
+        with self._part("bulletin"):
+            document = latest.of(situation)
         try:
             path = archive.issue(self.pipeline.store, situation)
         finally:  # a fire at a line is news even if the page cannot be written
             with self._part("bulletin"):
-                sent = 0 if self.replay else alerts.announce(self.pipeline, situation)
+                sent = 0 if self.replay else alerts.announce(self.pipeline, situation, document)
+        if document:
+            with self._part("bulletin"):
+                latest.issue(self.pipeline.store, situation, document)
         if not self.replay:
             with self._part("bulletin"), live.turn(self.region):
                 live.issue(self.pipeline.store, situation.burning)

@@ -12,10 +12,15 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from fire_ops import home
+from fire_ops.bulletin import webhooks
+from fire_ops.bulletin.latest_schema import Latest
 from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.topics import Alert, Told
 from fire_ops.config import Region
 from fire_ops.store import Store, fingerprint
+
+Compose = Callable[[Told], Sequence[Alert]]
+"""Gives the alerts for a reader who knows so much."""
 
 INHERITED = timedelta(days=7)
 
@@ -32,6 +37,8 @@ class Letter(NamedTuple):
     title: str
     body: str
     day: date
+    data: str = ""
+    """Its figures as JSON, for webhooks."""
 
 
 TOLD, LETTERS = TypeAdapter(dict[str, set[str]]), TypeAdapter(list[Letter])
@@ -43,7 +50,7 @@ class Outbox:
     def __init__(self, region: Region, store: Store | None, url: str) -> None:
         self.region, self.store, self.url = region, store, url
 
-    def send(self, compose: Callable[[Told], Sequence[Alert]]) -> tuple[int, int]:
+    def send(self, compose: Compose, document: Latest | None) -> tuple[int, int]:
         """Deliver what waits and then what is new, and return how many went and how many wait."""
         region, today = self.region, self.region.today()
         with ExitStack() as turn:
@@ -52,8 +59,8 @@ class Outbox:
             told, waiting = self._recall(self._path("json"), TOLD), self._waiting(self._path("unsent.json"))
             inherited = [] if told else self._left_waiting(today)
             alerts = compose(told := told or {"inherited": set()})
-            news = [Letter(each.title(region), each.body(region), today) for each in alerts if each.news]
-            letters = list(dict.fromkeys([*inherited, *waiting, *news]))
+            news = [self._letter(each, today, document) for each in alerts if each.news]
+            letters = {each[:3]: each for each in (*inherited, *waiting, *news)}.values()
             unsent = [letter for letter in letters if not self._deliver(letter, today)]
             known = told | {each.topic: set(each.ongoing) for each in alerts}
             # In this order, a crash can only repeat an alert.
@@ -62,6 +69,10 @@ class Outbox:
             ):
                 self._remember("json", TOLD, known)
         return len(letters) - len(unsent), len(unsent)
+
+    def _letter(self, alert: Alert, today: date, document: Latest | None) -> Letter:
+        data = webhooks.data(self.region, alert.topic, alert.about, document)
+        return Letter(alert.title(self.region), alert.body(self.region), today, data)
 
     def _waiting(self, path: str) -> list[Letter]:
         return self._recall(path, LETTERS) or []
@@ -77,9 +88,8 @@ class Outbox:
 
     def _deliver(self, letter: Letter, today: date) -> bool:
         late = Message("alert.late", day=letter.day).text(self.region.bulletin.language)
-        return deliver(
-            self.url, letter.title, f"{late}\n{letter.body}" if letter.day < today else letter.body
-        )
+        body = f"{late}\n{letter.body}" if letter.day < today else letter.body
+        return deliver(self.url, letter.title, body, letter.data)
 
     def _recall(self, path: str, form: TypeAdapter) -> Any:
         """A memory that is damaged or out of reach counts as none: to hear a thing twice is better than never."""
@@ -110,13 +120,13 @@ class Outbox:
         return self.store.path("alerts", None, f"{fingerprint(self.url)}.{suffix}") if self.store else ""
 
 
-def deliver(url: str, title: str, body: str) -> bool:
+def deliver(url: str, title: str, body: str, data: str = "") -> bool:
     """Send one message, and tell whether the address took it."""
     import apprise  # it loads a hundred services
 
     sender = apprise.Apprise()
+    if not sender.add(url):
+        return False
+    webhooks.attach(sender, data)
     # Declared as text, names are escaped for the services that read HTML or Markdown.
-    return bool(
-        sender.add(url)
-        and sender.notify(body, title, apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT)
-    )
+    return bool(sender.notify(body, title, apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT))

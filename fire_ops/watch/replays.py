@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 
-from fire_ops.bulletin import live
+from fire_ops.bulletin import latest, live
 from fire_ops.bulletin.faults import fire_faults
 from fire_ops.bulletin.fire_news import fire_alerts
 from fire_ops.bulletin.topics import Alert
@@ -25,6 +25,7 @@ def replay_round(region: Region, at: datetime) -> Outcome:
     faults = list(fire_faults(burning))
     shown.show(burning)
     page = live.write_page(pipeline.store, region, shown, at, burning.known_until, faults, replay=True)
+    latest.refresh(pipeline, burning, faults, replay=True)  # which leaves a real one as it is
     return Outcome(at, burning, faults, 0, page)
 
 

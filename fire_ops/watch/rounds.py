@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fire_ops.bulletin import alerts, live
+from fire_ops.bulletin import alerts, latest, latest_files, live
 from fire_ops.bulletin.faults import NO_FIRES, NO_THREATS, Fault, fire_faults, source_faults
 from fire_ops.bulletin.fire_news import fire_alerts
 from fire_ops.bulletin.messages import Message
@@ -78,7 +78,8 @@ def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound) -> tuple[Outco
     """Bring the page and the readers up to date with what is on disk."""
     region, store, seen = pipeline.region, pipeline.store, sightings_at(pipeline, at, replay=False)
     faults, burning = list(_source_faults(region, at, seen, last)), None
-    if (recipe := _recipe(pipeline, at, seen, faults)) != last.recipe:
+    recipe, document = _recipe(pipeline, at, seen, faults), None
+    if recipe != last.recipe or not latest_files.confirm(store, at, seen.known_until):
         burning = burning_at(pipeline, at, sightings=seen)
         faults += [fault for fault in fire_faults(burning) if fault.cause == NO_THREATS]
 
@@ -92,8 +93,9 @@ def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound) -> tuple[Outco
         if burning:
             last.show(burning)
         page = live.write_page(store, region, last, at, seen.known_until, faults)
+        document = burning and latest.refresh(pipeline, burning, faults)
     finally:  # a fire at a line is news even if the page cannot be written
-        sent, undelivered = alerts.send(region, store, compose)
+        sent, undelivered = alerts.send(region, store, compose, document)
     if not (burning and burning.threat_fault):  # only now, so that a round that was cut short is done again
         last.recipe = recipe
     last.write(store)

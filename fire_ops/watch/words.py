@@ -66,7 +66,7 @@ def exposed_spans(spans: pd.DataFrame, region: Region) -> Iterator[str]:
     elif spans.empty:
         yield f"No line is known within {listed_within_m(region) / 1000:g} km."
     else:
-        yield "No span is near or likely enough to raise an alert."
+        yield "No span is near or likely enough to raise an alert, which does not make any safe."
 
 
 def replayed(region: Region, alerts: Iterable[tuple[datetime, Alert]]) -> Iterator[str]:
