@@ -1,7 +1,8 @@
-"""Fit the built-in models of `fire_ops.line_fires`: ignitions on California to 2019, sizes on Spain to 2017.
+"""Fit the built-in models: ignitions on California to 2019, sizes on Spain to 2017, and reach on Spain to 2019.
 
 python tools/fit_builtin.py ignition   # with fire_ops_tests/real/california.toml, backfilled 2016-19
 python tools/fit_builtin.py size       # with fire_ops_tests/real/spain.toml, backfilled 2013-17
+python tools/fit_builtin.py reach      # with fire_ops_tests/real/spain.toml, backfilled 2016-19
 """
 
 from datetime import date
@@ -13,6 +14,8 @@ from fire_ops.line_fires import ignition, size
 from fire_ops.line_fires.model import BUILT_IN, IgnitionModel, LineFireModel, SizeModel
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import between
+from fire_ops.spread import model as spread
+from fire_ops.training import reach
 
 
 def fit_ignition(pipeline: Pipeline) -> LineFireModel:
@@ -35,11 +38,24 @@ def fit_size(pipeline: Pipeline) -> LineFireModel:
     return model.with_facts(least_area_ha=1.0)
 
 
+def fit_reach(pipeline: Pipeline) -> spread.ReachModel:
+    """Fit on every day with detections up to 2019."""
+    table, _, _ = reach.examples(pipeline, 2019)
+    return spread.ReachModel.fitted(table, "the fires that MODIS saw in Spain, 2016 to 2019")
+
+
+FITS = {
+    "ignition": (fit_ignition, BUILT_IN / IgnitionModel.quantity),
+    "size": (fit_size, BUILT_IN / SizeModel.quantity),
+    "reach": (fit_reach, spread.BUILT_IN),
+}
+
+
 @click.command(help=__doc__)
-@click.argument("which", type=click.Choice(["ignition", "size"]))
+@click.argument("which", type=click.Choice(list(FITS)))
 def main(which: str) -> None:
-    model = (fit_ignition if which == "ignition" else fit_size)(Pipeline(load_region()))
-    folder = BUILT_IN / model.quantity
+    fit, folder = FITS[which]
+    model = fit(Pipeline(load_region()))
     folder.mkdir(parents=True, exist_ok=True)
     model.save(folder)
 

@@ -17,7 +17,8 @@ READER_OPTIONS = ("columns", "crs", "encoding", "date_order", "decimal", "unsign
 def at(points: Path, out: Path, **options: Any) -> None:
     """Write the rows of POINTS to the CSV file OUT, with the risks at their time, longitude and latitude.
 
-    A time is a local date, or an instant with its offset. What is unknown stays empty.
+    A time is an instant with its offset, or a local date. reach_chance knows only the fires that were seen by
+    that instant, or by the start of that date. What is unknown stays empty.
     """
     from fire_ops.reports.points import answer_file
     from fire_ops.schema.table_format import TableFormat

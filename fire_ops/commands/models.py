@@ -23,16 +23,25 @@ if TYPE_CHECKING:
     help="Make the new version the champion, unless its review objects.",
 )
 def train(kind: str | None, until: int, then_promote: bool) -> None:
-    """Train and register one KIND of model (occurrence, lightning, ignition or size), or all that the region has."""
+    """Train and register one KIND of model (occurrence, lightning, ignition, size, reach), or all that can be."""
     train_models(region_in_use(), kind, until, then_promote)
 
 
 def train_models(
     region: "Region", kind: str | None, until_year: int, then_promote: bool, despite_objections: bool = False
 ) -> None:
-    """Train one kind of model or all, and with `then_promote` make each the champion."""
+    """Train one kind of model or all, and with `then_promote` make each the champion.
+
+    Among all, an optional model that cannot be trained or promoted is told of, and is no error.
+    """
+    from fire_ops.products.catalog import MODELS, Pipeline
+    from fire_ops.training.retraining import shortfall
+
     refusals = []
     for each in [_kind_of(region, kind)] if kind else _kinds(region):
+        if not kind and (lack := shortfall(Pipeline(region), each, until_year)):
+            click.echo(f"No {each} model was trained. {lack}")
+            continue
         about = runner(region).train(each, until_year)
         skill = ", ".join(f"{name} {value:.3g}" for name, value in about.items() if name.startswith("cv_"))
         click.echo(f"Registered {about['model']} version {about['version']}: {skill}")
@@ -41,7 +50,10 @@ def train_models(
             if then_promote:
                 _promote(region, each, about["version"], despite_objections)
         except FireOpsError as refusal:  # which is no reason to leave the other models untrained
-            refusals.append(str(refusal))
+            if not kind and MODELS[each].optional:
+                click.echo(refusal)
+            else:
+                refusals.append(str(refusal))
     if refusals:
         raise FireOpsError(" ".join(refusals))
 

@@ -13,6 +13,8 @@ from fire_ops.orchestration.step import step
 from fire_ops.products.entries import Model
 
 INTERVAL_S = 60
+OPTIONAL_INTERVAL_S = 6 * 3600
+"""Finding that the fires are still too few takes seconds."""
 ATTEMPTS, RETRY_AFTER_S = 3, 6 * 3600
 
 
@@ -51,7 +53,7 @@ def _sensor(graph: Graph, kind: str) -> dg.SensorDefinition:
     @dg.sensor(
         name=f"{graph.region.name}_retrain_{kind}",
         job_name=f"{graph.region.name}_train",
-        minimum_interval_seconds=INTERVAL_S,
+        minimum_interval_seconds=OPTIONAL_INTERVAL_S if graph.models[kind].optional else INTERVAL_S,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def retrain(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
@@ -67,7 +69,7 @@ def _sensor(graph: Graph, kind: str) -> dg.SensorDefinition:
 def next_step(graph: Graph, kind: str, instance: dg.DagsterInstance) -> dg.RunRequest | dg.SkipReason:
     """Request the newest complete year that is newer than every version, or say what the next one lacks."""
     from fire_ops.products.catalog import Pipeline
-    from fire_ops.training.retraining import awaited
+    from fire_ops.training.retraining import awaited, shortfall
 
     region, pipeline = graph.region, Pipeline(graph.region)
     if any(map(graph.is_backfill, instance.get_runs(dg.RunsFilter(statuses=UNFINISHED)))):
@@ -78,7 +80,8 @@ def next_step(graph: Graph, kind: str, instance: dg.DagsterInstance) -> dg.RunRe
     waiting = f"Trained until {trained}, the region's last year."
     for year in range((region.dates.last_day or region.today()).year, first - 1, -1):
         if not (lacking := awaited(pipeline, kind, year)):
-            return _request(graph, kind, year, instance)
+            lack = shortfall(pipeline, kind, year)
+            return dg.SkipReason(lack) if lack else _request(graph, kind, year, instance)
         # With no version yet, the year that ended last is the one to tell of.
         if trained or year >= min(region.last_day.year, region.today().year - 1):
             waiting = f"{year} waits for {lacking}."

@@ -197,6 +197,16 @@ MODELS = {
             when=lambda region: region.fire_sizes,
             needs="[fire_sizes]",
         ),
+        Model(
+            "reach",
+            (Pipeline.feature_grid, Pipeline.detections),
+            "spread.model:ReachModel",
+            "scipy",
+            "The chance that fire reaches a place, learned from the fires up to the end of the year: the challenger.",
+            when=lambda region: region.fires.source != "records",
+            needs="satellite detections under [fires]",
+            optional=True,
+        ),
     )
 }
 

@@ -78,6 +78,8 @@ class Model:
     when: Callable[[Region], object] = lambda _: True
     needs: str = ""
     """What a region file must have for that."""
+    optional: bool = False
+    """No region asks for it, so its built-in form stays without an error if the module finds a `shortfall`."""
 
     @property
     def training(self) -> Any:

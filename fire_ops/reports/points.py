@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +16,19 @@ from fire_ops.occurrence.sampling import with_features
 from fire_ops.products import plan
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lines import wind_rule
+from fire_ops.products.past_detections import known_at
+from fire_ops.products.reach import BUILT_IN, Reach
 from fire_ops.readers.tables.questions import questions_of, read_questions
 from fire_ops.reports.outputs import require_free
 from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
 from fire_ops.schema.classes import DANGER, LINE, UNKNOWN
 from fire_ops.schema.days import by_year, describe
 from fire_ops.schema.table_format import TableFormat
+from fire_ops.spread.model import DAILY, GROUND
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("probability", "danger_class", "line_class", *LEARNED)
+COLUMNS = ("probability", "danger_class", "line_class", *LEARNED, "reach_chance")
 CLASSES = {"danger_class": DANGER, "line_class": LINE}
 ROWS_AT_ONCE = 200_000
 
@@ -63,14 +66,19 @@ def _joined(points: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
 
 def _answers(pipeline: Pipeline, questions: pd.DataFrame) -> pd.DataFrame:
     grid, questions = pipeline.grid, questions.reset_index(drop=True)
-    rows = questions.assign(
-        cell=grid.cell_at(*grid.project(questions["longitude"], questions["latitude"]))
+    x_m, y_m = grid.project(questions["longitude"], questions["latitude"])
+    points = questions.assign(
+        x_m=x_m,
+        y_m=y_m,
+        cell=grid.cell_at(x_m, y_m),
+        time_utc=pd.to_datetime(questions["local_time"]) - timedelta(hours=pipeline.region.utc_offset_hours),
     ).dropna()
-    if outside := int((rows["cell"] < 0).sum()):
+    if outside := int((points["cell"] < 0).sum()):
         log.warning("%d points lie outside %s, and stay empty", outside, pipeline.region.display_name)
-    rows = rows.loc[rows["cell"] >= 0, ["date", "cell"]].sort_values("date", kind="stable")
-    days = rows["date"].dt.date
-    rows = rows[days.isin(_sound_days(pipeline, sorted(set(days))))]
+    points = points[points["cell"] >= 0].sort_values("date", kind="stable")
+    days = points["date"].dt.date
+    is_sound = days.isin(_sound_days(pipeline, sorted(set(days))))
+    rows = points.loc[is_sound, ["date", "cell"]]
     has_champion = bool(pipeline.registry.champion("occurrence"))
     if not has_champion:
         log.warning("There is no occurrence champion yet, so probability and danger_class stay empty")
@@ -85,7 +93,26 @@ def _answers(pipeline: Pipeline, questions: pd.DataFrame) -> pd.DataFrame:
         .astype("str")
         for name, levels in CLASSES.items()
     }
-    return answers.assign(**words)
+    # Today has no published features, but a forecast.
+    may_reach = is_sound | ~days.isin(pipeline.feature_grid.records(set(days)))
+    return answers.assign(**words, reach_chance=_reach_chances(pipeline, points[may_reach]))
+
+
+def _reach_chances(pipeline: Pipeline, points: pd.DataFrame) -> pd.Series:
+    """Zero says that no fire burns within range, which takes a source that was not silent."""
+    reach, chances = Reach(pipeline), pd.Series(np.nan, points.index)
+    unknown, is_scored = points.index, False
+    for detections, served in known_at(pipeline, points["time_utc"]):
+        table = reach.table(detections, points.loc[served, ["time_utc", "x_m", "y_m"]])
+        chances[served], unknown = 0.0, unknown.difference(served)
+        chances[table.index] = reach.scored(table).where(table[[*DAILY, *GROUND]].notna().all(axis=1))
+        is_scored |= not table.empty
+    if len(unknown):
+        days = describe(set(points.loc[unknown, "date"].dt.date))
+        log.warning("reach_chance stays empty where the fires of the last two days are unknown: %s", days)
+    if is_scored and reach.version == BUILT_IN:
+        log.warning("reach_chance is by the built-in model, fitted on %s", reach.model.describes)
+    return chances
 
 
 def _sound_days(pipeline: Pipeline, days: Sequence[date]) -> set[date]:

@@ -1,4 +1,4 @@
-"""What training the ignition and the size model share: their days, their review and their card."""
+"""The days, the review and the card of the ignition and size models. The reach model shares some of it."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -48,8 +48,20 @@ def provenance_of(pipeline: Pipeline, label: str, table: pd.DataFrame, days: Seq
         utc_offset_hours=pipeline.region.utc_offset_hours,
         ground=ground_of(pipeline.feature_grid.cell_features.static),
         periods=[(run[0], run[-1]) for run in stretches(days)],
-        data_fingerprint=checksum(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes()),
+        data_fingerprint=fingerprint_of(table),
     )
+
+
+def fingerprint_of(table: pd.DataFrame) -> str:
+    """Return a digest of the rows that a model learns from."""
+    return checksum(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
+
+
+def miscalibration(expected_over_observed: float) -> str | None:
+    """Say what is wrong, if a model expects far too much or too little."""
+    if CALIBRATED[0] <= expected_over_observed <= CALIBRATED[1]:
+        return None
+    return f"it expects {expected_over_observed:.2g} times the fires that happened"
 
 
 def review(
@@ -71,7 +83,7 @@ def review(
     example = sample.head(EXAMPLE_ROWS).rename(columns={"date": "time"}).assign(x=x_m, y=y_m)
     fires, ratio = int(held_out["fire"].sum()), measures["expected_over_observed"]
     against_fwi, built_in = (
-        _compare(held_out, held_out[MODEL], held_out[method], rival, "in years that it did not see")
+        compare(held_out, held_out[MODEL], held_out[method], rival, "in years that it did not see")
         for method, rival in ((FWI, "the Fire Weather Index"), (BUILT_IN, "the built-in model"))
     )
     effects = model.explain(drawn, drawn["cell"].to_numpy(), pd.DatetimeIndex(drawn["date"]))
@@ -94,9 +106,7 @@ def review(
         | {"fires": fires, "days": len(days)},
         baseline=against_fwi,
         champion=champion or built_in,  # which is what a promotion would replace
-        miscalibration=None
-        if CALIBRATED[0] <= ratio <= CALIBRATED[1]
-        else f"it expects {ratio:.2g} times the fires that happened",
+        miscalibration=miscalibration(ratio),
         relabelled=relabelled,
         sections=[
             Section(
@@ -116,7 +126,8 @@ def review(
     return submit(pipeline, candidate)
 
 
-def _compare(rows: pd.DataFrame, ours: Any, theirs: Any, rival: str, where: str) -> Comparison:
+def compare(rows: pd.DataFrame, ours: Any, theirs: Any, rival: str, where: str) -> Comparison:
+    """Compare two methods by how high each ranks the fires among some rows."""
     gains = skill.ranks(rows, ours) - skill.ranks(rows, theirs)
     return Comparison.of(rival, f"gain in AUC {where}", gains, rows.loc[rows["fire"], "date"])
 
@@ -137,7 +148,7 @@ def _against_champion(
         theirs = champion.on_rows(table[unseen])
     except FireOpsError as error:
         return Comparison(rival, f"it cannot score this data ({str(error).rstrip('.')})"), None
-    return _compare(rows, rows[MODEL], theirs, rival, "on days that neither saw"), relabelled
+    return compare(rows, rows[MODEL], theirs, rival, "on days that neither saw"), relabelled
 
 
 def _relabelled(ours: LineFireModel, champion: LineFireModel) -> str | None:

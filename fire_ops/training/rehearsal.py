@@ -8,6 +8,7 @@ from fire_ops.config import Region
 from fire_ops.errors import FireOpsError
 from fire_ops.products.base import Layer
 from fire_ops.products.catalog import PRODUCTS, Pipeline
+from fire_ops.products.reach import Reach
 from fire_ops.store import Store, checksum
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ class Rehearsal(Pipeline):
         for layer in (self.region_grid, self.static_layers):
             with suppress(FireOpsError):  # a night then goes on with the published one
                 layer.update()
+        if version.kind == "reach":  # which makes no map
+            Reach(self).load(version)
+            return
         (entry,) = (entry for entry in PRODUCTS.values() if version.kind in entry.kinds)
         features = self.feature_grid
         newest = features.records(self.store.days(features.name)[-1:])

@@ -18,6 +18,11 @@ def awaited(pipeline: Pipeline, kind: str, year: int) -> str | None:
     return " and ".join(f"{what} for {describe(days)}" for what, days in lacking.items() if days) or None
 
 
+def shortfall(pipeline: Pipeline, kind: str, year: int) -> str | None:
+    """Say why an optional model has too few fires to learn from up to a year, if it has."""
+    return MODELS[kind].training.shortfall(pipeline, year) if MODELS[kind].optional else None
+
+
 def unfinished(product: Daily, days: Sequence[date]) -> list[date]:
     """Return the days that a product lacks, or has from data that may still change."""
     final = {day for day, record in product.records(days).items() if record.provenance["status"] == "final"}

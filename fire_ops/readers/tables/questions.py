@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 import pandas as pd
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def read_questions(
     path: Path, format: TableFormat, utc_offset_hours: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A file's rows as they are written, and the local `date`, `longitude` and `latitude` of each."""
+    """A file's rows as they are written, and the `local_time`, `date`, `longitude` and `latitude` of each."""
     sheet, *others = choose_sheets(read_sheets(path, _roles(format)), path, _roles(format), every_sheet=False)
     if others:
         raise FireOpsError(f"{path} holds several tables of points: ask about one at a time")
@@ -39,7 +39,7 @@ def read_questions(
 
 
 def questions_of(points: pd.DataFrame, format: TableFormat, utc_offset_hours: float) -> pd.DataFrame:
-    """The local `date`, `longitude` and `latitude` of each row of a table in memory, read as a file would be."""
+    """What `read_questions` finds in each row, for a table in memory."""
     header = list(map(str, points))
     cells = points.reset_index(drop=True).astype(object).map(cell_text).astype("str").apply(tidy)
     return _parsed(
@@ -54,36 +54,40 @@ def _roles(format: TableFormat) -> Roles:
 def _parsed(table: Table, header: Sequence[str], rows: pd.Index, utc_offset_hours: float) -> pd.DataFrame:
     if not {"time", "date"} & table.columns.keys():
         raise MissingColumnsError(Roles(table.format, ["time"]).describe_missing(header, table.path))
-    sound = table.sound_rows({"row": rows, "date": _days(table, utc_offset_hours), **table.coordinates()})
+    sound = table.sound_rows(
+        {"row": rows, "local_time": _local_times(table, utc_offset_hours), **table.coordinates()}
+    )
     questions = sound.dropna().set_index("row").reindex(rows)
-    if len(unread := rows[questions["date"].isna()]):
+    if len(unread := rows[questions["local_time"].isna()]):
         listed = ", ".join(map(str, unread[:DETAILED_ROWS])) + ", …" * (len(unread) > DETAILED_ROWS)
         log.warning(
             "%s: %d rows have no readable time or place, and stay empty: %s", table.path, len(unread), listed
         )
-    return questions
+    return questions.assign(date=pd.to_datetime(questions["local_time"]).dt.normalize())
 
 
-def _days(table: Table, utc_offset_hours: float) -> pd.Series:
-    """An instant with an offset is taken at its word, even at midnight, which in records means a plain date."""
+def _local_times(table: Table, utc_offset_hours: float) -> pd.Series:
+    """A date means its start. An instant is taken at its word, even at midnight, which in records means a date."""
     role = "time" if "time" in table.columns else "date"
     texts = table.text(role)
     distinct = texts.dropna().unique().tolist()
     order = table.format.date_order or dates.find_date_order(distinct, table.path)
     moments = {text: dates.parse_moment(text, order) for text in distinct}
     if role == "time" and "date" in table.columns and not any(moments.values()):  # it holds times of day
-        return table.date("date", utc_offset_hours)
+        times = table.times("date", utc_offset_hours)
+        return times["local_time"].fillna(times["date"])
     local = timedelta(hours=utc_offset_hours)
 
-    def local_day(moment: dates.Moment, stated_s: float) -> date:
+    def local_time(moment: dates.Moment, stated_s: float) -> datetime:
+        midnight = datetime.combine(moment.day, time())
         if not (clock := moment.clock):
-            return moment.day
+            return midnight
         zone = timedelta(seconds=stated_s) if clock.utc_offset is None else clock.utc_offset
-        return (datetime.combine(moment.day, time()) + clock.since_midnight - zone + local).date()
+        return midnight + clock.since_midnight - zone + local
 
-    days = pd.Series(None, texts.index, object)
+    found = pd.Series(None, texts.index, object)
     offsets_s = table.utc_offsets_s(role).fillna(local.total_seconds())
     for stated_s in offsets_s.unique():
-        known = {text: local_day(moment, stated_s) for text, moment in moments.items() if moment}
-        days = days.mask(offsets_s == stated_s, texts.map(known))
-    return pd.to_datetime(days)
+        known = {text: local_time(moment, stated_s) for text, moment in moments.items() if moment}
+        found = found.mask(offsets_s == stated_s, texts.map(known))
+    return pd.to_datetime(found)
