@@ -6,29 +6,61 @@ import click
 
 from fire_ops.errors import FireOpsError
 
+PRESETS = ("sichuan", "daxinganling", "other")
+
 
 @click.command()
-@click.argument("preset", type=click.Choice(["sichuan", "daxinganling", "other"], case_sensitive=False))
+@click.argument("start", metavar="[sichuan|daxinganling|other|FOLDER]", default="other")
 @click.option("--name", help="Lower-case letters, digits and underscores.")
 @click.option("--box", type=float, nargs=4, metavar="WEST SOUTH EAST NORTH", help="The area, in degrees.")
 @click.option(
-    "--boundary", type=click.Path(exists=True, resolve_path=True), help="The area, as a vector file."
+    "--boundary",
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    help="The area, as a vector file.",
 )
-@click.option("--utc-offset", type=float, metavar="HOURS", help="Of local standard time, such as -8 or 5.5.")
+@click.option(
+    "--feature",
+    "features",
+    metavar="[COLUMN=]NAME",
+    multiple=True,
+    help="Take only the features of this name, from the boundary or the folder's files. Repeat it to join several.",
+)
+@click.option(
+    "--utc-offset",
+    type=float,
+    metavar="HOURS",
+    help="Of local standard time, such as -8 or 5.5. The default is that of the area's time zone.",
+)
 def init(
-    preset: str, name: str | None, box: tuple | None, boundary: str | None, utc_offset: float | None
+    start: str,
+    name: str | None,
+    box: tuple | None,
+    boundary: Path | None,
+    features: tuple[str, ...],
+    utc_offset: float | None,
 ) -> None:
-    """Write a commented region file: a paper's region, or any other area."""
+    """Write a commented region file: for a paper's region, any other area, or a FOLDER of your own files."""
     from fire_ops.config import region_path
     from fire_ops.presets import write_preset
+    from fire_ops.upkeep.new_region import NewRegion
 
-    if (box and boundary) or (preset == "other" and (utc_offset is None or not (box or boundary))):
-        raise FireOpsError(
-            "Give one area and its offset, as in `fire-ops init other --box -9.6 36.9 -6.1 42.2 --utc-offset 0`."
-        )
-    name = name or ("region" if preset == "other" else None)
-    choices = {"name": name, "title": name.replace("_", " ").title()} if name else {}
-    area = {"box": box, "boundary": boundary, "outlines": None, "sectors": None} if box or boundary else {}
-    offset = {} if utc_offset is None else {"utc_offset_hours": utc_offset}
-    written: list[Path] = write_preset(preset, region_path(), **choices, **area, **offset)
+    preset, path = start.lower(), region_path()
+    folder = None if preset in PRESETS else Path(start).expanduser().resolve()
+    if folder and not folder.is_dir():
+        raise FireOpsError(f"{start} is no folder, and none of {', '.join(PRESETS)}: check its spelling.")
+    written = [path]
+    if not (folder or preset == "other" or box or boundary or features):
+        choices = {"name": name, "title": name.replace("_", " ").title()} if name else {}
+        offset = {} if utc_offset is None else {"utc_offset_hours": utc_offset}
+        written = write_preset(preset, path, **choices, **offset)
+    else:
+        name = name or (None if folder or features or preset == "other" else preset)
+        region = NewRegion(path, folder, box, boundary, features, name, utc_offset)
+        if folder:
+            region.propose()
+        else:
+            with region.settings() as about:
+                about |= {"utc_offset_hours": region.utc_offset_h, "outlines": None, "sectors": None}
+                written = write_preset(preset, path, **about)
+        click.echo("\n".join(region.findings))
     click.echo(f"Wrote {' and '.join(map(str, written))}. Next: fire-ops doctor")

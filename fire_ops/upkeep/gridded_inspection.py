@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from rasterio.warp import transform_bounds
 
 from fire_ops.config.sources import RasterFiles, WeatherFiles
 from fire_ops.errors import FireOpsError
+from fire_ops.readers.extent import Bounds
 from fire_ops.readers.grids import rasters, voids
 from fire_ops.readers.grids.cover_codes import likely_products, shares_of
 from fire_ops.readers.grids.ecmwf_files import NAMES, WEATHER_SUFFIXES, open_parts, step_h
@@ -23,6 +25,15 @@ FEATURE_SUFFIXES = (".shp", ".gpkg", ".gdbtable", ".kml", ".geojson", ".csv", ".
 """A raster that is zipped with one of these is only its backdrop."""
 SAMPLE_PIXELS = 1000
 MOST_CODES = 64
+
+
+class RasterSample(NamedTuple):
+    """Some pixels of a raster's first band, and what else its file says."""
+
+    values: pd.Series
+    bounds: Bounds
+    bands: int
+    summary: str
 
 
 def gridded_kind(path: Path) -> str | None:
@@ -42,8 +53,8 @@ def gridded_kind(path: Path) -> str | None:
     return "weather" if suffix in WEATHER_SUFFIXES else None
 
 
-def describe_raster(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]:
-    """Give the share of each code, or for measurements some percentiles, from a sample of the pixels."""
+def sample_raster(path: Path, format: TableFormat) -> RasterSample:
+    """Read an even sample of the pixels that have data."""
     with rasters.open_raster(RasterFiles(files=(path,), band=1, crs=format.crs), path) as (raster, crs):
         sample = raster.read(1, out_shape=tuple(np.minimum(raster.shape, SAMPLE_PIXELS)), masked=True)
         sentinels = voids.sentinels_in(iter([sample.compressed()]))
@@ -55,7 +66,13 @@ def describe_raster(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]
             f"{np.ma.count_masked(sample) / sample.size:.0%} without data, "
             f"longitude {west:.2f} to {east:.2f}, latitude {south:.2f} to {north:.2f}"
         )
-    values = pd.Series(sample.compressed(), name="value")
+        values = pd.Series(sample.compressed(), name="value")
+        return RasterSample(values, (west, south, east, north), raster.count, summary)
+
+
+def describe_raster(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]:
+    """Give the share of each code, or for measurements some percentiles, from a sample of the pixels."""
+    values, _, _, summary = sample_raster(path, format)
     if values.nunique() <= MOST_CODES:
         if likely := likely_products(shares_of(values.to_numpy())):
             summary += f"; as land cover, its legend may be {' or '.join(likely)}"
@@ -65,7 +82,7 @@ def describe_raster(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]
 
 def describe_weather(path: Path, format: TableFormat) -> tuple[str, pd.DataFrame]:
     """Give each variable's period and range. `--column` maps daily variables as the region file does."""
-    if not format.columns and _is_ecmwf(path):
+    if not format.columns and is_ecmwf(path):
         summary, rows = _describe_ecmwf(path)
     else:
         if unknown := sorted(format.columns.keys() - VARIABLES.keys()):
@@ -122,7 +139,7 @@ def _ranges(fields: xr.Dataset) -> list[dict]:
     ]
 
 
-def _is_ecmwf(path: Path) -> bool:
+def is_ecmwf(path: Path) -> bool:
     """Only plain NetCDF without ECMWF's names is daily weather."""
     try:
         with xr.open_dataset(path, engine="netcdf4", decode_cf=False) as dataset:

@@ -27,7 +27,7 @@ def describe(
     path: Path, format: TableFormat, kind: str | None, utc_offset_hours: float, causes: Sequence[str] = ()
 ) -> tuple[str, pd.DataFrame]:
     """A summary of a file, and its rows. Each kind of input is one case here."""
-    match kind or gridded_kind(path) or _guess_kind(path, format):
+    match kind or gridded_kind(path) or guess_kind(path, format):
         case "weather":
             return describe_weather(path, format)
         case "raster":
@@ -52,7 +52,8 @@ def describe(
             return summary + (_extent(*shapes.total_bounds) if len(shapes) else ""), rows
 
 
-def _guess_kind(path: Path, format: TableFormat) -> str:
+def guess_kind(path: Path, format: TableFormat) -> str:
+    """Tell whether a table or vector file holds "firms", "fires" or "lines", or is any other "vector"."""
     kinds = {
         "firms": Roles(format, ["acq_date", "acq_time"], aliases=firms.MCD14ML_HEADERS),
         "lines": Roles(format, ["tower"]),

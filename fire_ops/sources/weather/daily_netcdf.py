@@ -71,6 +71,12 @@ class DailyFiles:
         """Yield what one file holds, whether or not its days are complete."""
         return (self._canonical(path, year) for year in sorted(self._years_in[path]))
 
+    def period_of(self, path: Path) -> tuple[date, date]:
+        """Return the first and last day of one file that reaches the region, without reading its values."""
+        with _open(path, self.utc_offset_h) as dataset:
+            days = _crop(dataset, self.bounds, path).indexes["time"]
+        return days.min().date(), days.max().date()
+
     @cached_property
     def _years_in(self) -> dict[Path, set[int]]:
         years, names = {}, set[str]()

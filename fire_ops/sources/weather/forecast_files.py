@@ -19,6 +19,7 @@ from fire_ops.sources.weather.daily_netcdf import DailyFiles
 
 LONGEST_LEAD = 15 * DAY
 MOST_REMEMBERED = 1000
+DAY_OF_ISSUE = re.compile(r"20\d\d-?[01]\d-?[0-3]\d")
 
 _known_revisions: dict[str, set[str]] = {}
 
@@ -114,7 +115,7 @@ class LocalForecasts:
         except FireOpsError as fault:
             found, self._faults[self.settings.files[0]] = [], fault
         for path in found:
-            named = re.search(r"20\d\d-?[01]\d-?[0-3]\d", path.name)
+            named = DAY_OF_ISSUE.search(path.name)
             try:
                 paths.setdefault(date.fromisoformat(named[0].replace("-", "") if named else ""), []).append(
                     path
