@@ -1,45 +1,42 @@
 """Examine a region's files, keys, services and models, without publishing anything."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Any
+
+import xarray as xr
 
 from fire_ops.bulletin.alerts import ALERT_URLS, HEARTBEAT_URL
 from fire_ops.config import Region
-from fire_ops.config.services import Downloads
-from fire_ops.config.sources import FirmsService
+from fire_ops.config.services import Downloads, download_path
 from fire_ops.errors import FireOpsError, cause_of
+from fire_ops.features.cells import CellFeatures
 from fire_ops.line_fires import size
+from fire_ops.products import first_history
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.periods import CATCH_UP_DAYS, first_settled_day
-from fire_ops.readers.extent import WEATHER_STEP_DEG, snapped
+from fire_ops.products.periods import CATCH_UP_DAYS
+from fire_ops.products.places import Places
 from fire_ops.schema.days import DAY, between, describe
-from fire_ops.sources import keys
+from fire_ops.sources.fires.firms_api import FirmsApi
+from fire_ops.sources.fires.firms_keyless import FirmsKeyless
 from fire_ops.sources.fires.live_fires import LiveFires
-from fire_ops.sources.weather import cds_archive
+from fire_ops.sources.weather.era5 import Era5
 from fire_ops.sources.weather.forecast import Forecast
 from fire_ops.training.rehearsal import Rehearsal
-from fire_ops.upkeep import addresses
+from fire_ops.upkeep import addresses, ground_files, samples
+from fire_ops.upkeep.findings import FAIL, NOTE, OK, Diagnosis, Note
 
-OK, NOTE, FAIL = "ok", "note", "FAIL"
-BRIEFLY = {"backfill_deadline_s": 90, "nightly_deadline_s": 90, "timeout_s": 20, "tries": 2, "pause_s": 1}
+BRIEFLY = {"backfill_deadline_s": 90, "nightly_deadline_s": 90, "timeout_s": 20, "tries": 3, "pause_s": 1}
 WIND_THRESHOLDS = {"line_danger_class", "moderate_wind_ms", "high_wind_ms", "high_wind_percentile"}
-BYTES_PER_VALUE = 4
 FORECAST_MB_PER_DAY = 8 * 8 * 0.65
 """Eight steps of eight global fields."""
+SAMPLES = {"elevation": samples.elevation, "land_cover": samples.land_cover}
+DISPENSABLE = ("fast store", "CEMS")
+"""The product goes on by itself without these."""
 
-
-class Diagnosis(NamedTuple):
-    """The finding on one subject."""
-
-    subject: str
-    verdict: str
-    text: str
-
-
-class Note(str):
-    """A finding that an operator should know of, though a night would run."""
+Tests = Iterator[tuple[str, Callable[[], str]]]
 
 
 class Doctor:
@@ -49,46 +46,78 @@ class Doctor:
         limits = {name: min(getattr(region.downloads, name), most) for name, most in BRIEFLY.items()}
         self.region = region.model_copy(update={"downloads": Downloads(**dict(region.downloads) | limits)})
         self.trial = Rehearsal(self.region)
+        self._samples: dict[str, xr.Dataset | None] = {}
+        self._faults: dict[str, str] = {}
 
     def examine(self) -> Iterator[Diagnosis]:
+        """Yield a finding on each subject. A fault is told once, however many subjects it spoils."""
         for subject, test in self._tests():
             try:
                 finding = test()
                 yield Diagnosis(subject, NOTE if isinstance(finding, Note) else OK, finding)
             except Exception as error:  # an unforeseen fault in one subject must not hide the others
-                yield Diagnosis(subject, FAIL, cause_of(error))
-                if subject == "grid":  # everything else lies on it
-                    return
+                text, is_foreseen = cause_of(error), isinstance(error, FireOpsError)
+                trace = "" if is_foreseen else "".join(traceback.format_exception(error))
+                if subject in DISPENSABLE:
+                    yield Diagnosis(subject, NOTE, f"{text.rstrip('.')}. Runs go on without it.", trace)
+                    continue
+                first = next((other for other, cause in self._faults.items() if cause == text), None)
+                self._faults[subject] = text
+                yield Diagnosis(subject, FAIL, f"as for {first}" if first else text, trace)
 
     def next_step(self) -> str:
-        region, pipeline = self.region, Pipeline(self.region)
-        first = max(first_settled_day(region.dates), region.fires.first_day or region.dates.first_day)
-        if isinstance(fires := self.trial.detections.source, LiveFires):
-            first = max(first, fires.first_day)
-        if not pipeline.store.days(pipeline.feature_grid.name):
-            return f"fire-ops backfill {first} {region.last_day}"
-        if not pipeline.registry.champion("occurrence"):
-            labelled = pipeline.store.days(pipeline.fire_events.name) or [region.last_day]
-            return f"fire-ops train --until {(labelled[-1] + DAY).year - 1} --promote"
+        pipeline = Pipeline(self.region)
+        if not (pipeline.store.days(pipeline.feature_grid.name) and pipeline.registry.champion("occurrence")):
+            return "fire-ops start"
+        if self.region.last_day < self.region.today():
+            return f"fire-ops nightly --date {self.region.last_day}, or any earlier day"
         return "fire-ops serve, which runs every night"
 
-    def _tests(self) -> Iterator[tuple[str, Callable[[], str]]]:
-        region = self.region
+    def _tests(self) -> Tests:
         yield "grid", self._grid
-        urls = region.downloads
-        for layer in sorted({layer if layer in addresses.TILE_SETS else "osm" for layer in urls.layers}):
-            yield "static downloads", partial(addresses.check_download, self.trial, layer)
-        if not set(urls.layers) - {"lines"}:
+        if "grid" in self._faults:  # on which all the data lies
+            yield "files", self._files
+        else:
+            yield from self._of_ground()
+            yield from self._of_days()
+            yield from self._of_models()
+        yield "alerts", self._alerts
+        yield "heartbeat", self._heartbeat
+
+    def _of_ground(self) -> Tests:
+        region, region_grid = self.region, self.trial.region_grid
+        downloads = set(region.downloads.layers)
+        for layer in sorted(downloads & SAMPLES.keys()):
+            yield layer.replace("_", " "), partial(SAMPLES[layer], region_grid)
+        if downloads - SAMPLES.keys():
+            yield "OpenStreetMap", partial(samples.open_street_map, region_grid)
+        if is_local := downloads <= {"lines"}:
             yield "static layers", self._static_layers
-        if region.lines and "lines" not in urls.layers:
+        if not is_local or "static layers" in self._faults:
+            for layer, files in region.static:
+                if files and layer not in downloads:
+                    yield layer.replace("_", " "), partial(ground_files.read_alone, files, region_grid.grid)
+        if region.lines and "lines" not in downloads:
             yield "lines", self._lines
-        yield "weather", self._weather
+        if "settlements" not in downloads or region.bulletin.places:
+            yield "places", self._places
+
+    def _of_days(self) -> Tests:
+        if self.region.weather.is_live:
+            yield "history", lambda: str(first_history.estimate(self.trial))
+            yield "weather", lambda: self._copernicus("weather", self.trial.weather.source)
+            yield "fast store", self._fast_store
+        else:
+            yield "weather", self._weather
         yield "recent weather", self._recent_weather
-        if region.cems:
-            yield "CEMS", lambda: self._copernicus(self.trial.cems_fire_indices.source)
+        if self.region.cems:
+            yield "CEMS", lambda: self._copernicus("CEMS", self.trial.cems_fire_indices.source)
         yield "forecast", self._forecast
         yield "fires", self._fires
         yield "active fires", self._active_fires
+
+    def _of_models(self) -> Tests:
+        region = self.region
         yield "occurrence model", partial(self._model, "occurrence")
         yield "lightning", self._lightning
         if region.lines:
@@ -99,8 +128,14 @@ class Doctor:
             yield "shutoffs", self._shutoffs
         if region.fire_sizes:
             yield "fire sizes", self._fire_sizes
-        yield "alerts", self._alerts
-        yield "heartbeat", self._heartbeat
+
+    def _files(self) -> str:
+        to_come = {download_path(self.region.name, layer) for layer in self.region.downloads.layers}
+        if lacking := [
+            f"{key} ({path})" for key, path in ground_files.unmatched(self.region) if path not in to_come
+        ]:
+            raise FireOpsError(f"No file matches {', '.join(lacking)}: correct the paths in the region file.")
+        return "every path matches a file; they are read once there is a grid"
 
     def _grid(self) -> str:
         self.trial.region_grid.update(force=True)
@@ -115,13 +150,21 @@ class Doctor:
         spans = self.trial.line_spans.spans
         return f"{spans['line_id'].nunique():,} lines, {spans['length_m'].sum() / 1000:,.0f} km"
 
+    def _places(self) -> str:
+        places = Places.of(self.region, self.trial.grid)
+        return f"{len(places.districts):,} districts and {len(places.towns):,} towns say where things are"
+
     def _weather(self) -> str:
-        source, days = self.trial.weather.source, between(self.region.dates.first_day, self.region.last_day)
-        if isinstance(source, cds_archive.CdsArchive):
-            return self._copernicus(source)
-        source.fetch(days)
-        needed = self.trial.weather.owed(days)
-        self.trial.weather.recipes(needed)
+        weather, days = self.trial.weather, between(self.region.dates.first_day, self.region.last_day)
+        weather.source.fetch(days)
+        needed = weather.owed(days)
+        weather.recipes(needed)
+        observed, ground = sorted(weather.source.origins(needed))[-7:], self.trial.static_layers
+        if observed and ground.record and "static layers" not in self._faults:
+            has_weather = weather.source.read(observed)["temperature_max_c"].notnull().any("time")
+            CellFeatures(
+                self.trial.grid, ground.dataset, has_weather
+            )  # refuses weather that leaves a part out
         return f"complete for {describe(needed)}"
 
     def _recent_weather(self) -> str:
@@ -135,44 +178,55 @@ class Doctor:
             else Note("none is published, so none is judged")
         )
 
-    def _copernicus(self, archive: cds_archive.CdsArchive) -> str:
-        last_day = archive.check()
-        days = between(self.region.dates.first_day, min(last_day, self.region.last_day))
-        due = set(days) - archive.origins(days).keys()
-        west, south, east, north = snapped(archive.bounds)
-        points = ((east - west) / WEATHER_STEP_DEG + 1) * ((north - south) / WEATHER_STEP_DEG + 1)
-        size_mb = len(due) * archive.times_a_day * len(archive.variables) * points * BYTES_PER_VALUE / 1e6
-        requests = len(cds_archive.plan(due, archive.most_days))
-        return (
-            f"key and licence accepted, data up to {last_day}; a backfill of all days takes {requests} requests "
-            f"and at most {size_mb:,.0f} MB, and each request can queue for hours"
-        )
+    def _copernicus(self, subject: str, archive: Any) -> str:
+        self._samples[subject] = sample = archive.sample()
+        if sample is None:
+            return Note(
+                "key and licence accepted, but the sample is still queued: run `fire-ops doctor` again later"
+            )
+        return f"key and licence accepted; {archive.sample_day} has every variable, hour and point, in the right units"
+
+    def _fast_store(self) -> str:
+        era5 = self.trial.weather.source
+        if not (isinstance(era5, Era5) and era5.store_url):
+            return "not in use, so all history is queued"
+        return era5.sample_store(self._samples.get("weather"))
 
     def _forecast(self) -> str:
         source, settings = self.trial.weather.forecast, self.region.forecast
         if source is None or settings is None:
             return "not configured, so there is no outlook and maps end with the newest weather"
         if isinstance(source, Forecast):
-            source.check()
-            return f"a mirror answers; a night downloads about {FORECAST_MB_PER_DAY * (settings.days_ahead + 2):.0f} MB"
+            found, size_mb = samples.forecast(source), FORECAST_MB_PER_DAY * (settings.days_ahead + 2)
+            return type(found)(f"{found}; a night downloads about {size_mb:.0f} MB")
         today = self.region.last_day
         if days := source.origins(between(today, today + settings.days_ahead * DAY)):
             return f"on file for {describe(days)}"
         raise FireOpsError(f"No forecast file reaches {today}: add today's to the files in [forecast].")
 
     def _fires(self) -> str:
-        source, settings = self.trial.detections.source, self.region.fires
-        if not (isinstance(source, LiveFires) and isinstance(settings, FirmsService)):
-            return f"known for {describe(source.origins(between(self.region.dates.first_day, self.region.last_day)))}"
-        if not (keys.firms_key() or settings.countries):
-            raise FireOpsError(
-                "FIRMS has no past fires without a key: set FIRMS_MAP_KEY, or name fires.countries."
-            )
+        source = self.trial.detections.source
+        if not isinstance(source, LiveFires):
+            days = list(source.origins(between(*first_history.labelled_period(self.trial))))
+            if not days:
+                raise FireOpsError(
+                    "No day has both fires and two years of weather before it: check [dates] and [fires]."
+                )
+            return f"known for {describe(days)}, with {len(source.read(days)):,} in and around the region"
+        found = []
         for product in source.products:
-            product.check()
-        return (
-            "key accepted" if keys.firms_key() else "no FIRMS_MAP_KEY, so this year's past days stay unknown"
-        )
+            if isinstance(product, FirmsApi):
+                found.append(f"key accepted; read the detections around the region, {product.sample()}")
+            elif isinstance(product, FirmsKeyless) and product.countries:
+                product.check()
+                found.append(
+                    f"{samples.yearly_fires(product)}; without FIRMS_MAP_KEY, this year's past days stay unknown"
+                )
+            else:
+                raise FireOpsError(
+                    "FIRMS has no past fires without a key: set FIRMS_MAP_KEY, or name fires.countries."
+                )
+        return "; ".join(found)
 
     def _active_fires(self) -> str:
         active = self.trial.detections.active(datetime.now(UTC))

@@ -40,6 +40,10 @@ class OpenData(Server):
         with _ONE_ENCODER:
             return Reply(self._files(run, step_h, self.withheld)[match[4]])
 
+    def otherwise(self, fields, hours):
+        """Replace this to serve some fields as the real service is not thought to."""
+        return {}
+
     def _encode(self, run, step_h, withheld):
         west, south, east, north = self.world.bounds
         latitudes = lattice(np.ceil(north) + 1, np.floor(south) - 1)
@@ -56,6 +60,7 @@ class OpenData(Server):
         ):  # nine bits span the globe's temperatures, and rain's steps grow with its totals
             resolutions = {"2t": 0.25, "2d": 0.25, "tp": 2.0 ** (min(step_h // 72, 2) - 14)}
             fields |= {name: np.round(fields[name] / step) * step for name, step in resolutions.items()}
+        fields |= self.otherwise(fields, hours)
         fields = {"msl": fields["sp"] + 15_000} | fields  # one that nobody asked for
         keys = {
             "dataDate": int(f"{run:%Y%m%d}"),

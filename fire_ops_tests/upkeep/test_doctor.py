@@ -1,21 +1,21 @@
 """`doctor` and `promote` foresee what a night would do."""
 
+import re
+
 import pytest
 
 from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
-from fire_ops.training.rehearsal import Rehearsal
 from fire_ops.upkeep import addresses
-from fire_ops.upkeep.doctor import FAIL, NOTE, OK, Doctor
+from fire_ops.upkeep.doctor import Doctor
+from fire_ops.upkeep.findings import FAIL, NOTE, OK
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
-from fire_ops_tests.standins.server import FAULTS, NOT_FOUND, Reply, Server
+from fire_ops_tests.standins.server import NOT_FOUND, Server
 
 
 class Answering(Server):
-    reply = NOT_FOUND
-
     def answer(self, method, path, headers, body):
-        return self.reply
+        return NOT_FOUND
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def server():
 
 
 def findings(region):
-    return {subject: (verdict, text) for subject, verdict, text in Doctor(region).examine()}
+    return {each.subject: (each.verdict, each.text) for each in Doctor(region).examine()}
 
 
 @pytest.mark.parametrize(
@@ -61,19 +61,22 @@ def test_doctor_tells_of_a_wrong_registry_stale_fires_and_missing_addresses(isla
     assert found["lines"][0] == OK
 
 
-@pytest.mark.parametrize(
-    ("layer", "right"),
-    [("elevation", b"II*\0"), ("land_cover", b"II+\0"), ("osm", b'{"type": "FeatureCollection"')],
-)
-def test_only_the_right_answer_is_ok(island, server, layer, right):
-    trial = Rehearsal(
-        edit_region("[dates]", f'[downloads]\n{layer}_url = "{server.url}"\ntries = 1\n[dates]')
-    )
-    for server.reply in (NOT_FOUND, Reply("No", 403), Reply(), *FAULTS.values()):
-        with pytest.raises(FireOpsError, match=server.url):
-            addresses.check_download(trial, layer)
-    server.reply = Reply(right)
-    assert "delivers" in addresses.check_download(trial, layer)
+def test_every_faulty_file_is_named_at_once(island):
+    edit_region('elevation = "elevation.tif"', 'elevation = "heights.tif"')
+    edit_region('legend = "worldcover"', 'legend = "igbp"')
+    edit_region('"roads.geojson"', '"rodes.geojson"')
+    found = findings(edit_region('"districts.geojson"', '"towns.geojson"'))
+    faults = {subject: text for subject, (verdict, text) in found.items() if verdict == FAIL}
+    assert "heights.tif" in faults["static layers"]
+    assert faults["elevation"] == "as for static layers"
+    assert 'probably "worldcover"' in faults["land cover"]
+    assert "rodes.geojson" in faults["roads"]
+    assert "must hold named polygons" in faults["places"]
+    assert [found[subject][0] for subject in ("settlements", "weather", "fires")] == [OK] * 3
+
+    found = findings(edit_region('"boundary.geojson"', '"border.geojson"'))
+    assert re.findall(r"([\w.]+) \(", found["files"][1]) == ["boundary", "static.elevation", "static.roads"]
+    assert found["alerts"][0] == NOTE
 
 
 def test_addresses_are_read_but_neither_called_nor_shown(server, monkeypatch):

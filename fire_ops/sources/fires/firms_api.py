@@ -12,8 +12,8 @@ import pandas as pd
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.extent import widened
 from fire_ops.schema.days import DAY, stretches, utc_now
-from fire_ops.sources.fires.deliveries import NEARBY_DEG
-from fire_ops.sources.fires.firms_days import FirmsDays
+from fire_ops.sources.fires.deliveries import NEARBY_DEG, inside
+from fire_ops.sources.fires.firms_days import PRODUCT_OF, FirmsDays
 from fire_ops.sources.origin import digest
 from fire_ops.sources.web import Service, UnavailableError, load_notes, save_notes
 
@@ -46,6 +46,31 @@ class FirmsApi(FirmsDays):
             # A long silence is a quiet spell if the satellite saw fires further off.
             silent = self._unexplained()
             self._fetch(service, available, silent, silent, wide=True)
+
+    def sample(self) -> str:
+        """Read a day in each quality, from far enough around to hold fires. A fault names what is not as assumed."""
+        service, found = Service("FIRMS", self.limits, self._secret), []
+        with self._explained():
+            available, yesterday = self._availability(service), self.clock().date() - DAY
+            for source in (f"{self.product}_NRT", f"{self.product}_SP"):
+                if source not in available:
+                    raise FireOpsError(f"FIRMS does not list {source}, only {', '.join(available)}")
+                day = min(available[source][1], yesterday)
+                if source.endswith("NRT") and day < yesterday:
+                    raise self._behind(yesterday)
+                rows = self._download_area(service, source, day, 1, wide=True)
+                assumptions = {
+                    f"of the UTC day {day}": rows.time_utc.dt.date == day,
+                    "in the area": inside(rows, widened(self.bounds, NEARBY_DEG + 1)),
+                    "of its own satellites": rows["satellite"].map(PRODUCT_OF) == self.product,
+                    "with a type": rows["type"].notna() | source.endswith("NRT"),
+                }
+                if broken := [what for what, holds in assumptions.items() if not holds.all()]:
+                    raise FireOpsError(
+                        f"FIRMS {source} should give only detections {broken[0]}, but gives others"
+                    )
+                found.append(f"{len(rows):,} of {source} on {day}")
+        return " and ".join(found)
 
     @property
     def _secret(self) -> str:

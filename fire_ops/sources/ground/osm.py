@@ -20,6 +20,7 @@ from fire_ops.sources.web import DEFAULT_LIMITS, RequestLimits, Service
 
 # A coarse outline strays over borders, and a neighbouring country can be gigabytes.
 LEAST_SHARE = 0.002
+PBF_MARK = b"OSMHeader"
 
 
 class Layer(NamedTuple):
@@ -49,15 +50,28 @@ def fetch_osm(
     service = Service("Geofabrik", limits)
     downloads = folder / "geofabrik"
     with service.alone_in(downloads):
-        index = _kept(service, url, downloads, b"FeatureCollection")
-        urls = choose_extracts(gpd.GeoDataFrame.from_features(json.loads(index.read_bytes())), boundary)
-        extracts = [_kept(service, urljoin(url, pbf), downloads, b"OSMHeader") for pbf in urls]
+        urls = extracts_for(boundary, service, url, downloads)
+        extracts = [_kept(service, pbf, downloads, PBF_MARK) for pbf in urls]
     features = read_layer(layer, extracts, bounds)
     if features.empty:
         raise FireOpsError(f"OpenStreetMap has no {layer} within {bounds}: give that layer as a file")
     with replacing(target) as draft:
         features.to_file(draft, layer=layer)
     return target
+
+
+def extracts_for(boundary: shapely.Geometry, service: Service, index_url: str, folder: Path) -> list[str]:
+    """The addresses of a boundary's extracts, by Geofabrik's index, which is kept in the folder."""
+    path = _kept(service, index_url, folder, b"FeatureCollection")
+    try:
+        chosen = choose_extracts(gpd.GeoDataFrame.from_features(json.loads(path.read_bytes())), boundary)
+    except (ValueError, KeyError) as error:
+        path.unlink()
+        raise FireOpsError(
+            f"Geofabrik's index should give each extract an id, a parent, a shape and urls.pbf, but does not "
+            f"({error}): check downloads.osm_url"
+        ) from None
+    return [urljoin(index_url, pbf) for pbf in chosen]
 
 
 def choose_extracts(index: gpd.GeoDataFrame, boundary: shapely.Geometry) -> list[str]:

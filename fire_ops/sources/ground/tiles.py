@@ -13,12 +13,17 @@ import rasterio
 from rasterio.transform import from_origin
 from rasterio.windows import Window, from_bounds
 
+from fire_ops.credentials import without_credentials
 from fire_ops.disk import replacing
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.extent import Bounds, area_name, snapped
 from fire_ops.sources.web import DEFAULT_LIMITS, PassingError, RequestLimits, Service
 
 PIXELS_PER_DEGREE = 1200  # about 90 m
+
+
+class NoTileError(FireOpsError):
+    """An archive has nothing of an area, as of the open sea."""
 
 
 class TileSet(NamedTuple):
@@ -85,8 +90,8 @@ def _mosaic(tiles: TileSet, bounds: Bounds, folder: Path, url: str, limits: Requ
                 out.write(_stored(values, tiles), 1, window=window)
                 found += 1
         if not found:
-            raise FireOpsError(
-                f"{url} has no tile within {bounds}: check the address and the region's bounds"
+            raise NoTileError(
+                f"{without_credentials(url)} has no tile within {bounds}: check the address and the region's bounds"
             )
     return target
 
@@ -123,4 +128,4 @@ def _read(service: Service, url: str, bounds: Bounds) -> np.ma.MaskedArray | Non
             window = from_bounds(*bounds, tile.transform)
             return tile.read(1, window=window, out_shape=_shape(bounds), masked=True)
     except rasterio.RasterioIOError as error:
-        raise PassingError(f"{url} is cut or is no GeoTIFF") from error
+        raise PassingError(f"{without_credentials(url)} is cut or is no GeoTIFF") from error

@@ -84,17 +84,6 @@ class Forecast:
         run = pd.to_datetime(revision.partition("/")[0], format=REVISION_FORMAT, errors="coerce")
         return self._hours(day, run) if pd.notna(run) and self._is_on_disk(day, run) else None
 
-    def check(self) -> None:
-        """Raises unless a mirror has a step of yesterday's run with every parameter."""
-        portal, run = (
-            OpenData(self.urls, snapped(self.bounds), self.limits),
-            pd.Timestamp(self.clock().date() - DAY),
-        )
-        if portal.step(run, STEPS_H[1]) is None:
-            raise portal.last_failure or FireOpsError(
-                f"No mirror has the run of {run:%Y-%m-%d}: check forecast.urls"
-            )
-
     def discard_runs_before(self, day: date) -> None:
         for run in self._runs():
             if run.date() < day:

@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -70,6 +71,13 @@ class OpenData:
             (file := Path(folder, "step.grib2")).write_bytes(b"".join(messages))
             parts = [part.drop_vars("preliminary") for part in open_parts(file, self._bounds, path)]
         return _checked(xr.merge(parts, join="exact", compat="override"), run, step_h)
+
+    def lists(self, run: pd.Timestamp, step_h: int) -> bool:
+        """Tell whether a mirror delivers a step's index."""
+        with suppress(RefusedError, UnavailableError):
+            path = STEP_PATH.format(run=run, step_h=step_h)
+            return bool(self._from_any(set(self._urls), partial(self._index, path)))
+        return False
 
     def _from_any(self, mirrors: set[str], get: Callable[[str], T]) -> T:
         """Ask the mirrors in turn, and pause only when all have failed. Those that say no leave `mirrors`."""
