@@ -141,7 +141,7 @@ def _require_assumptions(steps: xr.Dataset, run: pd.Timestamp, source: Forecast)
     where = "ECMWF's forecast"
     if list(times := steps.indexes["time"]) != [run + step_h * HOUR for step_h in SAMPLED_STEPS_H]:
         raise FireOpsError(
-            f"{where} should be valid at its run plus its step, but {SAMPLED_STEPS_H[0]} h after {run} gives {times[0]}."
+            f"{where} should be valid at its run plus its step, but the first sample is for {times[0]}."
         )
     west, south, east, north = snapped(source.bounds)
     shape = tuple(round(span / WEATHER_STEP_DEG) + 1 for span in (north - south, east - west))
