@@ -9,7 +9,7 @@ from fire_ops.products.catalog import Pipeline
 from fire_ops.upkeep import addresses
 from fire_ops.upkeep.doctor import Doctor
 from fire_ops.upkeep.findings import FAIL, NOTE, OK
-from fire_ops_tests.homes import TODAY, edit_region, fire_ops
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
 from fire_ops_tests.standins.server import NOT_FOUND, Server
 
 
@@ -61,11 +61,13 @@ def test_doctor_tells_of_a_wrong_registry_stale_fires_and_missing_addresses(isla
     assert found["lines"][0] == OK
 
 
+@pytest.mark.long
 def test_every_faulty_file_is_named_at_once(island):
     edit_region('elevation = "elevation.tif"', 'elevation = "heights.tif"')
     edit_region('legend = "worldcover"', 'legend = "igbp"')
     edit_region('"roads.geojson"', '"rodes.geojson"')
-    found = findings(edit_region('"districts.geojson"', '"towns.geojson"'))
+    with on_morning():
+        found = findings(edit_region('"districts.geojson"', '"towns.geojson"'))
     faults = {subject: text for subject, (verdict, text) in found.items() if verdict == FAIL}
     assert "heights.tif" in faults["static layers"]
     assert faults["elevation"] == "as for static layers"

@@ -184,11 +184,11 @@ def _grib_variables(path: Path, bounds: Bounds | None, where: str) -> Iterator[x
         raise OSError(error) from error
     for name, by_time in fields.items():
         assert grid is not None
-        arrays, preliminary = zip(*by_time.values(), strict=True)
-        coords = {**grid.coords, "time": list(by_time), "preliminary": ("time", list(preliminary))}
-        yield xr.Dataset({name: (DIMENSIONS, np.stack(arrays), {"units": units[name]})}, coords).sortby(
-            "time"
-        )
+        times = sorted(by_time)
+        arrays, preliminary = zip(*map(by_time.__getitem__, times), strict=True)
+        coords = {"time": times, "preliminary": ("time", list(preliminary))}
+        field = (DIMENSIONS, np.stack(arrays), {"units": units[name]})
+        yield xr.Dataset({name: field}, {**{axis: grid[axis].values for axis in DIMENSIONS[1:]}, **coords})
 
 
 def _grid_positions(message: Any, bounds: Bounds | None, where: str) -> xr.DataArray:

@@ -1,6 +1,7 @@
 """Steps of ECMWF's open IFS forecast, from mirrors that hold the same files."""
 
 import io
+import logging
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -28,6 +29,9 @@ from fire_ops.sources.web import (
     is_passing,
     status_of,
 )
+
+# The client warns of each name of the gust that a step does not use.
+logging.getLogger("ecmwf.opendata").setLevel(logging.ERROR)
 
 T = TypeVar("T")
 STEPS_H = (*range(0, 145, 3), *range(150, 361, 6))  # of the 00 and 12 UTC runs
@@ -125,7 +129,7 @@ class OpenData:
 
 
 def _checked(fields: xr.Dataset, run: pd.Timestamp, step_h: int) -> xr.Dataset:
-    """The client itself only logs a warning for a missing parameter."""
+    """The client takes a missing parameter for no error."""
     if step_h == 0 and "t2m" in fields:  # nothing has accumulated yet, and these may be left out
         fields = fields.assign(dict.fromkeys((*ACCUMULATED, "fg10"), xr.zeros_like(fields.t2m)))
     if "fg10" not in fields and run < FIRST_RUN_WITH_GUSTS:
