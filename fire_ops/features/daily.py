@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 import xarray as xr
@@ -46,9 +47,9 @@ def daily_features(weather: xr.Dataset, normals: xr.Dataset, days: Sequence[date
     month = features["time"].dt.dayofyear / 365.25 * 12 - 0.5
     before, onward = np.floor(month).astype(int), month % 1
     for name, anomaly in YEAR_ANOMALIES.items():
-        features[anomaly] = (features[name] - normals[f"{name}_mean"].mean("month")) / normals[
-            f"{name}_spread"
-        ]
+        with xr.set_options(use_numbagg=False):  # which compiles for longer than this takes
+            normal = normals[f"{name}_mean"].astype(float).mean("month").astype(np.float32)
+        features[anomaly] = (features[name] - normal) / normals[f"{name}_spread"]
     for name, anomaly in SEASON_ANOMALIES.items():
         if name not in features or f"{name}_mean" not in normals:  # an optional variable
             continue
@@ -117,7 +118,7 @@ def _fire_weather(weather: xr.Dataset, history: xr.Dataset, days: Sequence[date]
 
 
 def _trailing_sum(values: xr.DataArray, length_days: int) -> xr.DataArray:
-    total = values.astype(float).cumsum("time").assign_coords(time=values["time"])
+    total = values.copy(data=np.nancumsum(values.values, values.get_axis_num("time"), float))
     return total - total.shift(time=length_days, fill_value=0)
 
 
@@ -129,5 +130,13 @@ def _bridged(weather: xr.Dataset) -> xr.Dataset:
     filled = weather.assign(rain_mm=weather["rain_mm"].fillna(0).clip(min=0))
     mild_day = {"temperature_max_c": 15, "humidity_min_pct": 50, "wind_mean_ms": 2}
     return filled.assign(
-        {name: weather[name].ffill("time").fillna(value) for name, value in mild_day.items()}
+        {name: _last_known(weather[name]).fillna(value) for name, value in mild_day.items()}
     )
+
+
+def _last_known(field: xr.DataArray) -> xr.DataArray:
+    """Like `ffill`, which would compile in every process."""
+    values = field.transpose("time", ...).copy()
+    for before, today in pairwise(values.values):
+        np.copyto(today, before, where=np.isnan(today))
+    return values

@@ -1,11 +1,18 @@
 """Fire danger indices, by xclim, from consecutive days of weather."""
 
+import inspect
+
 import numpy as np
 import xarray as xr
+from numba.np.ufunc.dufunc import DUFunc
 from xclim.compute.fire import fire_weather_ufunc, keetch_byram_drought_index
 
 KMH_PER_MS = 3.6
 FWI_CODES = ("ffmc", "dmc", "dc", "isi", "bui", "fwi")
+
+# Every process would compile xclim's moisture codes anew, which takes longer than running them for three years.
+for _, _code in inspect.getmembers(inspect.getmodule(fire_weather_ufunc), lambda each: isinstance(each, DUFunc)):
+    _code._dispatcher.enable_caching()
 
 
 def fwi_system(weather: xr.Dataset, start: dict[str, xr.DataArray] | None = None) -> xr.Dataset:

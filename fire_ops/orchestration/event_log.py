@@ -8,12 +8,15 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import groupby
 
 import dagster as dg
 import sqlalchemy
 from dagster._core.storage.event_log import SqlEventLogStorageTable, SqliteEventLogStorage
 
 BUSY_TIMEOUT_S = 60
+BATCH_SIZE = 10_000
+FOR_EACH_DAY = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED, dg.DagsterEventType.ASSET_MATERIALIZATION
 
 
 @contextmanager
@@ -48,9 +51,15 @@ def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
         yield
 
 
+def batch_planned_events() -> None:
+    """In this process, write a new run's plan, which has an event for each asset and day, in batches."""
+    os.environ.setdefault("DAGSTER_EVENT_BATCH_SIZE", str(BATCH_SIZE))
+    SqliteEventLogStorage.store_event_batch = _store_batch  # type: ignore[method-assign,assignment]
+
+
 @contextmanager
 def batched(instance: dg.DagsterInstance) -> Iterator[None]:
-    """Hold back one asset's materializations until the block ends or another event comes, and write them together."""
+    """Hold back materializations until the block ends or another event comes, and write them together."""
     storage, waiting = instance.event_log_storage, list[dg.EventLogEntry]()
     if not isinstance(storage, SqliteEventLogStorage):
         yield
@@ -58,16 +67,12 @@ def batched(instance: dg.DagsterInstance) -> Iterator[None]:
 
     def flush() -> None:
         events, waiting[:] = waiting[:], []
-        if events:
-            _store_materializations(storage, events)
+        _store_batch(storage, events)
 
     def store_event(event: dg.EventLogEntry) -> None:
-        if waiting and _series(event) != _series(waiting[0]):
+        waiting.append(event)
+        if event.dagster_event_type not in FOR_EACH_DAY:
             flush()
-        if event.dagster_event_type == dg.DagsterEventType.ASSET_MATERIALIZATION:
-            waiting.append(event)
-        else:
-            type(storage).store_event(storage, event)
 
     vars(storage)["store_event"] = store_event
     try:
@@ -77,16 +82,23 @@ def batched(instance: dg.DagsterInstance) -> Iterator[None]:
         flush()
 
 
-def _series(event: dg.EventLogEntry) -> tuple[object, ...]:
+def _store_batch(storage: SqliteEventLogStorage, events: Sequence[dg.EventLogEntry]) -> None:
+    """Do for each stretch of one asset's days at once what Dagster's `store_event` does for each day."""
+    for (run_id, kind, _), stretch in groupby(events, _run_kind_and_asset):
+        if kind not in FOR_EACH_DAY:
+            for event in stretch:
+                SqliteEventLogStorage.store_event(storage, event)
+            continue
+        days, insert = list(stretch), SqlEventLogStorageTable.insert()
+        rows = list(map(storage._event_to_row, days))
+        with storage.run_connection(run_id) as connection:
+            connection.execute(insert, rows)
+        with storage.index_transaction() as connection:
+            # SQLite numbers rows in the order of their insertion, but may return them in any.
+            ids = sorted(connection.scalars(insert.returning(SqlEventLogStorageTable.c.id), rows))
+            storage._store_asset_event_tags(connection, days, ids)
+            storage._store_asset_event(connection, days[-1], ids[-1])
+
+
+def _run_kind_and_asset(event: dg.EventLogEntry) -> tuple[str, object, object]:
     return event.run_id, event.dagster_event_type, event.dagster_event and event.dagster_event.asset_key
-
-
-def _store_materializations(storage: SqliteEventLogStorage, events: Sequence[dg.EventLogEntry]) -> None:
-    """Do for all what Dagster's `store_event` does for each."""
-    rows, insert = list(map(storage._event_to_row, events)), SqlEventLogStorageTable.insert()
-    with storage.run_connection(events[0].run_id) as connection:
-        connection.execute(insert, rows)
-    with storage.index_transaction() as connection:
-        ids = [connection.execute(insert, row).lastrowid for row in rows]
-        storage._store_asset_event_tags(connection, events, ids)
-        storage._store_asset_event(connection, events[-1], ids[-1])

@@ -16,7 +16,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.orchestration.backfills import range_tags
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.checks import UNHINDERED
-from fire_ops.orchestration.event_log import kept_open
+from fire_ops.orchestration.event_log import batch_planned_events, kept_open
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.nights import ISSUE_DAY_TAG, tonight_tags
 from fire_ops.orchestration.orphans import claimed, fail_orphans
@@ -42,11 +42,14 @@ class Runner:
         self.definitions = build_definitions(self.graph)
         self.instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
         fail_orphans(self.instance)
+        batch_planned_events()
 
     def backfill(self, first: date, last: date, force: bool = False) -> bool:
         """Bring days up to date, the newest year first, and tell whether there was a champion to map their risk."""
         config, misfit = {"ops": {self.graph.named("products"): {"config": {"force": force}}}}, None
         for year in reversed(by_year(plan.days_of(self.region, first, last))):
+            if year[-1] != last:
+                gc.collect()  # the last run's arrays would pile up over the years
             try:
                 result = self.run(
                     "features" if misfit else "backfill", describe(year), range_tags(year), config
@@ -103,7 +106,6 @@ class Runner:
         **selection: Any,
     ) -> dg.ExecuteInProcessResult:
         """Run one of the region's jobs, say what it made, and raise the cause if it failed."""
-        gc.collect()  # the last run's arrays would pile up over the years
         started = time.monotonic()
         with claimed(run_id := str(uuid.uuid4())), kept_open(self.instance):
             result = self.definitions.resolve_job_def(self.graph.named(job)).execute_in_process(

@@ -5,7 +5,7 @@ import json
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 import geopandas as gpd
 import numpy as np
@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import rasterio.shutil
 import xarray as xr
+from PIL import Image
+from PIL.TiffImagePlugin import TiffImageFile
 from rasterio.io import MemoryFile
 from scipy.io import netcdf_file
 
@@ -23,6 +25,7 @@ from fire_ops.store import Provenance, compressed
 
 OUTSIDE = 255
 """The nodata value of class rasters: not Unknown, but no part of the region."""
+PIXEL_SCALE_TAG, TIE_POINT_TAG = 33550, 33922
 COMPRESSED_FROM_BYTES = 100_000
 _TIME = np.dtype(np.int32), {"units": "days since 1970-01-01", "long_name": "local day"}
 _LAYOUTS = deque[tuple[bytes, np.dtype]](maxlen=16)
@@ -186,12 +189,16 @@ def to_geotiff(
 
 def from_geotiff(grid: Grid, content: bytes) -> np.ndarray:
     """Return the values of the region's cells in a stored map."""
-    with MemoryFile(content) as memory, memory.open() as raster:
-        if (raster.shape, raster.transform) != (grid.inside.shape, grid.transform):
+    # Pillow takes half of GDAL's time, which looks up the projection and holds up all other threads meanwhile.
+    with Image.open(io.BytesIO(content), formats=["TIFF"]) as image:
+        tags = cast(TiffImageFile, image).tag_v2
+        (size_m, *_), (*_, west_m, north_m, _) = tags[PIXEL_SCALE_TAG], tags[TIE_POINT_TAG]
+        place = image.size[::-1], size_m, west_m, north_m
+        if place != (grid.inside.shape, grid.cell_size_m, grid.west_m, grid.north_m):
             raise FireOpsError(
                 "A stored map lies on an earlier grid: backfill its day. An outlook keeps its grid."
             )
-        return raster.read(1)[grid.inside]
+        return np.asarray(image)[grid.inside]
 
 
 def qgis_style(levels: Mapping[int, Level], breaks: Sequence[float] = (), highest: float = 1.0) -> bytes:

@@ -50,6 +50,7 @@ class LightGBM(Classifier):
     def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], Self]:
         # LightGBM ignores subsample without subsample_freq.
         fixed = {**REPEATABLE, "max_bin": BINS, "subsample_freq": 1}
+        fixed |= {"force_col_wise": False, "force_row_wise": True}  # the same trees, sooner in small leaves
         binned = lgb.Dataset(rows, fire, params=fixed).construct()
         # Keeping the booster saves writing it as text and reading it back.
         return lambda parameters: cls(lgb.train(fixed | parameters, binned, keep_training_booster=True))
