@@ -68,7 +68,6 @@ def definitions(graph: Graph) -> dg.Definitions:
 
     @dg.sensor(
         name=graph.named("fire_watch"),
-        job=watch,
         minimum_interval_seconds=60 * graph.region.watch.every_minutes,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone
 from math import isfinite
 from pathlib import Path
@@ -15,7 +16,7 @@ from fire_ops.features.grid import Grid
 from fire_ops.readers.coordinates import WGS84, parse_crs, parse_degrees
 from fire_ops.readers.datums import shifted_datum, unshift
 from fire_ops.readers.numerals import ascii_forms, parse_number
-from fire_ops.readers.tables.clocks import Clock, parse_clock
+from fire_ops.readers.tables.clocks import Clock, parse_clock, split_clock
 from fire_ops.readers.tables.dates import parse_moment
 from fire_ops.schema.days import DAY
 from fire_ops.spread.reach import RANGE_M
@@ -105,10 +106,11 @@ def _instants(text: str, now: datetime, day_means: time) -> Iterator[datetime]:
     text = re.sub(r"(^|\d |\d  )(\d\d?)\.(\d\d)$", r"\1\2:\3", text).removesuffix("h").strip()
     moments = [parse_moment(text, order) for order in ("day-first", "month-first")]
     yield from (on(*moment) for moment in moments if moment)
-    is_clock = not re.search(r"\d[-/.]\d+[-/.]\d|^\d\d?$", text) and not any(moments)
-    if is_clock and (clock := parse_clock(text)):  # the last time that the clock showed it
-        instants = (on(now.date() + days * DAY, clock) for days in range(-2, 2))
-        yield max(each for each in instants if each <= now + SUMMER_TIME)
+    with suppress(ValueError):
+        is_alone = not split_clock(text)[0] or re.fullmatch(r"\d{3,4}z?", text)
+        if is_alone and (clock := parse_clock(text)):  # the last time that the clock showed it
+            instants = (on(now.date() + days * DAY, clock) for days in range(-2, 2))
+            yield max(each for each in instants if each <= now + SUMMER_TIME)
 
 
 def _halves(text: str) -> list[tuple[str, str]]:

@@ -5,7 +5,6 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import dagster as dg
-import pandas as pd
 import pytest
 import shapely
 import time_machine
@@ -47,7 +46,7 @@ def test_only_a_real_night_alerts_and_only_once(inbox, issued):
     assert all("(simulated)" in each["title"] and "Simulated" in each["message"] for each in inbox.messages)
     assert any("High risk" in each["title"] for each in inbox.messages)
     (text,) = inbox.take("fire near a line")
-    assert "1.5 km from Line sea" in text
+    assert "– Line sea: 1.5 km away" in text
     assert "Wed 13 Aug 2025 13:30" in text
     runner = Runner(issued, print)
     runner.run("nightly", "The bulletin alone", asset_selection=[runner.graph.key("bulletin")])
@@ -99,10 +98,10 @@ def test_circuits_in_one_place_share_an_item(inbox, situation):
     situation.spans.loc[firsts, "geometry"] = shapely.points([0] * 9 + [50_000], 0)
     situation.spans.loc[firsts[-1], "name"] = "Far away"
     for risk in situation.days:
-        risk.spans["danger_class"] = 5
-        risk.spans.loc[firsts, "danger_class"] = 1
+        risk.spans["line_class"] = LOW
+        risk.spans.loc[firsts, "line_class"] = HIGH
     announce(situation)
-    (text,) = inbox.take("class I")
+    (text,) = inbox.take("High risk")
     assert len(text.splitlines()[1:]) == 2
     assert "and 5 more." in text
     assert "\nFar away: " in text
@@ -113,55 +112,13 @@ def test_no_place_is_crowded_out(inbox, situation):
     situation.spans.loc[firsts, "geometry"] = shapely.points(range(0, 500_000, 50_000), 0)
     situation.spans.loc[firsts, "name"] = [f"Place {number}" for number in range(10)]
     for risk in situation.days:
-        risk.spans["danger_class"] = 5
-        risk.spans.loc[firsts, "danger_class"] = 1
+        risk.spans["line_class"] = LOW
+        risk.spans.loc[firsts, "line_class"] = HIGH
     announce(situation)
-    (text,) = inbox.take("class I")
+    (text,) = inbox.take("High risk")
     assert text.count("\nPlace ") == 8
     assert "And 2 more, on Place " in text
     assert all(f"Place {number}" in text for number in range(10))
-
-
-@pytest.fixture
-def fire(situation):
-    near = situation.near_lines
-    return near[near["line_id"] == "sea"].head(1).assign(downwind=0)
-
-
-def moved(fire, /, north_km, **changes):
-    return fire.assign(latitude=fire["latitude"] + north_km / 111, **changes)
-
-
-def fire_alerts(inbox, situation, *nights):
-    texts = []
-    for situation.near_lines in nights:
-        announce(situation)
-        texts.append("".join(inbox.take("fire near")))
-        situation.issue_day += DAY
-    return texts
-
-
-def test_a_fire_is_news_when_it_is_new_or_graver(inbox, situation, fire):
-    downwind, at_line = fire.assign(downwind=1), fire.assign(distance_m=100)
-    nights = fire, fire, downwind, fire, at_line, downwind, moved(fire, 5), fire.assign(line_id="another")
-    texts = fire_alerts(inbox, situation, *nights)
-    assert list(map(bool, texts)) == [1, 0, 1, 0, 1, 0, 1, 1]
-    assert "at the line" in texts[4]
-
-
-def test_a_fire_outlasts_creep_and_a_blind_night_but_not_an_outage(inbox, situation, fire):
-    last = moved(fire, 4)
-    texts = fire_alerts(inbox, situation, fire, moved(fire, 2), None, last, None, None, last)
-    assert list(map(bool, texts)) == [1, 0, 0, 0, 0, 0, 1]
-
-
-def test_no_fire_is_crowded_out(inbox, situation, fire):
-    circuits = [fire.assign(fire=0, line_id=str(number), distance_m=600) for number in range(9)]
-    others = [moved(fire, 5 * number, fire=number, distance_m=2000 + 100 * number) for number in range(1, 9)]
-    first, second, third = fire_alerts(inbox, situation, *[pd.concat(circuits + others)] * 3)
-    assert (first.count("0.6 km from"), first.count(" km from")) == (1, 8)
-    assert "And 1 more, on Line sea" in first
-    assert (second.count("2.8 km from"), second.count(" km from"), third) == (1, 1, "")
 
 
 def test_a_damaged_memory_sends_everything_again(inbox, situation):
@@ -260,13 +217,12 @@ def test_bulletins_that_stop_alert_once(inbox, issued):
         assert "Thu 14 Aug 2025" in inbox.take("overdue")[0]
 
 
-def test_an_alert_outlasts_the_receivers_outage_and_the_fire(inbox, situation, fire):
-    situation.near_lines = fire.assign(distance_m=100)
+def test_an_alert_outlasts_the_receivers_outage_and_the_fire(inbox, situation):
     inbox.fail(SECRET, Reply("no", 500))
     with pytest.raises(FireOpsError, match="They are kept"):
         announce(situation)
     inbox.mend()
-    situation.near_lines, situation.issue_day = fire[:0], TODAY + DAY
+    situation.burning, situation.issue_day = situation.burning.foremost(0), TODAY + DAY
     with on_morning(TODAY + DAY):
         assert alerts.announce_if_overdue(
             Pipeline(situation.region), overdue_at(situation.region, TODAY - DAY)
@@ -274,7 +230,7 @@ def test_an_alert_outlasts_the_receivers_outage_and_the_fire(inbox, situation, f
         (text,) = inbox.take("fire near")
         announce(situation)
     assert text.startswith("Delayed: this could not be delivered on Thu 14 Aug 2025.")
-    assert "at the line" in text
+    assert "Line sea: 1.5 km away" in text
     assert not inbox.take("fire near")
 
 

@@ -3,7 +3,7 @@
 import geopandas as gpd
 import pandas as pd
 
-from fire_ops.bulletin.cards import cards
+from fire_ops.bulletin import summary
 from fire_ops.bulletin.faults import faults_of
 from fire_ops.bulletin.gathering import gather
 from fire_ops.lines.fires import believed
@@ -52,5 +52,5 @@ def test_a_missed_night_loses_no_fire_and_an_unsure_one_is_counted(issued):
     with on_morning(day := TODAY + 2 * DAY):
         situation = gather(Pipeline(issued, day), day)
     assert situation.fires_since == TODAY
-    assert "sea" in set(situation.near_lines["line_id"])
-    assert any(fact.text("en").endswith("not counted as fires: 1.") for fact in cards(situation)[-1].facts)
+    assert "sea" in set(situation.burning.lines["line_id"])
+    assert any(fact.text("en").endswith("not counted as fires: 1.") for fact in summary.fire_notes(situation))

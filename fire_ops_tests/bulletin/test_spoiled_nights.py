@@ -95,7 +95,7 @@ def shown():
 
 def is_calmer(spoiled, clean):
     """Tell whether anything at all gives less cause for worry. Unknown does too, until it is explained."""
-    if len(spoiled.days) < len(clean.days) or not spoiled.today.has_model or spoiled.threats is None:
+    if len(spoiled.days) < len(clean.days) or not spoiled.today.has_model or not spoiled.burning.is_known:
         return True
     for risk, truth in zip(spoiled.days, clean.days, strict=True):
         classes, true_classes = risk.cells["danger_class"], truth.cells["danger_class"]
@@ -104,7 +104,7 @@ def is_calmer(spoiled, clean):
         by_span, true_by_span = (each.spans.set_index("span_id")["line_class"] for each in (risk, truth))
         if (SEVERITY[by_span.reindex(true_by_span.index, fill_value=4)] > SEVERITY[true_by_span]).any():
             return True
-    return len(spoiled.threats) < len(clean.threats)
+    return len(spoiled.burning.threats) < len(clean.burning.threats)
 
 
 def forget_tonight(region):

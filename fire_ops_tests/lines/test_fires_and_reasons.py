@@ -4,54 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
-from pyproj import Transformer
 
 from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import catalogue
 from fire_ops.bulletin.page_data import LIFT
 from fire_ops.lines.drivers import THEMES, main_drivers
-from fire_ops.lines.fires import fires_near_lines
 from fire_ops.lines.verification import Tally, nearest_spans, new_fires
 from fire_ops.schema.classes import DANGER, FIRE_WEATHER, HIGH, LINE, LOW, MODERATE
 from fire_ops.schema.legends import COVERS
 from fire_ops_tests.bulletin.cases import GRID, spans_of
 
 NORTHWARD = spans_of([(7000, 1), (7000, 9999)]).to_crs(GRID.crs)
-
-
-def near(points, wind_from_deg):
-    x_m, y_m = np.reshape(points, (-1, 2)).T.tolist()
-    longitude, latitude = Transformer.from_crs(GRID.crs, 4326, always_xy=True).transform(x_m, y_m)
-    fires = pd.DataFrame({"longitude": longitude, "latitude": latitude}, dtype=float)
-    fires["seen"] = pd.date_range("2021-08-14 12:00", periods=len(fires), freq="h")
-    return fires_near_lines(fires, NORTHWARD, GRID, np.full(GRID.size, wind_from_deg), 5000)
-
-
-@pytest.mark.parametrize(
-    ("x_m", "wind_from_deg", "downwind"),
-    [
-        (5000, 270, 1),
-        (5000, 310, 1),
-        (5000, 320, 0),
-        (5000, 90, 0),
-        (9000, 90, 1),
-        (5000, np.nan, np.nan),
-        (6900, 90, np.nan),
-    ],
-)
-def test_a_line_is_downwind_if_the_wind_blows_from_the_fire_to_it(x_m, wind_from_deg, downwind):
-    (fire,) = near([(x_m, 2500)], wind_from_deg).itertuples()
-    np.testing.assert_allclose(
-        [fire.distance_m, fire.span, fire.downwind], [abs(x_m - 7000), 2, downwind], atol=0.01
-    )
-
-
-def test_a_fires_detections_give_one_row():
-    fires = near([(6000, 1500), (4000, 1500), (9500, 8500), (14_000, 5000)], 0)
-    assert fires["distance_m"].round().tolist() == [1000, 2500]
-    assert fires["last_seen"].dt.hour.tolist() == [13, 14]
-    assert near([], 0).empty
-    assert near([(14_000, 5000)], 0).empty
 
 
 def test_only_new_fires_near_a_line_are_scored():
