@@ -25,6 +25,8 @@ RUN_SCRIPT = (
     "sys.exit(entry_points(group='console_scripts')[sys.argv[0]].load()())"
 )
 """Runs an installed command by its name, whether or not it is on the PATH. The daemon has no module to run."""
+PREPARED = ("dagster-webserver", "dagster-daemon")
+PREPARE_SCRIPT = "from fire_ops.orchestration.services import prepare; prepare(); "
 
 
 @click.command()
@@ -95,7 +97,8 @@ def _start(
     arguments: list[str], environment: dict[str, str], log: Path, running: ExitStack
 ) -> subprocess.Popen:
     output = running.enter_context(log.open("ab"))
-    command = [sys.executable, "-c", RUN_SCRIPT, *arguments]
+    script = (PREPARE_SCRIPT if arguments[0] in PREPARED else "") + RUN_SCRIPT
+    command = [sys.executable, "-c", script, *arguments]
     process = subprocess.Popen(command, env=environment, stdout=output, stderr=output, start_new_session=True)
     running.callback(_stop, process)
     return process

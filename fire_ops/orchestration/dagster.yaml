@@ -18,6 +18,10 @@ concurrency:
   pools:
     default_limit: 2
 
+# A queued run would wait up to five seconds.
+run_queue:
+  dequeue_interval_seconds: 1
+
 run_monitoring:
   enabled: true
   free_slots_after_run_end_seconds: 60
