@@ -18,7 +18,7 @@ from fire_ops.schema.days import DAY, between
 from fire_ops.sources.fires.active_fires import naive_utc
 from fire_ops.spread.incidents import Fires
 from fire_ops.spread.model import DAILY, GROUND, ReachModel
-from fire_ops.spread.reach import RANGE_M, REACHED_M, measures
+from fire_ops.spread.reach import NO_DELAY, RANGE_M, REACHED_M, measures
 
 if TYPE_CHECKING:
     from fire_ops.registry import Version
@@ -69,12 +69,14 @@ class Reach:
             }
         )
 
-    def table(self, detections: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+    def table(
+        self, detections: pd.DataFrame, points: pd.DataFrame, delay: timedelta = NO_DELAY
+    ) -> pd.DataFrame:
         """Add all that the model reads to the rows of `time_utc`, `x_m` and `y_m` that have an active fire in range.
 
         Training and every use come through here. What is unknown of a row's day or ground is NaN.
         """
-        found = measures(detections, points)
+        found = measures(detections, points, delay)
         table = points.loc[found.index].join(found)
         table["date"] = (table["time_utc"] + timedelta(hours=self.region.utc_offset_hours)).dt.normalize()
         table["cell"] = self.pipeline.grid.cell_at(table["x_m"].to_numpy(), table["y_m"].to_numpy())

@@ -25,6 +25,7 @@ NIGHT_HOURS = (19, 7)
 """By the sun. A fire that burns through the night has outrun the crews."""
 SQUARE_M, NEIGHBOURHOOD_M = 5000, 60_000
 PAIRS_AT_ONCE = 1_000_000
+NO_DELAY = timedelta(0)
 HOUR = np.timedelta64(1, "h")
 MEASURES = (
     *("nearest_m", "distance_km", "burnt_distance_km", "fresh_distance_km"),
@@ -32,11 +33,12 @@ MEASURES = (
 )
 
 
-def measures(detections: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+def measures(detections: pd.DataFrame, points: pd.DataFrame, delay: timedelta = NO_DELAY) -> pd.DataFrame:
     """Measure the `located` detections of the `LOOK_BACK` before each point's `time_utc`, from its `x_m` and `y_m`.
 
     Leaves out the points with no active detection in range. `strongest` is the position of the one that threatens
     a point most, and `east` and `north` give the mean direction in which the heat would travel to it.
+    In a replay, a detection is known only after the `delay`.
     """
     passes = pd.DataFrame(
         {"start": pass_times(detections, np.zeros(len(detections))), "by": detections["satellite"]}
@@ -54,7 +56,7 @@ def measures(detections: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     seen = seen.iloc[np.argsort(number, kind="stable")]
     columns = {name: seen[name].to_numpy() for name in seen.columns}
     found = np.full((len(points), len(MEASURES)), np.nan)
-    for point, row, *apart in _pairs(seen, points, RANGE_M):
+    for point, row, *apart in _pairs(seen, points, RANGE_M, delay):
         own = {name: columns[name][row] for name in ("position", "number", "mw", "at_night", "setback_km")}
         found[np.unique(point)] = _measured(point, own, *apart)
     table = pd.DataFrame(found, points.index, MEASURES)
@@ -62,7 +64,7 @@ def measures(detections: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
     points, longitude = points.loc[table.index], detections["longitude"].to_numpy()[table["strongest"]]
     # The same fire has more ahead of it at dawn than at dusk.
     morning = np.sin(_sun_hour(points["time_utc"], longitude) / 24 * 2 * np.pi)
-    return table.assign(morning=morning, fires_around=_fires_around(detections, points))
+    return table.assign(morning=morning, fires_around=_fires_around(detections, points, delay))
 
 
 def sightings(detections: pd.DataFrame) -> pd.DataFrame:
@@ -130,7 +132,7 @@ def _measured(
     )
 
 
-def _fires_around(detections: pd.DataFrame, points: pd.DataFrame) -> np.ndarray:
+def _fires_around(detections: pd.DataFrame, points: pd.DataFrame, delay: timedelta) -> np.ndarray:
     """Count the recent sightings in the neighbourhood of each point's square: fires come on the same days."""
     middles = (points[["x_m", "y_m"]] // SQUARE_M + 0.5) * SQUARE_M
     middles["time_utc"] = points["time_utc"]
@@ -139,13 +141,13 @@ def _fires_around(detections: pd.DataFrame, points: pd.DataFrame) -> np.ndarray:
         middles.drop_duplicates(),
     )
     counts = np.zeros(len(squares))
-    for point, _, _, _, age_h in _pairs(sightings(detections), squares, NEIGHBOURHOOD_M):
+    for point, _, _, _, age_h in _pairs(sightings(detections), squares, NEIGHBOURHOOD_M, delay):
         np.add.at(counts, point, np.exp(-age_h / 24) * (age_h < ACTIVE_FOR / timedelta(hours=1)))
     return counts[square]
 
 
 def _pairs(
-    detections: pd.DataFrame, points: pd.DataFrame, within_m: float
+    detections: pd.DataFrame, points: pd.DataFrame, within_m: float, delay: timedelta
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Pair the points with the detections that they may know of, a tile at a time, keeping the order of both.
 
@@ -167,7 +169,9 @@ def _pairs(
             east_km, north_km = ((asked_m[:, axis][point] - seen_m[:, axis][row]) / 1000 for axis in (0, 1))
             age = asked_at[point] - seen_at[row]
             known = (
-                (east_km**2 + north_km**2 <= (within_m / 1000) ** 2) & (age >= 0 * HOUR) & (age < look_back)
+                (east_km**2 + north_km**2 <= (within_m / 1000) ** 2)
+                & (age >= np.timedelta64(delay))
+                & (age < look_back)
             )
             if known.any():
                 yield point[known], row[known], east_km[known], north_km[known], age[known] / HOUR
