@@ -70,7 +70,7 @@ class AlertSettings(Section):
     """What raises an alert."""
 
     days_ahead: int = Field(1, ge=0)
-    reach_chance: float = Field(0.05, gt=0, le=1)
+    reach_chance: float = Field(0.02, gt=0, le=1)
     """A span is threatened from this chance that fire reaches it within 48 hours."""
     fire_distance_m: float = Field(3000, gt=0, le=50_000)
     """A fire this near threatens a span whatever the chance."""
