@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import geopandas as gpd
@@ -18,32 +18,33 @@ from fire_ops.products.places import Places
 from fire_ops.products.threats import Burning, burning_at
 from fire_ops.reports.exports import provenance_of
 from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
-from fire_ops.schema.days import DAY
+from fire_ops.reports.threat_marks import marks_for
+from fire_ops.schema.days import DAY, utc_now
 
 STAMP = ("status", "model_version", "issued", "replay")
 """The provenance that every row of a table repeats."""
 
 
 def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[DayPatrols]:
-    """Yield each day's list, with the fires as they are now or, for a past day, as they were at its night."""
+    """Yield each day's list, with the fires of its outlook's bulletin, or else of a past day's night, or of now."""
     region, lines, pipeline = source.region, source.line_spans, Pipeline(source.region)
     lines.settings  # noqa: B018 - refuses a region without lines
     provenance_of(source, source.fire_risk, days)
     by_day, places = provenance_of(source, source.line_risk, days), Places.of(region, source.grid)
     lister = Lister(region, lines.projected.join(places.locate(lines.projected)))
 
-    @lru_cache(1)
-    def burning_on(issue_day: date) -> Burning:
-        is_past = issue_day < region.today()
-        at = region.night_of(issue_day) if is_past else datetime.now(region.timezone)
-        return burning_at(pipeline, at, is_past, issue_day - DAY, places=places)
+    def burning(issue_day: date, at: datetime) -> Burning:
+        return burning_at(pipeline, at, True, issue_day - DAY, places=places)
 
+    as_issued = None
+    if isinstance(source, Outlook):
+        as_issued = burning(source.issue_day, marks_for(source, source.issue_day).at)
     for day, provenance in by_day.items():
-        burning = burning_on(source.issue_day if isinstance(source, Outlook) else day)
+        fires = as_issued or burning(day, region.night_of(day) if day < region.today() else utc_now())
         risk = DayRisk(day, provenance, {}, source.line_risk.read(day))
         risk.steps = forecast_steps(source.weather, day)
-        explain_places(source, source, [risk], [lister.on_day(risk, burning)])
-        yield lister.on_day(risk, burning)
+        explain_places(source, source, [risk], [lister.on_day(risk, fires)])
+        yield lister.on_day(risk, fires)
 
 
 def _for_phones(encode: Callable[..., bytes], source: Pipeline, days: Sequence[date], path: Path) -> None:

@@ -16,7 +16,7 @@ from fire_ops.bulletin.patrol_places import Place, Stretch
 from fire_ops.bulletin.patrols import DayPatrols
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.config import Region
-from fire_ops.schema.classes import DANGER, LINE
+from fire_ops.schema.classes import LINE
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 KML_COLOURS = {"threatened": "ff1c1cd7", "listed": "ff008cff"}
@@ -52,7 +52,7 @@ def as_record(place: Place, language: str) -> dict[str, Any]:
         "stretches": [_stretch_record(stretch) for stretch in place.stretches],
         "why": [say(reason, language) for reason in place.why()],
         "chance_per_km": _known(place.chance_per_km),
-        "danger_class": DANGER[place.danger_class].name,
+        "danger_class": place.danger.name,
         "line_class": LINE[place.line_class].name,
         "fwi": _known(round(place.fwi, 1)),
         "incident": place.incident_id,

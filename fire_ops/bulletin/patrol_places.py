@@ -16,7 +16,7 @@ from fire_ops.lines.hours import Hours
 from fire_ops.lines.patrols import into_stretches, place_id
 from fire_ops.lines.ranking import span_chance_per_km
 from fire_ops.lines.risk import SEVERITY, WORST_FIRST, worst_danger
-from fire_ops.schema.classes import HIGH
+from fire_ops.schema.classes import DANGER, FIRE_WEATHER, HIGH, Level
 
 NAMED_CIRCUITS = 3
 
@@ -68,8 +68,7 @@ class Place:
     """The listed spans within 10 km of the worst of them, which is the place's pin."""
 
     rank: int
-    reason: str
-    """`threatened`, or what the day was ranked by."""
+    ranked_by: str
     rows: gpd.GeoDataFrame
     """Its spans in WGS84, the worst first, with their positions in words and their values for the day."""
     threat: pd.Series | None
@@ -80,6 +79,10 @@ class Place:
     @cached_property
     def pin(self) -> pd.Series:
         return self.rows.iloc[0]
+
+    @property
+    def reason(self) -> str:
+        return self.ranked_by if self.threat is None else "threatened"
 
     @property
     def id(self) -> str:
@@ -111,6 +114,11 @@ class Place:
     def danger_class(self) -> int:
         classes, length_m = (self.rows[name].to_numpy() for name in ("danger_class", "length_m"))
         return int(worst_danger(classes, length_m, np.zeros(len(classes))).item())
+
+    @property
+    def danger(self) -> Level:
+        """Without a model, the classes are those of the Fire Weather Index."""
+        return (FIRE_WEATHER if self.ranked_by == "fire_weather" else DANGER)[self.danger_class]
 
     @property
     def line_class(self) -> int:

@@ -91,11 +91,10 @@ class Lister:
         drivers, places = risk.risk_drivers if rule.rank_by == "line_fire" else risk.drivers, []
         for rank, members in enumerate(into_places(*rows[["longitude", "latitude"]].to_numpy().T), 1):
             own, pin = rows.iloc[members], chosen[members[0]]
-            if pin in threatened.index:
-                reason, threat, why = "threatened", threatened.loc[pin], []
-            else:
-                reason, threat, why = rule.rank_by, None, drivers.get(pin, [])
-            places.append(Place(rank, reason, own, threat, why, _hours(risk.day, risk.steps, own)))
+            threat, why = (
+                (threatened.loc[pin], []) if pin in threatened.index else (None, drivers.get(pin, []))
+            )
+            places.append(Place(rank, rule.rank_by, own, threat, why, _hours(risk.day, risk.steps, own)))
         unknown_km = float(length_m[np.isnan(risks)].sum() / 1000)
         may_lack_threats = fires_count and bool(burning.fault or not burning.is_known)
         return DayPatrols(

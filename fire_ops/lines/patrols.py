@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import geopandas as gpd
 import numpy as np
-import pandas as pd
 import shapely
 from scipy.spatial import KDTree
+
+from fire_ops.lines.works import joins_previous
 
 EARTH_RADIUS_M = 6_371_000
 PLACE_RADIUS_M = 10_100
@@ -80,16 +82,11 @@ def place_id(longitude: float, latitude: float) -> str:
     return f"{abs(north):.2f}{'NS'[north < 0]}-{abs(east):.2f}{'EW'[east < 0]}"
 
 
-def into_stretches(spans: pd.DataFrame) -> list[np.ndarray]:
+def into_stretches(spans: gpd.GeoDataFrame) -> list[np.ndarray]:
     """Return the rows of each unbroken run of one line, from its start. The run with the first row comes first.
 
     The index of `spans` is their position in the network.
     """
     rows = np.argsort(spans.index)
-    shapes, line = spans["geometry"].to_numpy()[rows], spans["line_id"].to_numpy()[rows]
-    joined = (
-        (np.diff(spans.index[rows]) == 1)
-        & (line[:-1] == line[1:])
-        & shapely.equals_exact(shapely.get_point(shapes[:-1], -1), shapely.get_point(shapes[1:], 0))
-    )
-    return sorted(np.split(rows, np.flatnonzero(~joined) + 1), key=np.min)
+    joins = joins_previous(spans.iloc[rows])[1:] & (np.diff(spans.index[rows]) == 1)
+    return sorted(np.split(rows, np.flatnonzero(~joins) + 1), key=np.min)

@@ -1,12 +1,16 @@
 """The course of gusts and humidity through a day, from the forecast that the day's weather came from."""
 
 from datetime import date
+from typing import TYPE_CHECKING, cast
 
 import xarray as xr
 
 from fire_ops.config.sources import EcmwfService
 from fire_ops.products.weather import Weather
 from fire_ops.readers.grids.local_day import HOUR, ZERO_CELSIUS_K, relative_humidity_pct
+
+if TYPE_CHECKING:
+    from fire_ops.sources.weather.forecast import Forecast
 
 
 def forecast_steps(weather: Weather, day: date) -> xr.Dataset | None:
@@ -19,7 +23,8 @@ def forecast_steps(weather: Weather, day: date) -> xr.Dataset | None:
         return None
     if record.provenance["status"] != "forecast" or weather.stale([day]):
         return None
-    hourly = weather.forecast.hours(day, weather.origins([day])[day].revision)  # type: ignore[union-attr]
+    hourly = cast("Forecast", weather.forecast).hours(day, weather.origins([day])[day].revision)
+    assert hourly is not None
     humidity_pct = relative_humidity_pct(hourly["t2m"] - ZERO_CELSIUS_K, hourly["d2m"] - ZERO_CELSIUS_K)
     steps = xr.Dataset({"gust_ms": hourly["fg10"], "humidity_pct": humidity_pct})
     local_times = steps.indexes["time"] + weather.region.utc_offset_hours * HOUR

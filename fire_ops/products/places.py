@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from fire_ops.config import Region
 from fire_ops.config.base import TableFiles
+from fire_ops.config.services import download_path
 from fire_ops.errors import FireOpsError
 from fire_ops.features.grid import Grid
 from fire_ops.lines.spans import EARTH
@@ -41,7 +42,13 @@ class Places:
 
     @classmethod
     def of(cls, region: Region, grid: Grid) -> Self:
-        return cls(grid, region.bulletin.districts, region.bulletin.places or region.static.settlements)
+        """A new region's first night comes before its settlements are downloaded, and names no towns."""
+        is_awaited = (
+            "settlements" in region.downloads.layers
+            and not download_path(region.name, "settlements").exists()
+        )
+        settlements = None if is_awaited else region.static.settlements
+        return cls(grid, region.bulletin.districts, region.bulletin.places or settlements)
 
     @classmethod
     def around(cls, grid: Grid, districts: gpd.GeoDataFrame, towns: gpd.GeoDataFrame) -> Self:

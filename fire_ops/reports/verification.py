@@ -18,7 +18,6 @@ from fire_ops.lines.risk import chance_per_km
 from fire_ops.lines.verification import NEW_FIRE_DAYS, ScoreCounts, Tally, nearest_spans, new_fires
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.line_models import LearnedRisk
-from fire_ops.products.lines import SPAN_ATTRIBUTES
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.patrols import PatrolRule
 from fire_ops.schema.classes import HIGH, MODERATE, UNKNOWN
@@ -196,8 +195,7 @@ class Verification:
         product, length_m = source.line_risk, self.pipeline.line_spans.spans["length_m"]
         record = product.records([day]).get(day)
         if choices.limits == self.region.thresholds and record and "ignition_model" in record.provenance:
-            spans = product.read(day)
-            risk = {name: spans[name].to_numpy() for name in SPAN_ATTRIBUTES}
+            [(_, risk)] = product.read_days([day])
         else:
             cells, learned = self._cells(source, day, choices), self._learned(source, day)
             risk = self.pipeline.line_risk.on_spans(cells, choices.limits, learned)
