@@ -16,6 +16,7 @@ from fire_ops.lines.hours import Hours
 from fire_ops.lines.patrols import into_stretches, place_id
 from fire_ops.lines.ranking import span_chance_per_km
 from fire_ops.lines.risk import SEVERITY, WORST_FIRST, worst_danger
+from fire_ops.lines.threats import AT_THE_LINE
 from fire_ops.schema.classes import DANGER, FIRE_WEATHER, HIGH, Level
 
 NAMED_CIRCUITS = 3
@@ -167,7 +168,8 @@ class Place:
 
     def _reason(self) -> Message:
         if self.threat is not None:
-            return Message("patrol.threatened", how=fire_phrases.approach(self.threat))
+            key = "patrol.at_line" if self.threat["severity"] == AT_THE_LINE else "patrol.threatened"
+            return Message(key, how=fire_phrases.approach(self.threat))
         return Message(f"patrol.{self.reason}", chance=phrases.chance(self.chance_per_km), fwi=self.fwi)
 
 
