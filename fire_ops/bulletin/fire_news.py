@@ -20,6 +20,8 @@ from fire_ops.spread.incidents import SAME_FIRE_M
 
 REMEMBERED_DAYS = 2
 """A fire may hide under cloud for a night. After a longer silence, it could be another."""
+MOST_MESSAGES = 5
+"""At one time. The last one counts the fires that are left, and names their lines."""
 LINES_IN_FULL = 6
 """In one message, shared among its fires."""
 ANYWHERE = ""
@@ -50,7 +52,7 @@ class Sighting(NamedTuple):
 
 def fire_alerts(burning: Burning, told: Told) -> list[Alert]:
     """Return the alerts of threatened lines, and of large fires that threaten none."""
-    found = [_threats(burning, _Memory(burning, told.get("fire", set())))]
+    found = _threats(burning, _Memory(burning, told.get("fire", set())))
     if burning.region.alerts.large_fires:
         found.append(_large_fires(burning, _Memory(burning, told.get("large_fire", set()))))
     return found
@@ -83,7 +85,7 @@ def _sightings(keys: Set[str]) -> Iterator[Sighting]:
             yield Sighting(str(line_id), *where, date.fromisoformat(day), int(severity), str(*incident))
 
 
-def _threats(burning: Burning, memory: _Memory) -> Alert:
+def _threats(burning: Burning, memory: _Memory) -> list[Alert]:
     """Give an item for each fire that is new to a line, or graver for it than the reader knows."""
     threats, incidents = burning.threats, burning.incidents.set_index("incident")
     columns = threats[["line_id", "fire_longitude", "fire_latitude", "severity", "incident"]]
@@ -94,19 +96,17 @@ def _threats(burning: Burning, memory: _Memory) -> Alert:
     threats = threats.assign(is_new=pd.array([memory.lacks(seen) for seen in now], bool))
     new = threats[threats["is_new"]]
     ids = list(new["incident"].unique())
-    listed, waiting = ids[:LISTED], set(ids[LISTED:])  # a fire that the message has no room for stays news
-    news = [
-        _item(incidents.loc[each], threats[threats["incident"] == each], burning.assets, len(listed))
-        for each in listed
-    ]
-    return Alert(
-        "fire",
-        news,
-        memory.keys | {seen.key for seen in now if seen.incident not in waiting},
-        line_names(new[new["incident"].isin(waiting)].drop_duplicates("line_id"), NAMED),
-        set(listed),
-        unlisted=len(waiting),
-    )
+    ongoing, alerts = memory.keys | {seen.key for seen in now}, list[Alert]()
+    for start in range(0, len(ids) or 1, LISTED)[:MOST_MESSAGES]:
+        listed = ids[start : start + LISTED]
+        news = [
+            _item(incidents.loc[each], threats[threats["incident"] == each], burning.assets, len(listed))
+            for each in listed
+        ]
+        alerts.append(Alert("fire", news, ongoing, about=set(listed)))
+    rest = ids[MOST_MESSAGES * LISTED :]
+    further = line_names(new[new["incident"].isin(rest)].drop_duplicates("line_id"), NAMED)
+    return [*alerts[:-1], alerts[-1]._replace(further_lines=further, unlisted=len(rest))]
 
 
 def _item(incident: pd.Series, threats: pd.DataFrame, assets: pd.DataFrame, fires: int) -> Message:

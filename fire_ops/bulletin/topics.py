@@ -18,6 +18,9 @@ LISTED, NAMED = 8, 30
 DAILY_TOPICS = {NO_FIRES: "silence", NO_THREATS: "impaired"}
 """By cause, the faults that both the night and the watch tell of. Whichever is first on a day does."""
 
+LIVE_TOPICS = ("fire", "large_fire", "heard", *DAILY_TOPICS.values())
+"""Their news is on the live page, and may be too late for the bulletin."""
+
 Told = Mapping[str, Set[str]]
 """By topic, the keys of the events that a reader knows of."""
 
@@ -50,7 +53,9 @@ class Alert(NamedTuple):
         if region.simulated:  # some services drop the title
             lines.insert(0, Message("alarm.simulated"))
         if url := region.alerts.bulletin_url:
-            lines.append(Message("alert.link", url=url))
+            is_live = self.topic in LIVE_TOPICS and url.endswith("/latest.html")
+            url = url.removesuffix("latest.html") + "live.html" if is_live else url
+            lines.append(Message("alert.live_link" if is_live else "alert.link", url=url))
         return "\n".join(line.text(region.bulletin.language) for line in lines)
 
 

@@ -129,9 +129,7 @@ def _bridged(weather: xr.Dataset) -> xr.Dataset:
     """
     filled = weather.assign(rain_mm=weather["rain_mm"].fillna(0).clip(min=0))
     mild_day = {"temperature_max_c": 15, "humidity_min_pct": 50, "wind_mean_ms": 2}
-    return filled.assign(
-        {name: _last_known(weather[name]).fillna(value) for name, value in mild_day.items()}
-    )
+    return filled.assign({name: _last_known(weather[name]).fillna(value) for name, value in mild_day.items()})
 
 
 def _last_known(field: xr.DataArray) -> xr.DataArray:

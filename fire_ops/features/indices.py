@@ -11,7 +11,9 @@ KMH_PER_MS = 3.6
 FWI_CODES = ("ffmc", "dmc", "dc", "isi", "bui", "fwi")
 
 # Every process would compile xclim's moisture codes anew, which takes longer than running them for three years.
-for _, _code in inspect.getmembers(inspect.getmodule(fire_weather_ufunc), lambda each: isinstance(each, DUFunc)):
+for _, _code in inspect.getmembers(
+    inspect.getmodule(fire_weather_ufunc), lambda each: isinstance(each, DUFunc)
+):
     _code._dispatcher.enable_caching()
 
 

@@ -68,13 +68,15 @@ def run_round(region: Region, poll: bool = True) -> Outcome:
                 last.failure = failures[0]
             else:
                 last.heard_at, last.failure = at, None
-            outcome, undelivered = _tell(pipeline, at, last)
+            outcome, undelivered = _tell(pipeline, at, last, poll)
     if undelivered:
         raise undelivered
     return outcome
 
 
-def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound) -> tuple[Outcome, FireOpsError | None]:
+def _tell(
+    pipeline: Pipeline, at: datetime, last: live.LastRound, has_polled: bool
+) -> tuple[Outcome, FireOpsError | None]:
     """Bring the page and the readers up to date with what is on disk."""
     region, store, seen = pipeline.region, pipeline.store, sightings_at(pipeline, at, replay=False)
     faults, burning = list(_source_faults(region, at, seen, last)), None
@@ -87,7 +89,7 @@ def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound) -> tuple[Outco
         found = [*fire_alerts(burning, told), _daily(NO_THREATS, region, at, faults, told)] if burning else []
         patience = timedelta(minutes=region.watch.silent_after_minutes)
         is_brief = last.failure and last.heard_at and at - last.heard_at < patience
-        return found if is_brief else [*found, *_silence(region, at, seen, faults, told)]
+        return found if is_brief or not has_polled else [*found, *_silence(region, at, seen, faults, told)]
 
     try:
         if burning:

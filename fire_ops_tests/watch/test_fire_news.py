@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fire_ops.bulletin import fire_news
 from fire_ops.bulletin.fire_news import fire_alerts
 from fire_ops.config import load_region
 from fire_ops.products.catalog import Pipeline
@@ -81,11 +82,12 @@ def test_a_large_fire_is_told_once_however_far_from_a_line(reader):
     assert reader.hears((2, 0), frp_mw=2000).count("Large fire") == 1
 
 
-def test_no_fire_is_crowded_out(reader):
+def test_many_fires_fill_several_messages_and_the_last_counts_the_rest(reader, monkeypatch):
     ten = [(east_km, north_km) for east_km in (-2.5, 2.5) for north_km in np.arange(-8, 9, 4)]
-    first, second, third = reader.hears(*ten), reader.hears(), reader.hears()
-    assert [text.count("Hot pixels") for text in (first, second, third)] == [8, 2, 0]
-    assert "And 2 more, on Trunk" in first
+    assert [text.count("Hot pixels") for text in (reader.hears(*ten), reader.hears())] == [10, 0]
+    monkeypatch.setattr(fire_news, "MOST_MESSAGES", 1)
+    reader.told.clear()
+    assert "And 2 more, on Trunk" in reader.hears()
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from fire_ops.errors import OutageError
 from fire_ops.orchestration.runs import Runner
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.reach import Reach
-from fire_ops.store import Store
 from fire_ops_tests.browser import open_page
 from fire_ops_tests.homes import TODAY, fire_ops
 from fire_ops_tests.standins import KEY
@@ -125,7 +124,8 @@ def test_a_round_that_fails_is_told_of_once_and_its_fire_too(firms, inbox, monke
         "fire near a line",
         "the fire watch failed",
     ]
-    monkeypatch.setattr(Store, "_check_format", Mock(side_effect=OutageError("The store failed.")))
+    (marker := stored("store.json")).unlink()
+    marker.write_text("damaged")
     fire_ops("watch", ok=False)
     assert len(inbox.take()) == 2
 
