@@ -97,12 +97,12 @@ def basis(situation: Situation) -> Message | None:
     today = situation.today
     if not today.has_model:
         return None
-    if today.provenance["status"] != "forecast":
-        return Message("about.observed", status=Message(f"status.{today.provenance['status']}"))
-    what, day = "risk" if today.spans is None else "lines", today.day
-    return Message(
-        "about.forecast", command=f"fire-ops export {what} {day} {day} FILE --issued {situation.issue_day}"
-    )
+    words = Message("about.basis", status=Message(f"status.{today.provenance['status']}"))
+    if len(situation.days) == 1:
+        return words
+    what = "risk" if today.spans is None else "lines"
+    command = f"fire-ops export {what} {today.day} {today.day} FILE --issued {situation.issue_day}"
+    return Message("about.export", basis=words, command=command)
 
 
 def changes(situation: Situation) -> list[Message]:

@@ -95,8 +95,10 @@ function place(span) {
 const coordinates = (span) => ["latitude_e5", "longitude_e5"].map((column) => (state.network[column][span] / 1e5).toFixed(5)).join(", ");
 
 /** The mark of a span that a fire threatens. */
-const threatMark = (span) =>
-  element("span", { className: "tag threatened" }, t(`grade.${DATA.grades[state.threatened.severity[state.threats.get(span)]]}`));
+function threatMark(span) {
+  const severity = state.threatened.severity[state.threats.get(span)];
+  return element("span", { className: `tag threatened grade-${severity}` }, t(`grade.${DATA.grades[severity]}`));
+}
 
 const circuits = (span) => state.network.corridor_circuits[span] > 1 && t("span.circuits", { n: state.network.corridor_circuits[span] });
 

@@ -3,9 +3,9 @@
 const STROKES = {
   [NOT_ASSESSED]: { color: "#8a7f55", weight: 1.5, dashArray: "1 4" },
   [LOW]: { color: "#4a5361", weight: 0.7 },
-  [MODERATE]: { color: "#7d4fd6", weight: 1.4 },
+  [MODERATE]: { color: "#7d4fd6", weight: 1.1 },
   [UNKNOWN]: { color: "#555", weight: 2.5, dashArray: "4 5" },
-  [HIGH]: { color: COLOURS.ignition.get(HIGH), weight: 2.6 },
+  [HIGH]: { color: COLOURS.ignition.get(HIGH), weight: 2.2 },
 };
 const CLICK_PX = 14, CLOSEST_ZOOM = -6.5;
 
@@ -40,7 +40,7 @@ function drawCells() {
   const pixels = new Map(DATA.scales[background].map(([code, colour]) => [code, [...channels(colour), 255]]));
   codes.forEach((code, pixel) => code === OUTSIDE || image.data.set(pixels.get(code), 4 * pixel));
   canvas.getContext("2d").putImageData(image, 0, 0);
-  layers.cells.addLayer(L.imageOverlay(canvas.toDataURL(), DATA.grid.bounds, { pane: "cells" }));
+  layers.cells.addLayer(L.imageOverlay(canvas.toDataURL(), DATA.grid.bounds, { pane: "cells", opacity: 0.8 }));
 }
 
 /** One path for each class draws a quarter of a million spans at once. */
@@ -55,7 +55,7 @@ function drawLines() {
   for (const code of DATA.worst_first.filter((each) => paths[each]).reverse()) {
     const points = paths[code].flat(), style = STROKES[code];
     // A white edge keeps a line visible on the darkest cells.
-    layers.lines.addLayer(stroke(points, { color: "#fff", opacity: 0.75, weight: style.weight + 1.2 }));
+    layers.lines.addLayer(stroke(points, { color: "#fff", opacity: 0.6, weight: style.weight + 1 }));
     layers.lines.addLayer(stroke(points, style));
   }
 }
@@ -104,7 +104,7 @@ function drawLegend() {
   if (background !== "none") {
     const keys = DATA.scales[background]
       .filter(([code]) => !["ignition", "wind_rule"].includes(background) || code !== NOT_ASSESSED)
-      .map(([code, colour]) => key("", `background: ${colour}`, t(`${background}.${code}`)));
+      .map(([code, colour]) => key("cells", `background: ${colour}`, t(`${background}.${code}`)));
     groups.push(group(t(`${background}.title`), state.day.maps[background] ? keys : t("word.unknown")));
   }
   if (DATA.network && DATA.has_model) {

@@ -63,7 +63,7 @@ function drawBadges() {
     if (!spot) return;
     taken.push(spot);
     const beside = map.containerPointToLatLng(spot), icon = L.divIcon({ className: `badge ${kind}`, html: text, iconSize: kind === "later" ? [20, 20] : [24, 24] });
-    for (const [color, weight] of [["#fff", 3], ["#000", 1]]) layers.labels.addLayer(stroke([at, beside], { pane: "leaders", color, weight }));
+    for (const [color, weight] of [["#fff", 4], ["#000", 1.5]]) layers.labels.addLayer(stroke([at, beside], { pane: "leaders", color, weight }));
     layers.labels.addLayer(L.marker(beside, { icon, title, keyboard: false }).on("click", open));
   });
   return taken;

@@ -81,13 +81,20 @@ function riskCell(risk, row) {
 
 const along = (span, line) => towers(span) ?? element("span", { className: "whole" }, stretch(span, line));
 
-/** A phone has no room for the columns of the place and the classes, so it shows them under the line's name. */
+const peakOf = (row) => element("b", {}, atLeast(row.peak, DATA.has_model ? chance(row.peak) : number(row.peak), row.partly));
+const whereIs = (span, line) => [along(span, line), t("format.separator"), place(span)];
+
+/** A phone has no room for the other columns, so it shows the main ones under the line's name. */
 function nameCell(name, row) {
-  const note = [voltage(row.line), row.circuits > 1 && t("ui.circuits", { n: row.circuits })].filter(Boolean).join(" · ");
-  const threat = row.threatened !== undefined && [threatMark(row.threatened), element("small", {}, along(row.threatened, row.line), t("format.separator"), place(row.threatened))];
-  const ignition = DATA.has_model && element("small", {}, `${t("ignition.title")} `, ignitionCell(row.ignition, row));
-  const narrow = element("span", { className: "narrow" }, element("small", {}, row.peak !== null && [along(row.span, row.line), t("format.separator")], row.place), dangerChip(row.danger, row.ignition), ignition);
-  return [rowName(name), element("small", {}, note), ...(threat || []), narrow];
+  const { line, threatened } = row;
+  const note = [voltage(line), row.circuits > 1 && t("ui.circuits", { n: row.circuits })].filter(Boolean).join(" · ");
+  const threat = threatened === undefined ? [] : [threatMark(threatened), element("small", {}, whereIs(threatened, line))];
+  const narrow = element(
+    "span", { className: "narrow" },
+    element("small", {}, t(DATA.has_model ? "ui.chance_here" : "ui.fwi"), " ", peakOf(row), " · ", row.peak === null ? row.place : whereIs(row.span, line)),
+    element("span", { className: "tags" }, dangerChip(row.danger, row.ignition), DATA.has_model && element("small", {}, t("ui.starting"), " ", ignitionCell(row.ignition, row))),
+  );
+  return [rowName(name), element("small", {}, note), ...threat, narrow];
 }
 
 /** A row has the figures of the worst among the spans that are sought, and the classes of its whole line. */
@@ -145,9 +152,9 @@ function drawLineTable() {
   const model = DATA.has_model;
   return drawTable("lines", lineRows(), [
     column("#", "rank", (_, row) => String(state.day.lines.rank[row.line] || (row.partly ? "?" : "–")), { headerSortStartingDir: "asc", minWidth: 48, width: 48 }),
-    column(t("ui.line"), "name", nameCell, { ...ALPHABETIC, minWidth: 175, widthGrow: 2.5 }),
-    column(t(model ? "ui.chance" : "ui.fwi"), "peak", (peak, row) => element("b", {}, atLeast(peak, model ? chance(peak) : number(peak), row.partly)), { minWidth: 105 }),
-    column(t("ui.where"), "place", (text, row) => [row.peak === null ? "–" : along(row.span, row.line), element("small", {}, text)], { ...ALPHABETIC, minWidth: 150, widthGrow: 2.5 }),
+    column(t("ui.line"), "name", nameCell, { ...ALPHABETIC, minWidth: 235, widthGrow: 3 }),
+    column(t(model ? "ui.chance" : "ui.fwi"), "peak", (_, row) => peakOf(row), { minWidth: 105 }),
+    column(t("ui.where"), "place", (text, row) => [row.peak === null ? "–" : along(row.span, row.line), element("small", {}, text)], { ...ALPHABETIC, minWidth: 140, widthGrow: 2.5 }),
     column(t(`${DATA.danger_scale}.title`), "danger", (code, row) => dangerChip(code, row.ignition), { ...WORST_FIRST, minWidth: 125 }),
     model && column(t("ignition.title"), "ignition", (code, row) => [ignitionCell(code, row), windRule(row)], { ...WORST_FIRST, sorter: byLength, minWidth: 135 }),
     DATA.has_learned_risk && column(t("ui.peak_risk"), "risk", riskCell, { minWidth: 105 }),
