@@ -4,6 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fire_ops.bulletin import fire_phrases, summary
 from fire_ops.bulletin.messages import Message, ShortDay
@@ -13,8 +14,6 @@ from fire_ops.bulletin.situation import DayRisk, Situation
 from fire_ops.lines.ranking import assessed_m, in_state
 from fire_ops.lines.risk import worst_danger
 from fire_ops.schema.classes import UNKNOWN
-
-NAMED_FIRES = 2
 
 
 class Answer(NamedTuple):
@@ -65,11 +64,7 @@ def outlook(situation: Situation) -> list[DayAhead]:
 
 def _burning(situation: Situation) -> Answer:
     burning = situation.burning
-    notable = burning.incidents.query("threatened_lines > 0 or is_large or is_reported")
-    names = [fire_phrases.incident_name(fire) for _, fire in notable.head(NAMED_FIRES).iterrows()]
-    facts = [Message("answer.fact", words=name) for name in names]
-    if unnamed := len(notable) - len(names):
-        facts[-1] = Message("answer.and_more", words=names[-1], n=unnamed)
+    facts = _notable_fires(burning.incidents.query("threatened_lines > 0 or is_large or is_reported"))
     if burning.fault:
         facts.append(Message("answer.fires_missing"))
     if count := burning.threats["incident"].nunique():
@@ -83,7 +78,16 @@ def _burning(situation: Situation) -> Answer:
         lead = Message("answer.no_threat")
     if near := burning.lines["incident"].nunique():
         facts.append(Message("answer.near", n=near))
-    return Answer("fires", lead, facts or [Message("card.unseen")])
+    return Answer("fires", lead, facts or [summary.unseen(situation)])
+
+
+def _notable_fires(fires: pd.DataFrame) -> list[Message]:
+    """Name the most important, and of the others the largest, however far it is from a line."""
+    named = pd.concat([fires[:1], fires[1:].sort_values("area_ha", ascending=False, kind="stable")[:1]])
+    facts = [Message("answer.fact", words=fire_phrases.incident_name(fire)) for _, fire in named.iterrows()]
+    if unnamed := len(fires) - len(named):
+        facts[-1] = Message("answer.and_more", **facts[-1].values, n=unnamed)
+    return facts
 
 
 def _go(situation: Situation, patrols: DayPatrols) -> Answer:

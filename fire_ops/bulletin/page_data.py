@@ -19,18 +19,11 @@ from fire_ops.lines.drivers import Driver
 from fire_ops.lines.ranking import KM_COLUMNS, assessed_m, kilometres, span_chance_per_km, weighted_risk
 from fire_ops.lines.risk import PEAKS, WORST_FIRST, worst_danger
 from fire_ops.lines.spans import TOWER_COLUMNS
+from fire_ops.products.lightning import lift_class
 from fire_ops.readers.lines.assets import cut
-from fire_ops.schema.classes import LINE, UNKNOWN, Level
+from fire_ops.schema.classes import LIFT, LINE, UNKNOWN
 from fire_ops.store.formats import OUTSIDE
 
-LIFT_BREAKS = (4, 2, 1)
-LIFT = {
-    1: Level("4 or more", "#08306b"),
-    2: Level("2 to 4", "#3787c0"),
-    3: Level("1 to 2", "#abd0e6"),
-    4: Level("Under 1", "#f4f9fd"),
-    UNKNOWN: LINE[UNKNOWN],
-}
 SPAN_COLUMNS = [
     *("line_class", "wind_rule_class", "danger_class", *PEAKS, "lift"),
     *("line_ignition_per_km", "large_fire_chance"),
@@ -172,7 +165,7 @@ def _day(situation: Situation, risk: DayRisk, before: DayRisk | None) -> dict[st
     maps = {situation.danger_scale[0]: risk.cells["danger_class"], "ignition": risk.cells.get("line_class")}
     maps["wind_rule"] = risk.cells.get("wind_rule_class")
     if (lift := risk.cells.get("lift")) is not None:
-        maps["lift"] = np.where(np.isnan(lift), UNKNOWN, np.digitize(lift, LIFT_BREAKS) + 1)
+        maps["lift"] = lift_class(lift)
     data = {
         "date": str(risk.day),
         "name": translations(risk.day),

@@ -9,6 +9,7 @@ from fire_ops.bulletin import fire_phrases
 from fire_ops.bulletin.messages import translations
 from fire_ops.bulletin.packing import pack, rings
 from fire_ops.bulletin.situation import Situation
+from fire_ops.bulletin.summary import SHOWN_FIRES
 from fire_ops.spread.reach import REACHED_M
 
 SIMPLIFY_M = 50
@@ -19,7 +20,7 @@ def fire_data(situation: Situation) -> dict[str, Any]:
     named, spans = situation.burning.incidents.query("is_named"), situation.burning.threatened_spans
     if situation.spans is None:
         spans = spans[:0]
-    percent = 100 * spans["reach_chance"].astype(float)
+    shown, percent = named.head(SHOWN_FIRES), 100 * spans["reach_chance"].astype(float)
     columns = {
         "span": spans["span"],
         "fire": pd.Index(named["incident"]).get_indexer(spans["incident"]) + 1,
@@ -37,7 +38,7 @@ def fire_data(situation: Situation) -> dict[str, Any]:
                 "footprint": rings([fire["geometry"]], SIMPLIFY_M),
                 "threatens": bool(fire["threatened_lines"]),
             }
-            for (_, fire), at in zip(named.iterrows(), _on_the_map(situation, named), strict=True)
+            for (_, fire), at in zip(shown.iterrows(), _on_the_map(situation, shown), strict=True)
         ],
         "grades": fire_phrases.GRADES,
         "threatened": {name: pack(np.asarray(values, int)) for name, values in columns.items()},

@@ -13,7 +13,7 @@ from fire_ops.lines.risk import worst_danger
 from fire_ops.products.threats import listed_within_m
 from fire_ops.schema.classes import UNKNOWN
 
-NAMED_LINES = 3
+NAMED_LINES, SHOWN_FIRES = 3, 40
 
 
 def headline(situation: Situation) -> Message:
@@ -49,12 +49,19 @@ def fire_notes(situation: Situation) -> list[Message]:
     notes = [Message("card.fires_unknown")] if burning.fault else []
     if burning.lines.empty and situation.spans is not None and not burning.fault:
         notes.append(Message("card.no_fire", km=listed_within_m(situation.region) / 1000))
+    if unshown := max(int(burning.incidents["is_named"].sum()) - SHOWN_FIRES, 0):
+        notes.append(Message("fires.unshown", n=unshown))
     if unnamed := int((~burning.incidents["is_named"]).sum()):
         notes.append(Message("fires.unnamed", n=unnamed))
     if burning.unsure_near_lines:
         notes.append(Message("card.unsure", n=burning.unsure_near_lines))
-    notes += [fire_data(situation), Message("card.unseen")]
+    notes += [fire_data(situation), unseen(situation)]
     return notes if burning.lines.empty else [*notes, fire_phrases.model_note(burning)]
+
+
+def unseen(situation: Situation) -> Message:
+    """Say which fires the source cannot show."""
+    return Message("card.unrecorded" if situation.region.fires.source == "records" else "card.unseen")
 
 
 def ahead(situation: Situation) -> Message | None:

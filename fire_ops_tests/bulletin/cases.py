@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from itertools import combinations
 
 import geopandas as gpd
 import numpy as np
@@ -100,8 +101,28 @@ def opened(path, now=None, **options):
         assert not faults
 
 
+def unfolded(page, *folds):
+    """Open the folds of these ids, as a reader does."""
+    for fold in folds:
+        if page.get_attribute(f"#{fold}", "open") is None:
+            page.click(f"#{fold} > summary")
+    return drawn(page)
+
+
 def cells(page, field):
-    return page.locator(f"#lines .tabulator-cell[tabulator-field={field}]").all_inner_texts()
+    return drawn(page).locator(f"#lines .tabulator-cell[tabulator-field={field}]").all_inner_texts()
+
+
+def line_names(page):
+    return drawn(page).locator("#lines .tabulator-row button").all_inner_texts()
+
+
+def badges_apart(page):
+    """Return how many badges the map has. None may cover another."""
+    boxes = [badge.bounding_box() for badge in page.locator("#map .badge").all()]
+    for a, b in combinations(boxes, 2):
+        assert max(abs(a["x"] - b["x"]), abs(a["y"] - b["y"])) >= 24
+    return len(boxes)
 
 
 def alarms(page):

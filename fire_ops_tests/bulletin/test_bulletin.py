@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 from datetime import timedelta
@@ -11,26 +12,34 @@ import pytest
 from fire_ops.bulletin import archive as bulletin
 from fire_ops.bulletin import summary
 from fire_ops.bulletin.gathering import gather
+from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.news import alerts_of
 from fire_ops.bulletin.page_data import page_data
+from fire_ops.bulletin.patrol_files import to_gpx, to_kml
+from fire_ops.bulletin.patrols import patrols_of
+from fire_ops.bulletin.positions import coordinates
 from fire_ops.bulletin.situation import overdue_at
 from fire_ops.errors import FireOpsError
 from fire_ops.products import lightning
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
-from fire_ops.reports.export_tables import SpanDay
+from fire_ops.reports.exports import span_days
 from fire_ops.schema.classes import DANGER, HIGH, NOT_ASSESSED, UNKNOWN
 from fire_ops.schema.days import DAY
 from fire_ops.store import formats
+from fire_ops_tests.browser import open_page
 from fire_ops_tests.bulletin.cases import (
     NAMES,
     alarms,
+    badges_apart,
     cells,
     drawn,
     faults,
     issue,
+    line_names,
     one_in,
     opened,
+    unfolded,
     worst_per_km,
 )
 from fire_ops_tests.homes import TODAY, edit_region, on_morning
@@ -44,11 +53,31 @@ def worst_span(region, day, issue_day=TODAY):
     return worst_per_km(Outlook(region, issue_day).line_risk.read(day))
 
 
-def test_the_first_screen_has_the_worst_line_its_span_the_reason_and_the_change(shared):
+def test_the_first_screen_says_what_to_do_and_the_rest_is_one_click_away(shared):
     worst, before = worst_span(shared, TODAY), Outlook(shared, TODAY - DAY).line_risk.read(TODAY - DAY)
-    due = overdue_at(shared, TODAY)
-    with opened(folder(shared) / "latest.html", now=due - timedelta(hours=1)) as page:
-        card = page.inner_text("#card-reach")
+    situation = gather(Pipeline(shared, TODAY), TODAY)
+    patrols, now = patrols_of(situation)[0], overdue_at(shared, TODAY) - timedelta(hours=1)
+    with opened(folder(shared) / "latest.html", now=now, viewport={"width": 1280, "height": 800}) as page:
+        assert " ".join(page.locator("#headline p").all_inner_texts()) == summary.headline(situation).text(
+            "en"
+        )
+        assert f" {situation.burning.threats['line_id'].nunique()} line" in page.inner_text(
+            "#answer-fires .lead"
+        )
+        assert patrols.places[0].where().text("en") in page.inner_text("#answer-patrols")
+        assert say(summary.worst_ahead(situation).values["day"], "en") in page.inner_text("#answer-coming")
+        assert page.locator("#fires").bounding_box()["y"] < 500
+        assert "1.5 km away" in page.inner_text("#fires .threat:has-text('Line sea')")
+        assert page.locator("#patrols summary .position").all_inner_texts() == [
+            coordinates(place.pin) for place in patrols.places
+        ]
+        for suffix, write in (("gpx", to_gpx), ("kml", to_kml)):
+            with page.expect_download() as saved:
+                page.click(f"#patrols a[download$={suffix}]")
+            stored = (folder(shared) / f"latest.patrols.{suffix}").read_bytes()
+            assert saved.value.path().read_bytes() == stored == write(shared, patrols)
+
+        card = unfolded(page, "worst").inner_text("#card-reach")
         assert f"km {worst['start_m'] / 1000:.1f}–" in card
         assert page.inner_text("#card-reach .lead") == (
             worst["name"] if worst["line_id"] != "sea" else "Line sea"
@@ -58,14 +87,22 @@ def test_the_first_screen_has_the_worst_line_its_span_the_reason_and_the_change(
         assert one_in(card.split("The day before")[1]) == pytest.approx(peak_before, rel=0.05)
         assert page.locator("#card-reach li").count() == 3
         assert shared.label_name in page.inner_text("#meaning")
-        assert page.locator("#changes").bounding_box()["y"] < page.viewport_size["height"]
-        assert "Line sea\t1.5\t" in page.inner_text("#fires")
+        assert f"export lines {TODAY} {TODAY} FILE --issued {TODAY}" in page.inner_text("#basis")
 
         assert "Simulated" in alarms(page)
         assert "Out of date" not in alarms(page)
         page.clock.fast_forward("01:02:00")
         page.locator("footer").scroll_into_view_if_needed()
         assert page.locator("#expired").bounding_box()["y"] == 0
+
+
+def test_without_scripts_the_words_the_fires_and_the_places_remain(shared):
+    with open_page(java_script_enabled=False) as page:
+        page.goto(f"file://{folder(shared) / 'latest.html'}")
+        words = page.inner_text("body")
+        assert all(part in words for part in ("Scripts are off", "Line sea", "Save GPX", "What is coming"))
+        assert page.locator("#patrols .place:visible").count() > 0
+        assert page.locator("#map:visible, #search:visible").count() == 0
 
 
 def test_the_controls(shared):
@@ -75,11 +112,12 @@ def test_the_controls(shared):
         page.click(f"#days button[value='{later}']")
         assert drawn(page).get_attribute("#map img", "src") != picture
         worst = worst_span(shared, later)
-        assert one_in(cells(page, "peak")[0]) == pytest.approx(worst["per_km"], rel=0.05)
+        top = cells(unfolded(page, "all-lines"), "rank").index("1")
+        assert one_in(cells(page, "peak")[top]) == pytest.approx(worst["per_km"], rel=0.05)
         assert page.locator("#lines .strip").first.locator("> span").count() == len(outlook.days)
 
         scale = page.inner_text(".leaflet-control-scale")
-        page.locator("#lines .tabulator-row").first.click()
+        page.locator("#lines .tabulator-row").nth(top).click()
         detail = page.inner_text("#detail")
         assert f"Worst span: {worst['span_id']}" in detail
         assert DANGER[worst["danger_class"]].name in detail
@@ -94,6 +132,7 @@ def test_the_controls(shared):
         )
         page.click("#map")
         assert f"{outlook.line_spans.spans['span_id'][0]}" in page.inner_text("#detail h3 >> nth=0") != last
+        page.click("#close")
         page.click("#whole")
         assert page.inner_text(".leaflet-control-scale") == scale
 
@@ -107,12 +146,12 @@ def test_the_controls(shared):
         assert cells(drawn(page), "name") == []
         page.select_option("#only", "all")
         page.fill("#search", "SEA")
-        assert [text.strip() for text in cells(drawn(page), "name")] == ["Line sea"]
+        assert line_names(page) == ["Line sea"]
         page.locator("#lines .tabulator-row").click()
         assert "Not assessed" in page.inner_text("#detail")
 
         picture, paths = page.get_attribute("#map img", "src"), page.locator("#map path").count()
-        page.check("#layers [value=ignition]")
+        page.select_option("#background", "ignition")
         assert page.get_attribute("#map img", "src") != picture
         for layer in ("lines", "fires"):
             page.uncheck(f"#layers [value={layer}]")
@@ -121,23 +160,40 @@ def test_the_controls(shared):
         page.click("#languages [value=zh]")
         assert "火险等级" in drawn(page).inner_text("#headline")
         assert "Fire danger" not in page.inner_text("body")
-        assert [text.strip() for text in cells(page, "name")] == ["线路 sea"]
+        assert line_names(page) == ["线路 sea"]
+        page.reload()
+        assert "火险等级" in drawn(page).inner_text("#headline")
+        page.click("#links a[href='index.html']")
+        assert "山火风险通报" in page.inner_text("h1")
 
 
-def test_names_stay_text_on_a_phone_and_on_paper(shared):
-    with opened(folder(shared) / "latest.html", viewport={"width": 390, "height": 800}) as page:
+def test_on_a_phone_and_on_paper_names_stay_text_and_every_place_says_where(shared):
+    places = patrols_of(gather(Pipeline(shared, TODAY), TODAY))[0].places
+    with opened(folder(shared) / "latest.html", viewport={"width": 390, "height": 844}) as page:
+        answer = page.locator("#answer-patrols").bounding_box()
+        assert answer["y"] + answer["height"] < 844
+        unfolded(page, "all-lines", "all-districts")
         assert page.evaluate("document.documentElement.scrollWidth") == 390
-        assert {text.split("\n")[0].rpartition(" ")[0] for text in cells(page, "name")} >= set(NAMES)
+        assert {name.rpartition(" ")[0] for name in line_names(page)} >= set(NAMES)
+        assert all(
+            re.search(r"km [\d.]+–[\d.]+, (\d+ km [NESW]+ of|at) ", text) for text in cells(page, "name")
+        )
         assert page.locator("#lines .tabulator-cell[tabulator-field=name]").evaluate_all(
             """cells => cells.every(cell => cell.scrollWidth <= cell.clientWidth
                 && cell.scrollHeight <= cell.clientHeight
                 && [...cell.querySelectorAll('.chip')].filter(chip => chip.offsetWidth).length === 2
                 && cell.getBoundingClientRect().right <= 390)"""
         )
+        assert badges_apart(page) >= len(places[:10])
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         page.emulate_media(media="print")
         printed = page.inner_text("body")
         assert all(name in printed for name in NAMES)
+        for place in places:
+            ends = (
+                f"{lat:.5f}, {lon:.5f}" for lon, lat in (place.stretches[0].start, place.stretches[0].end)
+            )
+            assert all(position in printed for position in (coordinates(place.pin), *ends))
         assert page.locator(".tabulator-print-table").first.locator("tbody tr").count() == 20
         assert page.locator("img[src=x]").count() == 0
         assert page.locator("script").count() == 2
@@ -157,36 +213,32 @@ def test_the_change_is_counted_against_yesterdays_bulletin(shared):
     assert said
 
 
-def test_the_headline_leads_with_a_fire_that_threatens_a_line(shared):
-    situation = gather(Pipeline(shared, TODAY), TODAY)
-    fire = situation.near_lines.query("line_id == 'sea'").head(1)
-    for distance_m, start in ((100, "Fire at Line sea. "), (1500, "Fire 1.5 km from"), (5000, "Fire danger")):
-        situation.near_lines = fire.assign(distance_m=distance_m)
-        assert summary.headline(situation).text("en").startswith(start)
-
-
 def test_unknown_lines_are_told_in_proportion(shared):
     situation = gather(Pipeline(shared, TODAY), TODAY)
-    situation.near_lines, spans = None, situation.today.spans
+    spans = situation.today.spans
     spans.loc[spans["danger_class"] != UNKNOWN, "danger_class"] = 5
     spans.loc[0, "danger_class"] = UNKNOWN
     assert "km of 1 line" in faults(situation)["unknown_lines"]
     situation.unmapped_spans = np.array([0])  # as on a coast
     assert f"{spans['length_m'][0] / 1000:.1f} km of 1 line" in summary.always_unknown(situation).text("en")
     assert "unknown_lines" not in faults(situation)
-    assert summary.headline(situation).text("en").startswith("Fire danger is extremely low")
+    assert summary.danger(situation).text("en").startswith("Fire danger is extremely low")
 
     spans.loc[:300, "danger_class"] = UNKNOWN
     situation.unmapped_spans = np.array([], int)
     km = f"{spans['length_m'][:301][spans['line_class'][:301] != NOT_ASSESSED].sum() / 1000:.0f} km"
     assert km in faults(situation)["unknown_lines"]
-    assert summary.headline(situation).text("en").startswith(f"The fire danger is unknown along {km}")
+    assert summary.danger(situation).text("en").startswith(f"The fire danger is unknown along {km}")
 
     classes = situation.today.cells["danger_class"] = np.full(situation.grid.size, 5)
     classes[np.flatnonzero(situation.cell_districts == 0)[1:]] = UNKNOWN
     classes[np.flatnonzero(situation.cell_districts == 1)[0]] = UNKNOWN
-    shown = {row["name"]: row["danger_class"] for row in page_data(situation)["days"][0]["districts"]}
-    assert [shown[name] for name in situation.districts["name"][:2]] == [UNKNOWN, 5]
+    spans["danger_class"], names = 5, situation.districts["name"]
+    spans.loc[situation.spans["district"].eq(names[2]).idxmax(), "danger_class"] = (
+        1  # from a neighbour's cell
+    )
+    shown = {row["name"]: row["danger_class"] for row in page_data(situation, [])["days"][0]["districts"]}
+    assert [shown[name] for name in names[:3]] == [UNKNOWN, 5, 1]
 
 
 def test_a_partly_known_line_never_reads_as_safer(issued):
@@ -202,13 +254,14 @@ def test_a_partly_known_line_never_reads_as_safer(issued):
     situation.yesterday.spans["corridor_probability"] *= 10
     with opened(bulletin.issue(pipeline.store, situation)) as page:
         assert "The fire danger is unknown along" in page.inner_text("#headline")
-        assert page.inner_text("#ahead").startswith(
-            "Wholly or partly unknown, and possibly worse: Fri 15 Aug"
-        )
+        assert "Wholly or partly unknown, and possibly worse: Fri 15." in page.inner_text("#answer-coming")
+        assert "at least" in page.inner_text("#coming [data-day='1'] > summary")
+        assert "Unknown, and possibly worse" in page.inner_text("#answer-patrols")
+        unfolded(page, "worst", "changes", "all-lines")
         assert "Unknown, and possibly worse" in page.inner_text("#card-reach")
         assert "covers at least" in page.inner_text("#changes")
         page.select_option("#only", "only_unknown")
-        assert cells(drawn(page), "rank") == cells(page, "change") == ["?", "?"]
+        assert cells(page, "rank") == cells(page, "change") == ["?", "?"]
         assert [text.split(" 1 in ")[0] for text in cells(page, "peak")] == ["at least", "Unknown"]
         assert [text.startswith("km ") for text in cells(page, "place")] == [True, False]
 
@@ -231,10 +284,12 @@ def test_towers_and_the_faults_of_their_file_reach_the_reader(issued):
     path, situation = issue(region, TODAY)
     with opened(path) as page:
         assert "line file towers.csv: line 'North' has implausibly long spans" in alarms(page)
-        for part in ("#card-reach", "#detail", "#lines", "#fires"):
-            assert "towers N1 to N2<b>" in page.inner_text(part)
+        unfolded(page, "worst", "all-lines").click("#patrols .place > summary")
+        page.click("#card-reach button")
+        for part in ("#card-reach", "#detail", "#lines", "#fires", "#patrols"):
+            assert "towers N1 to N2<b>" in drawn(page).inner_text(part)
     assert "towers N1 to N2<b>" in alerts_of(situation, {})[0].body(region)
-    day = SpanDay(TODAY, situation.today.spans, {}, situation.assets)
+    (day,) = span_days(Outlook(region, TODAY), [TODAY])
     assert day.span_table.loc[0, ["from_tower", "to_tower"]].tolist() == ["N1", "N2<b>"]
     assert day.line_table.loc[0, ["worst_from_tower", "worst_to_tower"]].tolist() == ["N1", "N2<b>"]
 
@@ -268,9 +323,10 @@ def test_lightning_lift_is_shown_and_changes_no_class(issued):
     assert after.today.lines.equals(before.today.lines)
     with opened(path) as page:
         assert "lightning" not in alarms(page)
-        assert "storms, version 7" in page.inner_text("footer")
-        assert "Lightning lift\n×0.3" in page.inner_text("#detail")
-        page.check("#layers [value=lift]")
+        assert "storms, version 7" in unfolded(page, "about").inner_text("#about")
+        unfolded(page, "worst").click("#card-reach button")
+        assert "Lightning lift\n×0.3" in drawn(page).inner_text("#detail")
+        page.select_option("#background", "lift")
         assert "Under 1" in page.inner_text("#legend")
         page.click(f"#days button[value='{TODAY + DAY}']")
         assert drawn(page).inner_text("#legend p >> nth=0").split() == ["Lightning", "lift", "Unknown"]
@@ -291,11 +347,19 @@ def test_faults_cannot_be_overlooked(issued):
             "must hold named polygons",
         ):
             assert words in alarms(page)
-        assert page.inner_text("#card-fires .lead") == "Unknown"
+        assert page.locator("#answers .lead").all_inner_texts() == ["Unknown"] * 3
+        assert page.inner_text("#headline").startswith("Today's fire danger is unknown. On Thu 14 Aug")
+        assert "the old list of Thu 14 Aug" in page.inner_text("#patrols h2")
 
     issue(region, TODAY - DAY)
     assert (folder(region) / "latest.html").read_bytes() == Path(path).read_bytes()
     index = (folder(region) / "index.html").read_text("utf-8")
+    newest, missing, *_ = index.split("<li")[2:]
+    assert all(
+        words in newest for words in ("fire danger is unknown", "stale data", "fires unknown", "no outlook")
+    )
+    assert "class I" not in newest
+    assert "No bulletins from Fri 15 Aug 2025 to Fri 22 Aug 2025" in missing
     assert (
         index.index(f"2025/{day}.html")
         < index.index(f"2025/{TODAY}.html")
@@ -308,20 +372,23 @@ def test_a_region_without_lines_gets_its_map_and_districts(issued):
     path, _ = issue(region, TODAY)
     with opened(path) as page:
         assert "% of the region" in page.inner_text("#headline")
-        assert page.locator("#districts .tabulator-row").count() == len(
+        assert unfolded(page, "all-districts").locator("#districts .tabulator-row").count() == len(
             gpd.read_file(region.bulletin.districts.paths()[0])
         )
         page.click("#map")
-        assert page.locator("#lines, .card, .alarm.fault").count() == 0
+        page.locator("#districts .tabulator-row").first.click()
+        assert page.locator("#lines, #patrols, .card, .alarm.fault").count() == 0
 
 
 def test_an_agencys_fires_are_listed_by_their_day(issued):
-    fires = gather(Pipeline(issued, TODAY), TODAY).fires[["date", "longitude", "latitude"]]
+    fires = gather(Pipeline(issued, TODAY), TODAY).fires
+    fires = fires[["longitude", "latitude"]].assign(date=fires["seen"].dt.date)
     fires.to_csv(issued.lines.paths()[0].with_name("records.csv"), index=False)
     edit_region('source = "firms_files"', 'source = "records"\nlongest_silence_days = 9999')
     region = edit_region("modis_*.csv", "records.csv")
     page = Path(issue(region, TODAY)[0]).read_text("utf-8")
-    assert '<td><span lang="en">Wed 13 Aug 2025</span>' in page
+    assert "Wed 13 Aug 2025.</span>" in page
+    assert "Older ones may still burn" in page
 
 
 @pytest.mark.parametrize("with_lines", [True, False])
@@ -340,9 +407,10 @@ def test_without_a_model_the_bulletin_is_fire_weather_alone(issued, with_lines):
     with opened(path) as page:
         assert "Fire weather only" in alarms(page)
         assert "spinning up" in alarms(page)
-        assert "1 in " not in page.inner_text("main")
+        assert "1 in " not in page.text_content("main")
         assert "Very extreme" in page.inner_text("#legend")
         if with_lines:
-            assert float(cells(page, "peak")[0]) == pytest.approx(situation.today.spans["fwi"].max(), abs=0.6)
+            peaks = map(float, cells(unfolded(page, "all-lines"), "peak"))
+            assert max(peaks) == pytest.approx(situation.today.spans["fwi"].max(), abs=0.6)
         else:
             assert "The lines are not assessed" in alarms(page)

@@ -18,10 +18,19 @@ from fire_ops.config.services import Downloads
 from fire_ops.config.sources import EcmwfService, Era5Service
 from fire_ops.lines.risk import LEARNED
 from fire_ops.products.catalog import Pipeline
-from fire_ops.reports.exports import export
 from fire_ops.schema.classes import HIGH, LINE, UNKNOWN
-from fire_ops_tests.bulletin.cases import NAMES, READERS, alarms, cells, drawn, faults, issue, opened
-from fire_ops_tests.homes import TODAY, edit_region
+from fire_ops_tests.bulletin.cases import (
+    NAMES,
+    READERS,
+    alarms,
+    cells,
+    drawn,
+    faults,
+    issue,
+    opened,
+    unfolded,
+)
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops
 
 
 @pytest.fixture
@@ -47,7 +56,7 @@ def test_the_card_and_the_table_lead_with_the_riskiest_span(with_assets):
     spans = situation.today.spans
     worst = spans.loc[spans.query("line_id == 'b'")["line_risk_per_km"].idxmax()]
     with opened(path) as page:
-        card = page.inner_text("#card-ignition")
+        card = unfolded(page, "worst", "all-lines").inner_text("#card-ignition")
         for words in (f"km {worst['start_m'] / 1000:.1f}–", "2 circuits", "Asset no./ID: 008", "×5,000"):
             assert words in card
         rate = float(card.split("Ignitions there: ")[1].split()[0])
@@ -66,7 +75,7 @@ def test_the_card_and_the_table_lead_with_the_riskiest_span(with_assets):
         detail = page.inner_text("#detail")
         assert f"pan {worst['span_id']}\n" in detail.replace("span:", "span")
         assert f"Wind rule\n{LINE[worst['wind_rule_class']].name}" in detail
-        page.check("#layers [value=wind_rule]")
+        page.select_option("#background", "wind_rule")
         assert "Wind rule" in page.inner_text("#legend")
 
         page.select_option("#only", "only_circuits")
@@ -82,9 +91,8 @@ def test_the_card_and_the_table_lead_with_the_riskiest_span(with_assets):
 
 
 def test_every_export_has_the_users_columns_and_keeps_ours(with_assets, tmp_path):
-    pipeline = Pipeline(with_assets)
     for suffix in (*READERS, "nc"):
-        export(pipeline, "lines", [TODAY], path := tmp_path / f"spans.{suffix}")
+        fire_ops("export", "lines", TODAY, TODAY, path := tmp_path / f"spans.{suffix}")
         if suffix == "nc":
             table = xr.load_dataset(path).isel(time=0).to_dataframe()
             table = table.rename(columns={"Asset_no__ID": "Asset no./ID"})
@@ -113,12 +121,15 @@ def test_a_partly_known_risk_never_reads_as_safer_and_columns_keep_to_their_room
     monkeypatch.setattr(page_data, "ASSET_BYTES", 2000)
     with opened(archive.issue(pipeline.store, situation)) as page:
         assert "The risk is unknown along" in alarms(page)
-        assert "Unknown, and possibly worse" in page.inner_text("#card-ignition")
+        assert "Unknown, and possibly worse" in unfolded(page, "worst", "all-lines").inner_text(
+            "#card-ignition"
+        )
         page.select_option("#only", "only_unknown")
         (risk,) = cells(drawn(page), "risk")
         assert risk.startswith("at least")
         assert "#" not in risk
         assert page.inner_text("#left-out").endswith(": essay.")
+        page.locator("#lines .tabulator-row").click()
         assert page.inner_text("#assets") == "wire\nACSR"
 
 
@@ -133,7 +144,7 @@ def test_a_day_without_the_learned_risk_speaks_of_the_wind_rule(issued):
     assert "change.basis" in [change.key for change in summary.changes(situation)]
     with opened(archive.issue(pipeline.store, situation)) as page:
         assert "those of the wind rule" in page.inner_text("#classes")
-        assert "isk score" not in page.inner_text("main")
+        assert "isk score" not in unfolded(page, "worst", "all-lines", "about").inner_text("main")
 
 
 def test_only_the_sources_in_use_are_credited(shared):

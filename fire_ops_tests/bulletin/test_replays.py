@@ -40,7 +40,7 @@ def test_a_replay_changes_nothing_that_was_issued_and_sees_no_later_fire(issued,
         assert "was not issued. It shows no fire seen after Thu 14 Aug 2025 05:00" in page.inner_text(
             ".replay"
         )
-        assert "seen Wed 13 Aug 2025 13:30" in page.inner_text("#card-fires")
+        assert "een Wed 13 Aug 2025 13:30" in page.inner_text("#fires")
     assert "22:19" not in Path(pages[0]).read_text()
 
 

@@ -11,7 +11,17 @@ import pytest
 
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import between
-from fire_ops_tests.bulletin.cases import EARTH, drawn, faults, issue, one_in, opened, worst_per_km
+from fire_ops_tests.bulletin.cases import (
+    EARTH,
+    badges_apart,
+    drawn,
+    faults,
+    issue,
+    one_in,
+    opened,
+    unfolded,
+    worst_per_km,
+)
 from fire_ops_tests.homes import fire_ops
 
 pytestmark = pytest.mark.long
@@ -41,9 +51,8 @@ def test_the_bulletin_names_the_worst_span(spain, day):
     worst = worst_per_km(Pipeline(spain).line_risk.read(day))
     assert Path(path).stat().st_size < 10e6
     with opened(path) as page:
-        print(
-            page.inner_text("#headline"), card := page.inner_text("#card-reach"), page.inner_text("#changes")
-        )
+        assert badges_apart(page) >= 10
+        print(page.inner_text("#headline"), card := unfolded(page, "worst").inner_text("#card-reach"))
         assert one_in(card) == pytest.approx(worst["per_km"], rel=0.05)
         assert "The day before: 1 in" in card
         assert page.locator("#card-reach li").count() == 3

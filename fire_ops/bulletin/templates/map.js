@@ -10,13 +10,21 @@ const STROKES = {
 const CLICK_PX = 14, CLOSEST_ZOOM = -6.5;
 
 const map = L.map("map", {
-  crs: L.CRS.Simple, attributionControl: false, scrollWheelZoom: false, trackResize: false,
+  crs: L.CRS.Simple, attributionControl: false, zoomControl: false, scrollWheelZoom: false, trackResize: false,
   minZoom: -16, maxZoom: -2, zoomSnap: 0.1, zoomAnimation: false, fadeAnimation: false,
 });
-const showWholeRegion = () => map.fitBounds(DATA.grid.bounds, { animate: false });
+let showsWholeRegion = false;
+map.on("moveend", () => (showsWholeRegion = false));
+
+function showWholeRegion() {
+  map.fitBounds(DATA.grid.bounds, { animate: false });
+  showsWholeRegion = true;
+}
+
 const zoomTo = (points) => map.fitBounds(points, { animate: false, padding: [50, 50], maxZoom: CLOSEST_ZOOM });
 showWholeRegion();
 map.setMinZoom(map.getZoom() - 2);
+L.control.zoom({ position: "topright" }).addTo(map);
 L.control.scale({ imperial: false }).addTo(map);
 // The wheel scrolls the page until the map is clicked.
 map.on("focus", () => map.scrollWheelZoom.enable()).on("blur", () => map.scrollWheelZoom.disable());
@@ -94,7 +102,9 @@ function drawControls() {
     return element("label", {}, element("input", { type: "checkbox", value: name, checked: map.hasLayer(layers[name]), onchange }), " ", t(`ui.${name}`));
   });
   const whole = element("button", { className: "link", id: "whole", onclick: showWholeRegion }, t("ui.whole"));
-  $("#layers").replaceChildren(backgrounds, ...overlays, whole);
+  const listed = state.day.places.flatMap((place) => place.spans), showPlaces = () => zoomTo(courses(listed).flat());
+  const places = listed.length > 0 && element("button", { className: "link", id: "to-places", onclick: showPlaces }, t("ui.to_places"));
+  $("#layers").replaceChildren(backgrounds, ...overlays, element("span", {}, places, whole));
 }
 
 function drawLegend() {
@@ -125,7 +135,7 @@ function drawLegend() {
 
 /** Follow a change of the map's size. The whole region stays in view if it was. */
 function fitMap() {
-  const size = map.getSize(), wasWhole = map.getBounds().contains(L.latLngBounds(DATA.grid.bounds).pad(-0.05));
+  const size = map.getSize(), wasWhole = showsWholeRegion;
   if (!map.invalidateSize({ animate: false }).getSize().equals(size) && wasWhole) showWholeRegion();
 }
 

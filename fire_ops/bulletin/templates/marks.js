@@ -33,8 +33,8 @@ function drawPatrols() {
   for (const [color, weight] of [["#fff", 8], [PATROL, 5]]) layers.patrols.addLayer(stroke(listed, { pane: "patrols", color, weight }));
 }
 
-/** The zoom buttons are at the top left, and the scale at the bottom left. */
-const isUnderControl = ({ x, y }) => x < 58 && y < 88 || x < 120 && y > map.getSize().y - 40;
+/** The zoom buttons are at the top right, and the scale at the bottom left. */
+const isUnderControl = ({ x, y }) => x > map.getSize().x - 58 && y < 88 || x < 120 && y > map.getSize().y - 40;
 
 /** The badges of the layers that are on, the most important first. */
 function badges() {
@@ -76,7 +76,7 @@ function drawTowns(badgeSpots) {
     if (!view.contains([y, x])) continue;
     const at = map.latLngToContainerPoint([y, x]), box = L.bounds(at.subtract([18, 20]), at.add([6 * name.length + 20, 20]));
     const isCrowded = taken.some((other) => Math.abs(other.x - at.x) < 110 && Math.abs(other.y - at.y) < 45);
-    if (isCrowded || isUnderControl(at) || box.max.x > map.getSize().x + 12 || badgeSpots.some((spot) => box.contains(spot))) continue;
+    if (isCrowded || isUnderControl(at) || isUnderControl(at.add([6 * name.length, 0])) || box.max.x > map.getSize().x + 12 || badgeSpots.some((spot) => box.contains(spot))) continue;
     const icon = L.divIcon({ className: "town", html: element("span", {}, name), iconSize: null, iconAnchor: [3, 6] });
     layers.labels.addLayer(L.marker([y, x], { icon, pane: "towns", interactive: false, keyboard: false }));
     if (taken.push(at) === MOST_LABELS) break;

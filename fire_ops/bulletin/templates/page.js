@@ -16,11 +16,14 @@ function choose(span, zoom = false) {
   drawChosen(zoom);
 }
 
+/** On a phone, the map and its panel are higher than the screen. */
+const scrollToMap = () => $("#explore").scrollIntoView({ block: $("#explore").offsetHeight > innerHeight ? "start" : "nearest" });
+
 /** Take the reader to a span. Closing its panel leads back. */
 function reveal(span) {
   cameFrom = document.activeElement;
   choose(span, true);
-  $("#explore").scrollIntoView({ block: "nearest" });
+  scrollToMap();
   $("#detail").scrollTop = 0;
   $("#detail").focus({ preventScroll: true });
 }
@@ -35,14 +38,15 @@ function openFire(number) {
   const card = $(`#fire-${number}`);
   card.closest("details")?.setAttribute("open", "");
   card.querySelector("button").focus();
-  zoomTo(DATA.incidents[number - 1].footprint.flat());
+  const { at, footprint } = DATA.incidents[number - 1];
+  zoomTo([at, ...footprint.flat()]);
 }
 
 /** Show a district on the map, and its lines in the list. */
 function openDistrict(name) {
   choose(null);
   map.fitBounds(DATA.district_bounds[name], { animate: false });
-  if (!state.network) return $("#explore").scrollIntoView({ block: "nearest" });
+  if (!state.network) return scrollToMap();
   $("#all-lines").open = true;
   [$("#search").value, $("#only").value, $("#district").value] = ["", "all", name];
   inTurn(async () => {
@@ -98,7 +102,7 @@ for (const button of all("[data-span]")) button.onclick = () => onDayOf(button, 
 for (const button of all("[data-fire]")) {
   button.onclick = () => {
     openFire(Number(button.dataset.fire));
-    $("#explore").scrollIntoView({ block: "nearest" });
+    scrollToMap();
   };
 }
 for (const part of all(".place, [data-day]")) {
@@ -114,6 +118,12 @@ for (const fold of all("#all-lines, #all-districts")) fold.firstElementChild.onc
 });
 $("#languages").addEventListener("click", () => inTurn(drawWords));
 $(".controls")?.addEventListener("input", () => inTurn(filterLines));
+$("#detail").addEventListener("keydown", ({ key }) => {
+  const next = state.span + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0);
+  if (next === state.span || next < 0 || lineOf(next) !== lineOf(state.span)) return;
+  choose(next, true);
+  $("#detail").focus({ preventScroll: true });
+});
 addEventListener("keydown", ({ key }) => key === "Escape" && state.span !== null && closeDetail());
 inTurn(async () => {
   if (DATA.network) state.network = await unpack(DATA.network.columns);

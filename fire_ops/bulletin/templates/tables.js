@@ -151,15 +151,15 @@ function drawLineTable() {
   };
   const model = DATA.has_model;
   return drawTable("lines", lineRows(), [
-    column("#", "rank", (_, row) => String(state.day.lines.rank[row.line] || (row.partly ? "?" : "–")), { headerSortStartingDir: "asc", minWidth: 48, width: 48 }),
-    column(t("ui.line"), "name", nameCell, { ...ALPHABETIC, minWidth: 235, widthGrow: 3 }),
-    column(t(model ? "ui.chance" : "ui.fwi"), "peak", (_, row) => peakOf(row), { minWidth: 105 }),
+    column("#", "rank", (_, row) => String(state.day.lines.rank[row.line] || (row.partly ? "?" : "–")), { headerSortStartingDir: "asc", minWidth: 46, width: 46 }),
+    column(t("ui.line"), "name", nameCell, { ...ALPHABETIC, minWidth: 215, widthGrow: 3 }),
+    column(t(model ? "ui.chance" : "ui.fwi"), "peak", (_, row) => peakOf(row), { minWidth: 100 }),
     column(t("ui.where"), "place", (text, row) => [row.peak === null ? "–" : along(row.span, row.line), element("small", {}, text)], { ...ALPHABETIC, minWidth: 140, widthGrow: 2.5 }),
     column(t(`${DATA.danger_scale}.title`), "danger", (code, row) => dangerChip(code, row.ignition), { ...WORST_FIRST, minWidth: 125 }),
-    model && column(t("ignition.title"), "ignition", (code, row) => [ignitionCell(code, row), windRule(row)], { ...WORST_FIRST, sorter: byLength, minWidth: 135 }),
+    model && column(t("ignition.title"), "ignition", (code, row) => [ignitionCell(code, row), windRule(row)], { ...WORST_FIRST, sorter: byLength, minWidth: 132 }),
     DATA.has_learned_risk && column(t("ui.peak_risk"), "risk", riskCell, { minWidth: 105 }),
-    model && column(t("ui.change"), "change", change, { minWidth: 84 }),
-    model && column(t("ui.wind"), "wind", (wind, row) => atLeast(wind, number(wind, 1), row.partly), { minWidth: 70 }),
+    model && column(t("ui.change"), "change", change, { minWidth: 80 }),
+    model && column(t("ui.wind"), "wind", (wind, row) => atLeast(wind, number(wind, 1), row.partly), { minWidth: 64 }),
     DATA.days.length > 1 && column(t("ui.outlook"), "line", strip, { headerSort: false, minWidth: 19 * DATA.days.length + 12 }),
   ], (row) => reveal(spanOf(row)), {
     placeholder: t("ui.no_match"), pagination: DATA.network.ids.length > ROWS_SHOWN,
