@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict
 from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
-from fire_ops.spread.past import SIGMAS_M, Past
+from fire_ops.spread.past import SCALES, Past
 from fire_ops.spread.reach import REACHED_M
 from fire_ops.spread.sampling import rarity
 
@@ -60,7 +60,12 @@ GROUND = {
     "crops_share": Term(-1),
     "slope_deg": Term(1, 1),
 }
-HABITS = {"fires_around": Term(1, 0.3), "past_fires_near": Term(1, 0.003), "past_fires_wide": Term(1, 0.001)}
+HABITS = {
+    "fires_around": Term(1, 0.3),
+    "past_fires_here": Term(1, 0.01),
+    "past_fires_near": Term(1, 0.003),
+    "past_fires_wide": Term(1, 0.001),
+}
 TERMS = FIRE | WEATHER | GROUND | HABITS
 PARTS = {
     "spread": [*FIRE, *WEATHER, *GROUND],
@@ -162,7 +167,7 @@ class ReachModel(BaseModel):
         rows = rows.assign(one_sidedness=one_sidedness, wind_towards_ms=towards * rows["wind_max_ms"])
         if self.training:
             rows = rows.assign(**self.training.past.columns(rows))
-        return rows[[name for name in TERMS if self.training or name not in SIGMAS_M]].astype(float)
+        return rows[[name for name in TERMS if self.training or name not in SCALES]].astype(float)
 
     def effects(self, inputs: pd.DataFrame) -> pd.DataFrame:
         """Return by how much one standard deviation of each term moves the log-odds of each part."""

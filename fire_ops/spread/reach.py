@@ -67,12 +67,6 @@ def measures(detections: pd.DataFrame, points: pd.DataFrame, delay: timedelta = 
     return table.assign(morning=morning, fires_around=_fires_around(detections, points, delay))
 
 
-def sightings(detections: pd.DataFrame) -> pd.DataFrame:
-    """Keep the first detection of each day in each square of 5 km, however many pixels and passes followed."""
-    keys = (detections[["x_m", "y_m"]] // SQUARE_M).assign(day=detections["time_utc"].dt.normalize())
-    return detections[~keys.duplicated()]
-
-
 def runs(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Count from each start up to its end. Return the run that each number belongs to, and the numbers."""
     lengths = ends - starts
@@ -133,7 +127,8 @@ def _measured(
 
 
 def _fires_around(detections: pd.DataFrame, points: pd.DataFrame, delay: timedelta) -> np.ndarray:
-    """Count the recent sightings in the neighbourhood of each point's square: fires come on the same days."""
+    """Count the squares with fire on each recent day, around each point's square: fires come on the same days."""
+    keys = (detections[["x_m", "y_m"]] // SQUARE_M).assign(day=detections["time_utc"].dt.normalize())
     middles = (points[["x_m", "y_m"]] // SQUARE_M + 0.5) * SQUARE_M
     middles["time_utc"] = points["time_utc"]
     square, squares = (
@@ -141,7 +136,7 @@ def _fires_around(detections: pd.DataFrame, points: pd.DataFrame, delay: timedel
         middles.drop_duplicates(),
     )
     counts = np.zeros(len(squares))
-    for point, _, _, _, age_h in _pairs(sightings(detections), squares, NEIGHBOURHOOD_M, delay):
+    for point, _, _, _, age_h in _pairs(detections[~keys.duplicated()], squares, NEIGHBOURHOOD_M, delay):
         np.add.at(counts, point, np.exp(-age_h / 24) * (age_h < ACTIVE_FOR / timedelta(hours=1)))
     return counts[square]
 
