@@ -7,21 +7,26 @@ from pathlib import Path
 from string import Template
 
 import numpy as np
+import pandas as pd
 import rasterio
 import xarray as xr
 
 from fire_ops.demo import seasons, storms
 from fire_ops.demo.island import Island
-from fire_ops.schema.days import between
+from fire_ops.schema.days import DAY, between
 
 TIMEZONE = timezone(timedelta(hours=-1))
 FORECASTS_KEPT = timedelta(days=10)
 SPIN_UP_YEARS = TRAINING_YEARS = 2
 
 
-def write_region(folder: Path, today: date | None = None) -> Path:
-    """Write the inputs up to today, and return the region file. Writing again later only adds days."""
+def write_region(folder: Path, today: date | None = None, with_blaze: bool = False) -> Path:
+    """Write the inputs up to today, and return the region file. Writing again later only adds days.
+
+    `with_blaze` adds a large fire near a line, yesterday, for the watch to show.
+    """
     today = today or datetime.now(TIMEZONE).date()
+    yesterday = today - DAY
     if not (start_file := folder / "start.json").exists():
         # The hemisphere in its fire season makes the better first bulletin.
         start = {
@@ -45,6 +50,10 @@ def write_region(folder: Path, today: date | None = None) -> Path:
         weather.sel(time=slice(None, str(today))).to_netcdf(folder / f"weather_{year}.nc", engine="scipy")
         if year >= first_fire_year:
             fires = seasons.detections(island, weather)
+            if with_blaze and year == yesterday.year:
+                fires = pd.concat([fires, seasons.blaze(island, yesterday)]).sort_values(
+                    "acq_date", kind="stable"
+                )
             fires[fires["acq_date"] <= str(today)].to_csv(folder / f"modis_{year}.csv", index=False)
             struck = storms.lightning_fires(island, weather)
             struck[struck["date"] <= str(today)].to_csv(folder / f"lightning_{year}.csv", index=False)

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from scipy import ndimage, signal
 
-from fire_ops.demo.island import GRASS, SEED, SHAPE, SHRUBS, TREES, Island, smooth_noise
+from fire_ops.demo.island import GRASS, SEED, SHAPE, SHRUBS, STEP_DEG, TREES, Island, smooth_noise
 
 PIXELS_PER_POINT = 20
 FIRES_A_YEAR = 260
@@ -107,19 +107,38 @@ def detections(island: Island, year_of_weather: xr.Dataset) -> pd.DataFrame:
     longitude, latitude = island.lon_lat(*island.town_pixels[0])
     steelworks = pd.DataFrame({"date": days[::5], "longitude": longitude, "latitude": latitude, "type": 2})
     seen = pd.concat([fires, next_day, steelworks]).sort_values("date", kind="stable", ignore_index=True)
-    by_aqua = rng.random(len(seen)) < 0.55
+    return _as_firms(seen.assign(acq_time=np.where(rng.random(len(seen)) < 0.55, "1450", "1150")), rng)
+
+
+def blaze(island: Island, day: date) -> pd.DataFrame:
+    """Return the detections of a large fire that runs toward a trunk line, over three passes of one day."""
+    line = island.lines().geometry.iloc[-1]
+    here, further = (np.array(line.interpolate(share, normalized=True).coords[0]) for share in (0.3, 0.31))
+    along = (further - here) / np.hypot(*(further - here)) * STEP_DEG
+    across = np.array([-along[1], along[0]])
+    pixels = [
+        (time, *(here + away * across + aside * along))
+        for time, distances, half_width in (("1150", [6], 0), ("1450", [5, 4], 1), ("2310", [4, 3, 2], 2))
+        for away in distances
+        for aside in range(-half_width, half_width + 1)
+    ]
+    seen = pd.DataFrame(pixels, columns=["acq_time", "longitude", "latitude"])
+    return _as_firms(seen.assign(date=pd.Timestamp(day), type=0), np.random.default_rng([SEED, 5]))
+
+
+def _as_firms(seen: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return (
         seen[["latitude", "longitude"]]
         .round(4)
         .assign(
             acq_date=seen["date"],
-            acq_time=np.where(by_aqua, "1450", "1150"),
-            satellite=np.where(by_aqua, "Aqua", "Terra"),
+            acq_time=seen["acq_time"],
+            satellite=np.where(seen["acq_time"] == "1450", "Aqua", "Terra"),
             instrument="MODIS",
             confidence=rng.integers(84, 101, len(seen)),
             version="61.03",
             frp=rng.lognormal(3.5, 0.8, len(seen)).round(1),
-            daynight="D",
+            daynight=np.where(seen["acq_time"] < "2000", "D", "N"),
             type=seen["type"],
         )
     )
