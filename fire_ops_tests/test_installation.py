@@ -137,8 +137,10 @@ def test_the_demo_gives_a_bulletin_offline_and_serve_shows_its_jobs_and_models(f
     (tmp_path / "sitecustomize.py").write_text(OFFLINE)
     printed = run(from_wheel.command, "demo", **from_wheel.as_a_user(PYTHONPATH=str(tmp_path)))
     assert (tmp_path / "connections").read_text() == ""
-    bulletin, hint = printed.splitlines()[-2:]
-    path = Path(urlsplit(bulletin.split()[-1]).path)
+    *pages, hint = printed.splitlines()[-4:]
+    plan, live, path = (Path(urlsplit(line.split()[-1]).path) for line in pages)
+    assert "Harden" in plan.read_text()
+    assert "Ember Island" in live.read_text()
     page = path.read_text()
     assert all(words in page for words in ("Ember Island", "imulated", "Leaflet", "Tabulator", "通报"))
     store = from_wheel.folder / ".fire_ops/data/demo"
