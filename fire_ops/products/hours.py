@@ -25,7 +25,8 @@ def forecast_steps(weather: Weather, day: date) -> xr.Dataset | None:
         return None
     hourly = cast("Forecast", weather.forecast).hours(day, weather.origins([day])[day].revision)
     assert hourly is not None
-    humidity_pct = relative_humidity_pct(hourly["t2m"] - ZERO_CELSIUS_K, hourly["d2m"] - ZERO_CELSIUS_K)
+    celsius = (hourly[name] - ZERO_CELSIUS_K for name in ("t2m", "d2m"))
+    humidity_pct = xr.apply_ufunc(relative_humidity_pct, *celsius)
     steps = xr.Dataset({"gust_ms": hourly["fg10"], "humidity_pct": humidity_pct})
     local_times = steps.indexes["time"] + weather.region.utc_offset_hours * HOUR
     return steps.assign_coords(time=local_times).transpose("time", "latitude", "longitude")

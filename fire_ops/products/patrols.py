@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -15,7 +15,7 @@ from fire_ops.products.catalog import Pipeline
 
 DEFAULT_SHARE = 0.01
 
-SpanValues = Mapping[str, Any] | pd.DataFrame
+SpanValues: TypeAlias = Mapping[str, Any] | pd.DataFrame
 """A day's `corridor_probability`, `line_risk_per_km` or `fwi` for each span, whichever the rule ranks by."""
 
 
