@@ -84,7 +84,7 @@ class Start:
         if self.region.weather.is_live:
             pipeline = self._pipeline()
             self.say(f"From here, {estimate(pipeline)}.")
-            days = sorted(pipeline.weather.pending(weather_days(pipeline)))
+            days = weather_days(pipeline)
             patiently(self.region.downloads, lambda: pipeline.weather.fetch(days))
 
     def _train(self) -> None:

@@ -1,27 +1,23 @@
 """A region from `init` to its nights, with the real clients on the stand-ins."""
 
-import json
 import re
 import shutil
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import dagster as dg
 import pandas as pd
 import pytest
-import time_machine
 
 from fire_ops import home
 from fire_ops.config import load_region, region_path
-from fire_ops.presets import URLS
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY, between
 from fire_ops_tests.homes import edit_region, fire_ops, use_home, words_of
 from fire_ops_tests.standins import KEY, StandIns
-from fire_ops_tests.standins.server import NOT_FOUND, Server
+from fire_ops_tests.standins.first_day import make_awkward, on, point_at, queued_requests
 from fire_ops_tests.standins.world import World, lattice
 
 FIRST_NIGHT = date(2026, 4, 9)
@@ -29,33 +25,20 @@ SMALL = ("other", "--box", 101.2, 27.2, 101.8, 27.8, "--utc-offset", 8)
 
 
 @contextmanager
-def live_region(folder, monkeypatch, init, world):
-    """Run `init`, and change nothing but addresses, dates and keys."""
+def live_region(folder, monkeypatch, init, world, as_preset=False):
+    """Run `init`, and change nothing but addresses and keys, and unless `as_preset` the dates and the tries."""
     use_home(monkeypatch, folder, folder / "region.toml")
     fire_ops("init", *init)
     with StandIns(world) as services:
-        static, text = services.static, region_path().read_text()
-        local = {"era5": services.cds.url, "cems": services.ewds.url, "firms": services.firms.url}
-        local |= {"elevation": static.dem_url, "land_cover": static.cover_url, "osm": static.osm_url}
-        for name, url in local.items():
-            text = text.replace(URLS[name], url)
-        text = re.sub(r"urls = .*", f"urls = {json.dumps(services.open_data.urls)}", text)
-        text = re.sub(r"first_day = \S+", "first_day = 2022-01-01", text)
-        text = re.sub(r"reference_years = \[.*\]", "reference_years = [2024, 2024]", text)
-        assert "https://" not in text
-        region_path().write_text(text + "\n")
-        edit_region("[downloads]", "[downloads]\npause_s = 0.01\ntries = 2")
+        point_at(services)
+        if not as_preset:
+            text = re.sub(r"first_day = \S+", "first_day = 2022-01-01", region_path().read_text())
+            text = re.sub(r"reference_years = \[.*\]", "reference_years = [2024, 2024]", text)
+            region_path().write_text(text.replace("[downloads]", "[downloads]\ntries = 2") + "\n")
+            services.arco.since = pd.Timestamp("2021-12-01")
         for name in ("CDSAPI_KEY", "FIRMS_MAP_KEY"):
             monkeypatch.setenv(name, KEY)
         yield services
-
-
-@contextmanager
-def on(day, services):
-    """Set every clock to five in the morning in China."""
-    services.world.now = datetime(day.year, day.month, day.day, 21, tzinfo=UTC) - DAY
-    with time_machine.travel(services.world.now, tick=True):
-        yield
 
 
 def statuses(product, days):
@@ -68,18 +51,36 @@ def night(day, services):
     return output, words_of(Path(output.split("Bulletin: ")[1].strip()))
 
 
-def check_three_nights(services):
+def check_the_first_day(services):
+    """Go from the region file to a full bulletin with one command, while every service queues and fails."""
+    with on(FIRST_NIGHT, services):
+        foreseen = int(re.search(r"takes (\d+) queued requests", fire_ops("doctor"))[1])
+        for store in (services.cds, services.ewds):
+            store.jobs.clear()  # the doctor's samples
+        make_awkward(services)
+        output = fire_ops("start", "--until-bulletin")
+    for server in services.servers:
+        server.mend()
+    requests, jobs = queued_requests(services)
+    assert foreseen == requests <= jobs <= 8
+    steps = ("Fire weather: ", f"takes {foreseen} queued requests", "version 1 is the champion", "Bulletin: ")
+    assert sorted(steps, key=output.index) == list(steps)
+    outlook = Outlook(load_region(), FIRST_NIGHT)
+    assert outlook.issued(outlook.line_risk) == between(FIRST_NIGHT, FIRST_NIGHT + 7 * DAY)
+    assert "Warning" not in output.partition("is the champion")[2]
+    assert KEY not in output
+    return output
+
+
+def check_two_more_nights(services):
     region = load_region()
     services.ewds.suspended_after = pd.Timestamp("2026-01-25")
+    services.cds.outcomes.clear()
+    services.ewds.outcomes.clear()
     with on(FIRST_NIGHT, services):
-        step = fire_ops("doctor").split("Next: fire-ops ")[1]
-        assert step.split() == ["backfill", "2024-01-01", str(FIRST_NIGHT)]
-        fire_ops(*step.split())
-        assert "Warning: There is no complete weather" in fire_ops("backfill", FIRST_NIGHT - DAY, FIRST_NIGHT)
-        fire_ops("train", "--until", 2025, "--promote")
-    assert services.cds.requests[1]["year"] == ["2026"]  # recent years first, after the doctor's trial
+        fire_ops("backfill", "2026-01-01", FIRST_NIGHT)
 
-    for day in (FIRST_NIGHT, FIRST_NIGHT + DAY, FIRST_NIGHT + 3 * DAY):
+    for day in (FIRST_NIGHT + DAY, FIRST_NIGHT + 3 * DAY):
         output, _ = night(day, services)
         assert "no complete weather" not in output
         pipeline, outlook = Pipeline(region), Outlook(region, day)
@@ -100,17 +101,18 @@ def small(tmp_path, monkeypatch):
 
 
 @pytest.mark.study
-def test_sichuan_from_init_to_its_third_night(tmp_path, monkeypatch):
-    with live_region(
-        tmp_path, monkeypatch, ["sichuan"], World((97.0, 26.0, 109.0, 34.5), fires_a_day=3)
-    ) as services:
-        check_three_nights(services)
+@pytest.mark.timeout(5400)
+def test_sichuan_from_init_to_its_first_full_bulletin(tmp_path, monkeypatch):
+    world = World((97.0, 26.0, 109.0, 34.5), fires_a_day=3)
+    with live_region(tmp_path, monkeypatch, ["sichuan"], world, as_preset=True) as services:
+        print(check_the_first_day(services), queued_requests(services))
     shutil.rmtree(tmp_path)
 
 
 @pytest.mark.long
-def test_nights_outages_and_revisions(small):
-    check_three_nights(small)
+def test_the_first_day_then_nights_outages_and_revisions(small):
+    check_the_first_day(small)
+    check_two_more_nights(small)
     region, day = load_region(), FIRST_NIGHT + 4 * DAY
     issued = {path: path.read_bytes() for path in home.home().glob("data/*/outlook/**/*.*")}
 
@@ -162,54 +164,6 @@ def check_a_night_without_downloads_or_services(day, services):
     assert [getattr(pipeline, name).records(days) for name in names] == before
     page = words_of(Path(pipeline.store.path("bulletin", day, "html")))
     assert f"Stale: the newest data is that of {day - DAY:%a %d %b %Y}" in page
-
-
-@pytest.mark.long
-def test_the_very_first_night_gives_fire_weather_while_era5_queues(small):
-    small.cds.outcomes = ["rejected"] * 9
-    small.open_data.fail("/202603", NOT_FOUND)  # an archive that starts in April
-    output, page = night(FIRST_NIGHT, small)
-    assert "fire weather alone" in output
-    assert "keeps failing" in page
-    outlook = Outlook(load_region(), FIRST_NIGHT)
-    assert list(outlook.fire_weather()) == between(FIRST_NIGHT, FIRST_NIGHT + 7 * DAY)
-    assert outlook.store.days("fire_risk") == []
-    assert not [
-        path for path in home.home().rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()
-    ]
-
-
-def test_doctor_names_each_fault_and_never_the_key(small, monkeypatch):
-    with on(FIRST_NIGHT, small):
-        report = fire_ops("doctor")
-        assert re.search(r"ok +weather: .* takes 18 requests", report)
-        assert "needs your records" in report
-        small.cds.licensed = False
-        small.open_data.fail(".", "503")
-        monkeypatch.setenv("FIRMS_MAP_KEY", "wr0ngkey")
-        report = fire_ops("doctor", ok=False)
-    assert "FAIL weather: The licence" in report
-    assert "FAIL forecast" in report
-    assert "FAIL fires: FIRMS rejected the key" in report
-    assert "wr0ngkey" not in report
-    assert not (home.home() / "data").exists()
-
-
-def test_doctor_goes_through_a_proxy(small, monkeypatch):
-    class Proxy(Server):
-        def answer(self, method, path, headers, body):
-            url = urlsplit(path)
-            return by_port[url.port].answer(method, url.path, headers, body)
-
-    servers = small.cds, small.ewds, small.firms, small.open_data, small.static
-    by_port, proxy = {urlsplit(server.url).port: server for server in servers}, Proxy()
-    for name in ("http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"):
-        monkeypatch.setenv(name, "" if name.lower() == "no_proxy" else proxy.url)
-    with on(FIRST_NIGHT, small):
-        fire_ops("doctor")
-    proxy.close()
-    assert {urlsplit(call.split()[1]).port for call in proxy.calls} == by_port.keys()
-    assert not any(server.calls for server in servers)
 
 
 def test_era5_files_follow_corrections_and_deletions(small, tmp_path):

@@ -49,6 +49,7 @@ def test_published_days_outlast_their_downloads(restored):
     output, _ = night(FIRST_NIGHT, restored)
     assert "keeps failing" in output
     assert published() == before
+    edit_region("[downloads]", "[downloads]\nbackfill_deadline_s = 0.5")
     assert "keeps failing" in fire_ops("backfill", DAYS[0], DAYS[-1], ok=False)
     assert published() == before
 

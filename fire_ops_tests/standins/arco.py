@@ -34,7 +34,7 @@ class Arco(Server):
             [],
         )
         self.since = pd.Timestamp("2000-01-01")  # earlier hours are NaN, which saves making them
-        self._block, self._one_at_a_time = functools.lru_cache(32)(self._block), threading.Lock()
+        self._block, self._one_at_a_time = functools.lru_cache(64)(self._block), threading.Lock()
 
     @property
     def hours(self):
