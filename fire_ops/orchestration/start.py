@@ -1,6 +1,6 @@
 """A region's first day, unattended: today's fire weather, then a model and a full bulletin, then the rest.
 
-Each stage is an ordinary run that skips what is done, so a start that was cut short can simply be repeated.
+Each step skips what is done, so a start that was cut short can simply be repeated.
 """
 
 import logging
@@ -16,7 +16,8 @@ from fire_ops.config import Region
 from fire_ops.errors import FireOpsError, going_on
 from fire_ops.orchestration.graph import BACKGROUND, Graph, RegionResource
 from fire_ops.orchestration.step import step
-from fire_ops.products.catalog import Pipeline, models_of
+from fire_ops.products.catalog import Pipeline, models_of, products_of
+from fire_ops.schema.days import between, describe
 from fire_ops.sources.progress import progress
 
 
@@ -57,8 +58,7 @@ class Start:
             with going_on(lambda cause: self.say(f"Warning: {cause}")):
                 self.say(f"Fire weather: {self._night()}")
         self.say("Step 2 of 4: the years that the model learns from.")
-        self._fetch_weather()
-        self._runner.backfill(*labelled_period(self._pipeline()))
+        self._make_features()
         self.say("Step 3 of 4: the model, and the first full bulletin.")
         self._train()
         path = self._night()
@@ -76,16 +76,18 @@ class Start:
         day = self.region.last_day
         return self._runner.nightly(day, tonight=day == self.region.today())
 
-    def _fetch_weather(self) -> None:
-        """All years at once take fewer requests than the backfill's runs, which have a year each."""
-        from fire_ops.products.first_history import estimate, weather_days
-        from fire_ops.sources.patience import patiently
+    def _make_features(self) -> None:
+        """All years in one pass take fewer requests than runs of a year each. The last step tells Dagster of them."""
+        from fire_ops.products import plan
+        from fire_ops.products.first_history import estimate, labelled_period
 
+        pipeline = self._pipeline()
         if self.region.weather.is_live:
-            pipeline = self._pipeline()
             self.say(f"From here, {estimate(pipeline)}.")
-            days = weather_days(pipeline)
-            patiently(self.region.downloads, lambda: pipeline.weather.fetch(days))
+        names = [name for name, entry in products_of(self.region).items() if not entry.models]
+        for update in plan.backfill(pipeline, dict.fromkeys(names, between(*labelled_period(pipeline)))):
+            if update.made:
+                self.say(f"Made {update.name} {describe(update.days)}".strip())
 
     def _train(self) -> None:
         """Give each kind of model its first champion. Maps need only the occurrence model."""

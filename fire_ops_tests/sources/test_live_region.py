@@ -18,6 +18,7 @@ from fire_ops.schema.days import DAY, between
 from fire_ops_tests.homes import edit_region, fire_ops, use_home, words_of
 from fire_ops_tests.standins import KEY, StandIns
 from fire_ops_tests.standins.first_day import make_awkward, on, point_at, queued_requests
+from fire_ops_tests.standins.server import NOT_FOUND
 from fire_ops_tests.standins.world import World, lattice
 
 FIRST_NIGHT = date(2026, 4, 9)
@@ -58,6 +59,7 @@ def check_the_first_day(services):
         for store in (services.cds, services.ewds):
             store.jobs.clear()  # the doctor's samples
         make_awkward(services)
+        services.open_data.fail("/202603", NOT_FOUND)  # an archive that starts in April
         output = fire_ops("start", "--until-bulletin")
     for server in services.servers:
         server.mend()
@@ -68,6 +70,7 @@ def check_the_first_day(services):
     outlook = Outlook(load_region(), FIRST_NIGHT)
     assert outlook.issued(outlook.line_risk) == between(FIRST_NIGHT, FIRST_NIGHT + 7 * DAY)
     assert "Warning" not in output.partition("is the champion")[2]
+    assert "fire weather alone" in output.partition("Step 2")[0]
     assert KEY not in output
     return output
 
