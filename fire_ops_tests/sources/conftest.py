@@ -36,6 +36,6 @@ def pauses(monkeypatch):
     """The seconds of each pause that a client makes. They pass at once, and only they bring its deadline nearer."""
     made = []
     clock = SimpleNamespace(sleep=made.append, monotonic=lambda: sum(made), time=time.time)
-    for module in ("fire_ops.sources.web", "fire_ops.sources.weather.cds", "tenacity.nap"):
+    for module in ("fire_ops.sources.web", "fire_ops.sources.weather.cds", "tenacity", "tenacity.nap"):
         monkeypatch.setattr(f"{module}.time", clock)
     return made

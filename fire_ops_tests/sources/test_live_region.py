@@ -12,6 +12,8 @@ import pytest
 
 from fire_ops import home
 from fire_ops.config import load_region, region_path
+from fire_ops.orchestration.build import build_definitions
+from fire_ops.orchestration.graph import Graph
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY, between
@@ -110,6 +112,24 @@ def test_sichuan_from_init_to_its_first_full_bulletin(tmp_path, monkeypatch):
     with live_region(tmp_path, monkeypatch, ["sichuan"], world, as_preset=True) as services:
         print(check_the_first_day(services), queued_requests(services))
     shutil.rmtree(tmp_path)
+
+
+@pytest.mark.study
+def test_the_job_in_the_ui_goes_on_to_the_past_maps_and_cems(small):
+    region, day = load_region(), date(2024, 6, 1)
+    small.open_data.fail("/202603", NOT_FOUND)
+    instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
+    with on(FIRST_NIGHT, small):
+        job = build_definitions(Graph(region)).resolve_job_def(f"{region.name}_start")
+        run_id = job.execute_in_process(instance=instance).run_id
+    said = " ".join(entry.user_message for entry in instance.all_logs(run_id))
+    assert re.search(
+        "Fire weather: .* more to go.* The full bulletin is ready.* cems-fire.*: asking for", said
+    )
+    pipeline = Pipeline(region)
+    assert "cems_fwi" in pipeline.feature_grid.fields(day)
+    pipeline.line_risk.require_current([day])
+    assert str(day) in instance.get_materialized_partitions(dg.AssetKey([region.name, "feature_grid"]))
 
 
 @pytest.mark.long
