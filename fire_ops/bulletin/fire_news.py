@@ -134,7 +134,8 @@ def _large_fires(burning: Burning, memory: _Memory) -> Alert:
             ANYWHERE, incident["longitude"], incident["latitude"], memory.day, 0, incident["incident"]
         )
         if memory.lacks(seen) and not incident["threatened_lines"]:
-            news.append(fire_phrases.incident(incident))
+            nearest = burning.lines_of(seen.incident).nsmallest(1, "distance_m")
+            news.append(_item(incident, nearest.assign(is_new=True), burning.assets, 1))
             about.add(seen.incident)
         ongoing.add(seen.key)
     return Alert("large_fire", news, ongoing, about=about)

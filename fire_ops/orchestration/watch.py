@@ -46,7 +46,8 @@ def definitions(graph: Graph) -> dg.Definitions:
             now = datetime.now((region := resource.region).timezone)
             at = config.at and parse_time(config.at, now, time(23, 59, 59))
             outcome = replays.replay_round(region, at) if at else rounds.run_round(region)
-            context.log.info("\n".join(words.whole(outcome)))
+            for line in words.whole(outcome):
+                context.log.info(line)
 
     @dg.op(name=graph.named("report"), required_resource_keys={graph.resource_key})
     def report(context: dg.OpExecutionContext, config: ReportConfig) -> None:

@@ -1,6 +1,6 @@
 """Take a fire that someone reports, or close one, and say in lines of text what it threatens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time
 
 from fire_ops.bulletin.positions import coordinates
@@ -31,9 +31,10 @@ def _take(region: Region, position: str, when: str, note: str, crs: str | None) 
     pipeline = watching(region, seen)
     report = ReportedFires(pipeline.context).add(*parse_position(position, pipeline.grid, crs), seen, note)
     yield _described(report)
+    ending: Iterable[str]
     if report.is_open(now):
         outcome = run_round(region, poll=False)
-        burning, ending = outcome.burning, list(words.ending(outcome))
+        burning, ending = outcome.burning, words.ending(outcome)
     else:
         burning = burning_at(pipeline, seen, replay=True)
         ending = [

@@ -38,6 +38,8 @@ class Outcome(NamedTuple):
     faults: list[Fault]
     alerts_sent: int
     page: str
+    undelivered: FireOpsError | None = None
+    """To raise once the outcome has been shown, if an address did not take its alerts."""
 
 
 def watching(region: Region, at: datetime) -> Pipeline:
@@ -68,21 +70,17 @@ def run_round(region: Region, poll: bool = True) -> Outcome:
                 last.failure = failures[0]
             else:
                 last.heard_at, last.failure = at, None
-            outcome, undelivered = _tell(pipeline, at, last, poll)
-    if undelivered:
-        raise undelivered
-    return outcome
+            return _tell(pipeline, at, last, poll)
 
 
-def _tell(
-    pipeline: Pipeline, at: datetime, last: live.LastRound, has_polled: bool
-) -> tuple[Outcome, FireOpsError | None]:
+def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound, has_polled: bool) -> Outcome:
     """Bring the page and the readers up to date with what is on disk."""
     region, store, seen = pipeline.region, pipeline.store, sightings_at(pipeline, at, replay=False)
     faults, burning = list(_source_faults(region, at, seen, last)), None
     recipe, document = _recipe(pipeline, at, seen, faults), None
     if recipe != last.recipe or not latest_files.confirm(store, at, seen.known_until):
-        burning = burning_at(pipeline, at, sightings=seen)
+        fault = seen.fault or (faults[0].message.text("en") if faults else None)
+        burning = burning_at(pipeline, at, sightings=seen._replace(fault=fault))
         faults += [fault for fault in fire_faults(burning) if fault.cause == NO_THREATS]
 
     def compose(told: Told) -> list[Alert]:
@@ -101,7 +99,7 @@ def _tell(
     if not (burning and burning.threat_fault):  # only now, so that a round that was cut short is done again
         last.recipe = recipe
     last.write(store)
-    return Outcome(at, burning, faults, sent, page), undelivered
+    return Outcome(at, burning, faults, sent, page, undelivered)
 
 
 def _source_faults(region: Region, at: datetime, seen: Sightings, last: live.LastRound) -> Iterator[Fault]:

@@ -78,7 +78,9 @@ def replayed(region: Region, alerts: Iterable[tuple[datetime, Alert]]) -> Iterat
 
 
 def ending(outcome: Outcome) -> Iterator[str]:
-    """Yield a round's warnings, its alerts and its page."""
+    """Yield a round's warnings, its alerts and its page. Alerts that still wait are then an error."""
     yield from (f"Warning: {fault.message.text('en')}" for fault in outcome.faults)
     yield f"Alerts sent: {outcome.alerts_sent}"
     yield f"Page: {outcome.page}"
+    if outcome.undelivered:
+        raise outcome.undelivered

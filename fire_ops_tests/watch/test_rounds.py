@@ -14,6 +14,7 @@ from fire_ops.errors import OutageError
 from fire_ops.orchestration.runs import Runner
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.reach import Reach
+from fire_ops.store import checksum
 from fire_ops_tests.browser import open_page
 from fire_ops_tests.homes import TODAY, fire_ops
 from fire_ops_tests.standins import KEY
@@ -200,3 +201,29 @@ def test_the_live_page_fits_a_phone_and_says_when_it_is_stale(firms):
         page.clock.fast_forward("10:00")
         page.click("#languages [value=zh]")
         assert "页面已过时" in page.inner_text("#expired")
+
+
+def test_a_report_prints_its_spans_although_its_alert_must_wait(inbox):
+    inbox.fail("POST", "503")
+    assert "Exposed spans" in fire_ops("report-fire", *place(1)[::-1], ok=False)
+    inbox.mend()
+    fire_ops("watch")
+    assert len(inbox.take("fire near")) == 1
+
+
+def test_without_a_key_an_unchanged_file_is_not_sent_again(firms, inbox, monkeypatch):
+    def answer_with_etag(method, path, headers, body):
+        reply = answer(method, path, headers, body)
+        etag = checksum(reply.body.encode())
+        statuses.append(304 if headers["If-None-Match"] == etag else 200)
+        return Reply(reply.body if statuses[-1] == 200 else "", statuses[-1], {"ETag": etag})
+
+    answer, statuses, firms.answer = firms.answer, [], answer_with_etag
+    monkeypatch.setenv("FIRMS_MAP_KEY", "")
+    firms.world.light(*place(2))
+    fire_ops("watch")
+    assert "nothing new.\nAlerts sent: 0" in fire_ops("watch")
+    firms.world.light(*place(0.1))
+    fire_ops("watch")
+    assert statuses == [200] * 4 + [304] * 4 + [200] * 4
+    assert len(inbox.take("fire near")) == 2
