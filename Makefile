@@ -18,7 +18,7 @@ setup: .venv/installed
 programs: $(FIRE_OPS_PROGRAMS)/installed
 
 # PostgreSQL, Redis and the rest of the stack, from conda-forge.
-$(FIRE_OPS_PROGRAMS)/installed: infra/programs.yml infra/checkers.yml | setup
+$(FIRE_OPS_PROGRAMS)/installed: infra/programs.yml infra/checkers.yml
 	@command -v micromamba >/dev/null || { echo "The stack's programs need micromamba: install it first." >&2; exit 1; }
 	rm -f $@
 	micromamba $(if $(wildcard $(@D)/conda-meta),install,create) --quiet --yes --prefix $(@D) $(addprefix --file ,$^)
