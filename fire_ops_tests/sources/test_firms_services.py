@@ -1,10 +1,12 @@
 from dataclasses import replace
 from datetime import date, timedelta
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from fire_ops.config.base import Period
+from fire_ops.config.services import Downloads
 from fire_ops.errors import FireOpsError
 from fire_ops.readers.tables.firms import read_detections
 from fire_ops.schema.days import DAY, between
@@ -12,6 +14,7 @@ from fire_ops.sources.fires.firms_api import FirmsApi
 from fire_ops.sources.fires.firms_keyless import FirmsKeyless
 from fire_ops.sources.fires.heat_sources import mark_heat_sources, persistent_sites
 from fire_ops.sources.fires.live_fires import LiveFires
+from fire_ops.sources.patience import patiently
 from fire_ops.sources.web import UnavailableError
 from fire_ops_tests.standins import KEY
 from fire_ops_tests.standins.server import Reply
@@ -134,6 +137,17 @@ def test_a_spent_quota_is_told_from_a_wrong_key_and_costs_no_pause(api, services
     firms.quota = 20  # too little to begin again
     api.fetch(LEAP)
     assert found(api, LEAP) == truth(world, LEAP)
+
+
+def test_a_backfill_waits_for_the_quota(api, services, world, monkeypatch):
+    def wait(seconds):
+        waits_s.append(seconds)
+        services.firms.quota = 10
+
+    waits_s, services.firms.quota = [], 0
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=wait))
+    patiently(Downloads(), lambda: api.fetch(LEAP))
+    assert (found(api, LEAP), waits_s) == (truth(world, LEAP), [60, 120, 240])
 
 
 @pytest.mark.parametrize("product", ["VIIRS_NOAA20", "MODIS"])

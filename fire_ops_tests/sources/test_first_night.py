@@ -18,6 +18,7 @@ from fire_ops.sources.web import DEFAULT_LIMITS
 from fire_ops_tests.homes import copy_home, edit_region, fire_ops, use_home
 from fire_ops_tests.sources.test_live_region import FIRST_NIGHT, SMALL, live_region, night, on
 from fire_ops_tests.standins import KEY
+from fire_ops_tests.standins.server import NOT_FOUND
 from fire_ops_tests.standins.world import World
 
 FAILING_SHARE = 0.1
@@ -75,9 +76,17 @@ def test_twenty_first_nights_are_complete(tmp_path, monkeypatch):
             fire_ops("train", "--until", 2025, "--promote")
         sound = outcome(tmp_path / "sound")
         assert [len(days) for days in sound[0][:2]] == [30, 8]
+        print(sound[1], [len(server.calls) for server in services.servers])
         complete = []
         for seed in range(20):
             fail_at_random(services, seed)
             complete.append(outcome(tmp_path / str(seed)) == sound)
             print(seed, complete[-1], [len(server.calls) for server in services.servers])
         assert all(complete)
+
+        for server in services.servers:
+            server.mend()
+        services.open_data.fail("/2026040[2-5]/", NOT_FOUND)
+        published, warnings = outcome(tmp_path / "without four days of runs")
+        assert [len(days) for days in published[:2]] == [30, 8]
+        assert any("No source has delivered it" in warning for warning in warnings)

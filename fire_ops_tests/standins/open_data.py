@@ -9,7 +9,7 @@ import eccodes
 import numpy as np
 import pandas as pd
 
-from fire_ops_tests.standins.server import NOT_FOUND, Reply, Server
+from fire_ops_tests.standins.server import FAULTS, NOT_FOUND, Reply, Server
 from fire_ops_tests.standins.world import lattice
 
 PATH = re.compile(r"/(portal|archive|aws)/\d{8}/\d\dz/ifs/0p25/oper/(\d{14})-(\d+)h-oper-fc\.(index|grib2)")
@@ -19,7 +19,10 @@ _ONE_ENCODER = threading.Lock()
 
 
 class OpenData(Server):
-    """The portal keeps three days, and two archives all since 2023. `withheld` parameters are left out."""
+    """The portal keeps three days, and two archives all since 2023. `withheld` parameters are left out.
+
+    The second archive answers the first call for each index with "SlowDown".
+    """
 
     WARM_BIAS_K_A_DAY = 0.1
 
@@ -37,6 +40,8 @@ class OpenData(Server):
         is_step = step_h <= 360 and step_h % (3 if step_h <= 144 else 6) == 0
         if not is_step or age_h < 7.6 or run < FIRST_RUN or (match[1] == "portal" and age_h > 72):
             return NOT_FOUND
+        if match[1] == "aws" and match[4] == "index" and self.calls.count(f"GET {path}") == 1:
+            return FAULTS["503"]
         with _ONE_ENCODER:
             return Reply(self._files(run, step_h, self.withheld)[match[4]])
 
