@@ -99,8 +99,7 @@ class Doctor:
                     yield layer.replace("_", " "), partial(ground_files.read_alone, files, region_grid.grid)
         if region.lines and "lines" not in downloads:
             yield "lines", self._lines
-        if "settlements" not in downloads or region.bulletin.places:
-            yield "places", self._places
+        yield "places", self._places
 
     def _of_days(self) -> Tests:
         if self.region.weather.is_live:

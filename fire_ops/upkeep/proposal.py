@@ -84,7 +84,10 @@ class Proposal:
         """The folder of weather that reaches furthest back. Its files may divide by time or by variable."""
         offers = []
         for kind, source in (("daily weather", "files"), ("hourly weather", "era5_files")):
-            periods = {path: self._weather_period(path, source) for path in self.survey.kinds[kind]}
+            paths = self.survey.kinds[kind]
+            if source == "files":  # if none has a known variable, the user will name them
+                paths = [path for path in paths if self._has_known_variables(path)] or paths
+            periods = {path: self._weather_period(path, source) for path in paths}
             for folder in sorted({path.parent for path, period in periods.items() if period}):
                 own = {path: period for path, period in periods.items() if period and path.parent == folder}
                 firsts, lasts = zip(*own.values(), strict=True)
@@ -128,11 +131,20 @@ class Proposal:
         self.chosen[role] = list(paths)
         return self.survey.setting(paths) if paths else None
 
+    def _daily(self, path: Path) -> DailyFiles:
+        return DailyFiles(WeatherFiles(source="files", files=(path,)), self.outline.bounds, self.utc_offset_h)
+
+    def _has_known_variables(self, path: Path) -> bool:
+        try:
+            return bool(self._daily(path).variables_in(path))
+        except FireOpsError as error:
+            self.survey.pass_over(path, error)
+            return False
+
     def _weather_period(self, path: Path, source: str) -> Period | None:
         try:
             if source == "files":
-                settings = WeatherFiles(source="files", files=(path,))
-                return DailyFiles(settings, self.outline.bounds, self.utc_offset_h).period_of(path)
+                return self._daily(path).period_of(path)
             ends = pd.DatetimeIndex(
                 [time for part in open_parts(path) for time in part.indexes["time"][[0, -1]]]
             )

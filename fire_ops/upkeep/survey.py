@@ -50,10 +50,11 @@ class Survey:
             try:
                 if kind := self._kind_of(path):
                     self.kinds[kind].append(path)
-            except FireOpsError as error:
+            except (FireOpsError, OSError) as error:
                 self.pass_over(path, error)
 
-    def pass_over(self, path: Path, error: FireOpsError) -> None:
+    def pass_over(self, path: Path, error: Exception) -> None:
+        """Note why a file cannot be used."""
         self.passed_over[path] = str(error).removeprefix(str(path)).lstrip(": ")
 
     def is_named(self, path: Path, kind: str) -> bool:

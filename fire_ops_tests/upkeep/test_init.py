@@ -4,13 +4,17 @@ import shutil
 from datetime import date
 
 import geopandas as gpd
+import numpy as np
+import pandas as pd
 import pytest
 import shapely
+import xarray as xr
 
 from fire_ops.config import load_region, region_path
 from fire_ops.schema.legends import LEGENDS
 from fire_ops.upkeep.areas import standard_offset
 from fire_ops_tests.homes import TODAY, fire_ops, on_morning, use_home, words_of
+from fire_ops_tests.standins.world import World
 
 
 @pytest.fixture(autouse=True)
@@ -95,6 +99,8 @@ def test_the_demos_folder_gives_the_demos_region(folder, island_home):
     (folder / "notes.csv").write_text("Ask Ana about the pumps\n")
     shutil.copy(folder / "lines.geojson", folder / ".lines_old.geojson")
     gpd.read_file(folder / "roads.geojson").to_file(folder / "rivers.gpkg")
+    other = xr.load_dataset(folder / "weather_2021.nc")["tasmax"].drop_attrs().rename("ndvi")
+    other.assign_coords(time=other["time"] - np.timedelta64(3000, "D")).to_netcdf(folder / "greenness.nc")
     with on_morning():
         output = fire_ops("init", folder, "--utc-offset", -1)
     region, demo = load_region(), load_region(island_home / "demo/region.toml")
@@ -120,6 +126,19 @@ def test_what_a_folder_lacks_comes_from_the_services(folder):
     assert [region.weather.source, region.forecast.source, region.fires.source] == ["era5", "ecmwf", "firms"]
     assert (region.downloads.layers, region.labels.satellites) == (("elevation", "land_cover"), ("NOAA-20",))
     assert (region.dates.first_day, names(region.lines)) == (date(2017, 1, 1), ["lines.geojson"])
+
+
+def test_hourly_era5_files_give_the_days_that_they_hold_whole(folder):
+    for path in folder.glob("weather_*.nc"):
+        path.unlink()
+    for year in (2021, 2022, 2023, 2024):
+        hours = pd.DatetimeIndex([f"{year}-01-01", f"{year}-12-31T23"])
+        World().weather(hours, [38.0, 39.0], [-20.0, -19.0]).to_netcdf(folder / f"era5_{year}.nc")
+    fire_ops("init", folder, "--utc-offset", -1)
+    region = load_region()
+    assert (region.weather.source, len(region.weather.paths())) == ("era5_files", 4)
+    assert (region.dates.first_day, region.dates.last_day) == (date(2021, 1, 2), date(2024, 12, 30))
+    assert region.dates.reference_years == (2023, 2023)
 
 
 def test_californias_folder(real_data):

@@ -71,6 +71,11 @@ class DailyFiles:
         """Yield what one file holds, whether or not its days are complete."""
         return (self._canonical(path, year) for year in sorted(self._years_in[path]))
 
+    def variables_in(self, path: Path) -> list[str]:
+        """Return the variables that one file has under a name that needs no mapping."""
+        with _open(path, self.utc_offset_h) as dataset:
+            return [name for name, variable in VARIABLES.items() if _find(dataset, name, variable, path)]
+
     def period_of(self, path: Path) -> tuple[date, date]:
         """Return the first and last day of one file that reaches the region, without reading its values."""
         with _open(path, self.utc_offset_h) as dataset:
