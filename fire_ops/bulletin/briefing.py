@@ -1,7 +1,7 @@
 """A page's warnings: what the duty officer must know, apart from what the operator needs to mend it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fire_ops.bulletin.faults import Fault
@@ -25,7 +25,8 @@ def brief(faults: Sequence[Fault]) -> Briefing:
     steps = [fault for fault in faults if fault.message.key == "alarm.notice"]
     warnings = [fault._replace(message=_plain(fault)) for fault in faults if fault not in steps]
     if steps:
-        message = Message("alarm.steps", parts=subjects(fault.cause for fault in steps))
+        names = {name.text("en"): name for name in (step_name(fault.cause) for fault in steps)}
+        message = Message("alarm.steps", parts=list(names.values()))
         warnings.append(Fault("steps", message, any(fault.grave for fault in steps)))
     distinct = {fault.message.text("en"): fault for fault in sorted(warnings, key=lambda fault: fault.grave)}
     details = [
@@ -36,10 +37,9 @@ def brief(faults: Sequence[Fault]) -> Briefing:
     return Briefing(sorted(distinct.values(), key=lambda fault: not fault.grave), details)
 
 
-def subjects(causes: Iterable[str]) -> list[Message]:
-    """Say in a word or two what faults are about, each subject once."""
-    keys = (key if (key := f"subject.{cause}") in catalogue("en") else "subject.other" for cause in causes)
-    return [*{catalogue("en")[key]: Message(key) for key in keys}.values()]
+def step_name(cause: str) -> Message:
+    """Say in a word or two which step of the night reports under that name."""
+    return Message(key if (key := f"step.{cause}") in catalogue("en") else "step.other")
 
 
 def _plain(fault: Fault) -> Message:

@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 from fire_ops.bulletin import summary
-from fire_ops.bulletin.briefing import subjects
+from fire_ops.bulletin.briefing import step_name
 from fire_ops.bulletin.faults import faults_of
 from fire_ops.bulletin.frame import fill
-from fire_ops.bulletin.messages import translations
+from fire_ops.bulletin.messages import Message, catalogue, translations
 from fire_ops.bulletin.situation import Situation, overdue_at
 from fire_ops.config import Region
 from fire_ops.schema.days import DAY
@@ -38,5 +38,15 @@ def render_index(region: Region, entries: Sequence[tuple[date, dict[str, Any]]])
         gaps=gaps,
         newest=newest,
         due=newest and overdue_at(region, newest),
-        subjects=subjects,
+        warnings_of=_warnings_of,
     )
+
+
+def _warnings_of(entry: dict[str, Any]) -> list[tuple[Message, bool]]:
+    """Return a label for each kind of warning, and whether it is grave. The grave ones come first."""
+    grave, labels = entry.get("grave", entry["faults"]), dict[str, tuple[Message, bool]]()
+    for cause in (*grave, *entry["faults"]):
+        key = f"subject.{cause}"
+        label = Message(key) if key in catalogue("en") else Message("index.failed", step=step_name(cause))
+        labels.setdefault(label.text("en"), (label, cause in grave))
+    return list(labels.values())

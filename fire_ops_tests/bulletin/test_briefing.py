@@ -22,7 +22,7 @@ def test_the_faults_of_a_night_without_weather_make_one_warning_and_show_no_fold
     )
     assert [(fault.message.text("en").strip()[:90], fault.grave) for fault in briefing.warnings] == [
         ("Active fires are unknown, wholly or in part, which does not mean that there are none.", True),
-        ("Part of the night's work failed: weather update, forecast, other steps.", True),
+        ("Part of the night's work failed: weather update, forecast, another step.", True),
         (Message("alarm.spin_up").text("en")[:90], False),
     ]
     first, *_, last = (detail.text("en") for detail in briefing.details)

@@ -19,12 +19,17 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
+/** Undo `packing.pack` for each column. */
 async function unpack(columns = {}) {
   const unpackOne = async ([name, [kind, text]]) => {
     const letters = atob(text), bytes = new Uint8Array(letters.length);
     for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
     const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-    return [name, new window[`${kind}Array`](await new Response(stream).arrayBuffer())];
+    const Values = window[`${kind}Array`], width = Values.BYTES_PER_ELEMENT;
+    const planes = new Uint8Array(await new Response(stream).arrayBuffer()), count = planes.length / width;
+    const values = new Values(planes.map((_, i) => planes[(i % width) * count + Math.floor(i / width)]).buffer);
+    if (kind === "Int32") for (let i = 1; i < count; i++) values[i] += values[i - 1];
+    return [name, values];
   };
   return Object.fromEntries(await Promise.all(Object.entries(columns).map(unpackOne)));
 }

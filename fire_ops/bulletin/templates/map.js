@@ -145,10 +145,17 @@ map.on("click", ({ latlng }) => {
   if (span !== null) choose(span);
 });
 
-// Paper has its own size, and the browser takes its picture before the map would notice.
-for (const [event, width, height] of [["beforeprint", "700px", "430px"], ["afterprint", "", ""]]) {
-  addEventListener(event, () => {
+// Paper has its own size, and shows the whole region. The browser takes its picture before the map would notice.
+addEventListener("beforeprint", () => {
+  const view = !showsWholeRegion && [map.getCenter(), map.getZoom()];
+  const resize = (width, height) => {
     Object.assign($("#map").style, { width, height });
     fitMap();
-  });
-}
+  };
+  showWholeRegion();
+  resize("700px", "430px");
+  addEventListener("afterprint", () => {
+    resize("", "");
+    if (view) map.setView(...view, { animate: false });
+  }, { once: true });
+});

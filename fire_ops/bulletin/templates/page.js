@@ -106,11 +106,15 @@ for (const button of all("[data-fire]")) {
   };
 }
 for (const part of all(".place, [data-day]")) {
-  part.firstElementChild.onclick = () => part.open || onDayOf(part, () => {
-    choose(null);
-    if (part.dataset.rank) zoomTo(courses(state.day.places[part.dataset.rank - 1].spans).flat());
-    else showWholeRegion();
-  });
+  part.firstElementChild.onclick = () => {
+    const rank = !part.open && part.dataset.rank;
+    // To fold a day away is to come back to today.
+    onDayOf(part.open && part.dataset.day ? document.body : part, () => {
+      choose(null);
+      if (rank) zoomTo(courses(state.day.places[rank - 1].spans).flat());
+      else showWholeRegion();
+    });
+  };
 }
 for (const fold of all("#all-lines, #all-districts")) fold.firstElementChild.onclick = () => inTurn(async () => {
   await new Promise((next) => setTimeout(next)); // the fold opens after its click
