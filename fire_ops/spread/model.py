@@ -152,7 +152,7 @@ class ReachModel(BaseModel):
 
     def __call__(self, table: pd.DataFrame) -> np.ndarray:
         """Return the chance for rows such as those of training. A place that fire has come to is reached."""
-        return np.where(table["nearest_m"] <= REACHED_M, 1, expit(self._score(self.inputs(table))))
+        return np.where(table["distance_km"] * 1000 <= REACHED_M, 1, expit(self._score(self.inputs(table))))
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """Score rows of `inputs`, which is the form that MLflow serves."""

@@ -58,6 +58,22 @@ def test_at_knows_a_fire_from_its_time_on_and_agrees_with_the_watch(pipeline, fi
     assert (far.reach_chance, pd.isna(far.incident), pd.isna(far.distance_m)) == (0, True, True)
 
 
+def test_removing_every_later_detection_changes_no_answer(pipeline):
+    rows = published(pipeline, between(date(2025, 7, 1), date(2025, 7, 20))).query("satellite == 'Terra'")
+    time = rows["time_utc"].max() + timedelta(hours=1)
+    longitude, latitude = pipeline.grid.centres_lon_lat
+    points = pd.DataFrame({"time": f"{time}Z", "longitude": longitude, "latitude": latitude})
+    before = package.at(points)["reach_chance"]
+    path = region_path().with_name("modis_2025.csv")
+    file = pd.read_csv(path, dtype=str)
+    file[pd.to_datetime(file["acq_date"] + " " + file["acq_time"]) <= time].to_csv(path, index=False)
+    for day in between(time.date(), TODAY):
+        pipeline.store.withdraw("detections", day)
+    Pipeline(pipeline.region).detections.update(between(time.date(), TODAY))
+    assert (before > 0).sum() > 20
+    pd.testing.assert_series_equal(package.at(points)["reach_chance"], before, check_exact=True)
+
+
 def test_a_day_that_is_not_published_yet_is_asked_of_the_source(pipeline, fire):
     before = reach_at(fire, [fire["time_utc"]])
     pipeline.store.withdraw("detections", fire["date"].date())

@@ -91,7 +91,7 @@ def test_the_watch_warns_of_more_lines_than_the_night_and_of_no_fewer_than_a_rad
     pipeline, tool = Pipeline(spain), runpy.run_path(REPLAY)
     detections = tool["delivered"](pipeline, between(date(2020, 1, 1), date(2021, 12, 31)))
     rules = tool["compared"](spain, *tool["replay"](pipeline, detections))
-    print(rules)
+    print(rules.round(1).to_string())
     default = rules.index.get_loc("watch, chance 0.02 or 3000 m")
     nightly, watch, radius = rules["warned"].iloc[[0, default, default + 1]]
     assert watch >= max(2 * nightly, radius)

@@ -27,7 +27,6 @@ DRY_DAY = {
     **{"fuel_share": 0.8, "shrub_share": 0.3, "crops_share": 0.2, "slope_deg": 3},
 }
 RING_KM = np.outer([2.5, 3.5, 5, 8, 12], np.exp(1j * np.arange(8) * np.pi / 4)).ravel()
-"""All lie 1.5 km or more from the fire, so that no small pixel has reached one already."""
 
 
 @pytest.fixture(scope="module")
