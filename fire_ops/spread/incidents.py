@@ -17,6 +17,8 @@ LOOK_BACK = timedelta(days=5)
 ACTIVE_FOR = timedelta(hours=48)
 SAME_FIRE_M = 3000
 """Detections this close, also through others, are one fire. A MODIS pixel is 1 to 5 km wide."""
+FIRESTORM_MW, PLUME_M = 10_000, 10_000
+"""The plume of a fire this strong hides the ground between its body and its heads, as far as this."""
 LONGEST_PAUSE = timedelta(hours=72)
 """Cloud and smoke can hide a fire for days. After a longer pause, a fire in the same place is a new one."""
 SQUARE_M = 500
@@ -96,10 +98,11 @@ def fire_numbers(
         one, other = np.r_[one, spell], np.r_[other, incident + len(middles_m)]
         first, last = np.r_[first, earlier["first_seen"]], np.r_[last, earlier["last_seen"]]
     linked = np.maximum(first[one] - last[other], first[other] - last[one]) <= LONGEST_PAUSE
-    links = sparse.coo_array((np.ones(linked.sum(), bool), (one[linked], other[linked])), (len(first),) * 2)
-    numbers, fire = connected_components(links, directed=False)[1], np.empty(len(rows), int)
-    fire[order] = numbers[begins.cumsum() - 1]
-    return fire, numbers[len(middles_m) :]
+    links, spell_of = np.array([one[linked], other[linked]]), np.empty(len(rows), int)
+    spell_of[order] = begins.cumsum() - 1
+    heads = _heads(rows, _components(links, len(first))[spell_of])
+    numbers = _components(np.c_[links, spell_of[heads]], len(first))
+    return numbers[spell_of], numbers[len(middles_m) :]
 
 
 def pass_times(rows: pd.DataFrame, fire: np.ndarray) -> pd.Series:
@@ -113,6 +116,27 @@ def pass_times(rows: pd.DataFrame, fire: np.ndarray) -> pd.Series:
 def pixel_widths_m(rows: pd.DataFrame) -> np.ndarray:
     """Return the width of each row's pixel at nadir. A fire that no satellite saw counts as the smallest."""
     return np.where(rows["satellite"].isin(MODIS), MODIS_PIXEL_M, VIIRS_PIXEL_M)
+
+
+def _components(links: np.ndarray, count: int) -> np.ndarray:
+    graph = sparse.coo_array((np.ones(links.shape[1], bool), tuple(links)), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def _heads(rows: pd.DataFrame, fire: np.ndarray) -> np.ndarray:
+    """Pair the rows around a firestorm with its nearest one in that pass. Return two rows of positions."""
+    power_mw = (
+        rows["frp_mw"]
+        .groupby([pd.Series(fire, rows.index), pass_times(rows, fire), rows["satellite"]])
+        .transform("sum")
+    )
+    storm = np.flatnonzero(power_mw >= FIRESTORM_MW)
+    # Along a third axis, an hour is as far as the plume is long.
+    hours = (rows["time_utc"] - rows["time_utc"].min()) / timedelta(hours=1)
+    places = np.c_[rows[["x_m", "y_m"]], hours * PLUME_M]
+    distance_m, nearest = KDTree(places[storm]).query(places, distance_upper_bound=PLUME_M)
+    near = np.flatnonzero(np.isfinite(distance_m))
+    return np.array([near, storm[nearest[near]]])
 
 
 def _ids(firsts: pd.DataFrame) -> list[str]:

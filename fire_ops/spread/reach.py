@@ -20,6 +20,8 @@ RANGE_M = 20_000
 UNSTATED_MW = 70
 """The power of a recorded or reported fire: about that of the mean MODIS pixel in Spain."""
 NEAREST_KM = 0.5
+TO_EDGE = 2 / np.pi
+"""How far a square reaches from its middle towards a distant place, on average, in widths."""
 ONE_FIRE_KM = 5
 NIGHT_HOURS = (19, 7)
 """By the sun. A fire that burns through the night has outrun the crews."""
@@ -45,13 +47,14 @@ def measures(detections: pd.DataFrame, points: pd.DataFrame, delay: timedelta = 
     )
     number = passes.groupby(["start", "by"], dropna=False).ngroup().to_numpy()
     sun_hour = _sun_hour(detections["time_utc"], detections["longitude"].to_numpy())
+    # A small pixel at the fire's edge lies nearer than the middle of the large one that would hold it.
+    smaller_m = (MODIS_PIXEL_M - pixel_widths_m(detections)) * detections["satellite"].notna()
     seen = detections[["time_utc", "x_m", "y_m"]].assign(
         position=np.arange(len(detections)),
         number=number,
         mw=detections["frp_mw"].fillna(UNSTATED_MW).clip(lower=0.01),
         at_night=(sun_hour >= NIGHT_HOURS[0]) | (sun_hour < NIGHT_HOURS[1]),
-        # A small pixel at the fire's edge lies nearer than the middle of the large one that would hold it.
-        setback_km=(MODIS_PIXEL_M - pixel_widths_m(detections)) / 2000 * detections["satellite"].notna(),
+        setback_km=smaller_m * TO_EDGE / 1000,
     )
     seen = seen.iloc[np.argsort(number, kind="stable")]
     columns = {name: seen[name].to_numpy() for name in seen.columns}

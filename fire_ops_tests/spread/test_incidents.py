@@ -53,6 +53,12 @@ def test_the_oldest_id_lasts_through_a_merger(grid, seen, now):
     assert (after.index.item(), after["merged"].item()) == (before.index[0], [before.index[1]])
 
 
+def test_the_heads_of_a_firestorm_belong_to_it(grid, seen, now):
+    others = pd.concat([seen([8, 13], 0, 2), seen(-8, 0, 20)])
+    found = [track(pd.concat([seen([0, 1], 0, 2, mw), others]), grid, now).incidents for mw in (2000, 6000)]
+    assert [sorted(each["detections"]) for each in found] == [[1, 1, 1, 2], [1, 1, 3]]
+
+
 def test_after_a_long_pause_a_fire_is_a_new_one(grid, seen, now):
     assert [len(track(seen(0, 0, [hours, 1]), grid, now).incidents) for hours in (70, 80)] == [1, 2]
 
