@@ -1,6 +1,7 @@
 """The floor of a backfill: `python benchmarks/empty_graph.py FROM TO` runs the region's graph with empty bodies.
 
 It has the same assets, dependencies, partitions, checks, instance and event log as `fire-ops backfill`.
+Its connections to the log stay open, unless `--own-log` comes before the days.
 """
 
 # ruff: noqa: E402
@@ -10,6 +11,7 @@ collect_seldom()  # before the imports, as the command does
 
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from datetime import date
 
 import dagster as dg
@@ -43,7 +45,7 @@ def emptied(real: dg.AssetsDefinition, keys: list[dg.AssetKey]) -> dg.AssetsDefi
     return nothing
 
 
-def backfill(first: date, last: date) -> None:
+def backfill(first: date, last: date, own_log: bool) -> None:
     graph = Graph(load_region())
     real, keys = build_definitions(graph), list(graph.keys.values())
     empty = dg.Definitions(
@@ -56,7 +58,7 @@ def backfill(first: date, last: date) -> None:
         executor=real.executor,
     )
     instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
-    with kept_open(instance):
+    with nullcontext() if own_log else kept_open(instance):
         empty.resolve_job_def(graph.named("backfill")).execute_in_process(
             run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             instance=instance,
@@ -65,4 +67,4 @@ def backfill(first: date, last: date) -> None:
 
 
 if __name__ == "__main__":
-    backfill(*map(date.fromisoformat, sys.argv[1:]))
+    backfill(*map(date.fromisoformat, sys.argv[-2:]), "--own-log" in sys.argv)

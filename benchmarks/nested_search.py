@@ -1,4 +1,4 @@
-"""LightGBM's nested search against a plain scikit-learn loop with the same folds, space, trials and pruner.
+"""LightGBM's nested search against a plain scikit-learn loop with the same folds, bins, space, trials and pruner.
 
 `python benchmarks/nested_search.py` uses simulated points of the size of Spain's, and with `--region` the study's
 own points for the region in use.
@@ -38,11 +38,11 @@ def simulated_points() -> pd.DataFrame:
     )
 
 
-def plain_fold(train: pd.DataFrame, test: pd.DataFrame, drivers: list[str], seed: int, bins: int) -> float:
+def plain_fold(train: pd.DataFrame, test: pd.DataFrame, drivers: list[str], seed: int) -> float:
     def auc(parameters: dict, seen: pd.DataFrame, unseen: pd.DataFrame) -> float:
         model: Pipeline = make_pipeline(
             make_column_transformer((OneHotEncoder(), [LAND_TYPE]), remainder=StandardScaler()),
-            LGBMClassifier(**parameters, max_bin=bins, subsample_freq=1, n_jobs=1, verbose=-1),
+            LGBMClassifier(**parameters, max_bin=BINS, subsample_freq=1, n_jobs=1, verbose=-1),
         )
         model.fit(seen[drivers], seen["fire"])
         return roc_auc_score(unseen["fire"], model.predict_proba(unseen[drivers])[:, 1])
@@ -63,12 +63,12 @@ def plain_fold(train: pd.DataFrame, test: pd.DataFrame, drivers: list[str], seed
     return auc(study.best_params, train, test)
 
 
-def compared(points: pd.DataFrame, drivers: list[str], plain_bins: int = 255) -> pd.Series:
+def compared(points: pd.DataFrame, drivers: list[str]) -> pd.Series:
     """Return the mean CPU seconds and outer AUC of both loops, which take turns."""
     rounds = []
     for seed, (train, test) in enumerate(nested.split(points, nested.OUTER_FOLDS)[:OUTER_FOLDS_RUN]):
         started = time.process_time()
-        plain = {"plain_auc": plain_fold(train, test, drivers, seed, plain_bins)}
+        plain = {"plain_auc": plain_fold(train, test, drivers, seed)}
         plain["plain_s"] = time.process_time() - started
         ours = nested.outer_fold("lightgbm", train, test, drivers, TRIALS, seed)
         rounds.append({**plain, "our_auc": ours.metrics["auc"], "our_s": ours.cpu_seconds})
@@ -91,4 +91,4 @@ if __name__ == "__main__":
         from fire_ops.training import occurrence_study
 
         task = occurrence_study.study_points(pipeline.Pipeline(load_region()), None)[::2]
-    print(pd.DataFrame({f"plain with {bins} bins": compared(*task, bins) for bins in (255, BINS)}).round(4))
+    print(compared(*task).round(4).to_string())

@@ -7,6 +7,9 @@ import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
+ROUNDS = "FIRE_OPS_BENCH_ROUNDS"
+"""The variable by which `run.py` tells its processes how often to time a backfill."""
+
 
 class Race(NamedTuple):
     reference_s: float

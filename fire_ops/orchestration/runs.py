@@ -93,7 +93,7 @@ class Runner:
             self.say(f"Warning: {message}")
         if not issued["has_champion"]:
             self.say(
-                "Warning: There is no champion, so this is fire weather alone: backfill, then train --promote."
+                "Warning: There is no champion, so this is fire weather alone: `fire-ops start` trains one."
             )
         return issued["path"]
 

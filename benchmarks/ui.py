@@ -1,0 +1,52 @@
+"""A backfill as an operator launches it: by the request that Dagster's page sends to `fire-ops serve`."""
+
+import time
+from collections.abc import Sequence
+from datetime import date
+
+import dagster as dg
+import psutil
+import requests
+
+from fire_ops import home
+from fire_ops.orchestration.graph import Graph
+from fire_ops_tests.browser import serving, wait_for
+
+LAUNCH = """mutation($p: LaunchBackfillParams!) {
+    launchPartitionBackfill(backfillParams: $p) { __typename ... on PythonError { message } } }"""
+IDLE_CORES, IDLE_S = 0.15, 2
+
+
+def seconds_for(graph: Graph, days: Sequence[date]) -> float:
+    """Return the time from the request to the end of the run, on services that have finished starting."""
+    instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
+    location = {"repositoryLocationName": "fire_ops", "repositoryName": "__repository__"}
+    selector = {
+        "partitionSetName": f"{graph.named('backfill')}_partition_set",
+        "repositorySelector": location,
+    }
+    assets = [{"path": list(key.path)} for key in graph.keys.values()]
+    parameters = {"selector": selector, "partitionNames": list(map(str, days)), "assetSelection": assets}
+    with serving() as (url, _):
+        wait_for(_is_idle)
+        before, started = set(instance.get_run_ids()), time.time()
+        answer = requests.post(
+            f"{url}/graphql", json={"query": LAUNCH, "variables": {"p": parameters}}, timeout=600
+        )
+        assert "LaunchBackfillSuccess" in answer.text, answer.text
+        (run_id,) = wait_for(lambda: set(instance.get_run_ids()) - before)
+        run = wait_for(lambda: (found := instance.get_run_record_by_id(run_id)).end_time and found, pause_s=2)
+        assert run.dagster_run.is_success, run.dagster_run.status
+        print(f"From the UI, the run started {run.start_time - started:.1f} s after the request.")
+        return run.end_time - started
+
+
+def _is_idle() -> bool:
+    services = psutil.Process().children(recursive=True)
+    before_s = _cpu_s(services)
+    time.sleep(IDLE_S)
+    return _cpu_s(services) - before_s < IDLE_CORES * IDLE_S
+
+
+def _cpu_s(processes: list[psutil.Process]) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes if each.is_running())
