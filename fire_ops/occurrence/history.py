@@ -145,4 +145,5 @@ class FireHistory:
 
 def _months_since_january(dates: pd.DatetimeIndex) -> np.ndarray:
     """Count from the middle of January, so that its first days are negative."""
-    return (dates.month - 1.5 + (dates.day - 0.5) / dates.days_in_month).to_numpy()
+    month, day, days_in_month = (part.to_numpy() for part in (dates.month, dates.day, dates.days_in_month))
+    return month - 1.5 + (day - 0.5) / days_in_month

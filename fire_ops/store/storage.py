@@ -1,5 +1,6 @@
 """Whole files on a disk or an object store, with any fault as an `OutageError`."""
 
+import os
 import posixpath
 import uuid
 from collections.abc import Collection, Iterator, Mapping
@@ -79,6 +80,8 @@ class Storage:
         with self._reaching(folder), suppress(FileNotFoundError):
             if self.fs.async_impl:
                 return {entry["name"]: entry.get("ETag") for entry in self.fs.ls(folder, detail=True)}
+            if self.is_local:  # fsspec takes four times as long
+                return dict.fromkeys(f"{folder}/{name}" for name in os.listdir(folder))  # noqa: PTH208
             return dict.fromkeys(self.fs.ls(folder, detail=False))
         return {}
 

@@ -58,7 +58,7 @@ def test_at_keeps_rows_and_leaves_the_unknown_empty(island, tmp_path):
     assert "has no published features" in fire_ops("at", points, out)
     answers = pd.read_csv(out, dtype=str, keep_default_na=False)
     assert answers["id"].tolist() == ["007", "'=1+1", "NA", "x", "y"]
-    values = answers.iloc[:, 4:]
+    values = answers.iloc[:, 4:].drop(columns="reach_chance")
     assert (values != "").sum(axis=1).tolist() == [6, 0, 0, 0, 6]
     assert values.iloc[0].tolist() == values.iloc[4].tolist()
     assert "is an input" in fire_ops("at", points, points, ok=False)
