@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -24,6 +25,19 @@ MOST_REMEMBERED = 100_000
 
 _remembered: dict[tuple[str, str], bytes] = {}
 """Small files by path and ETag. Each step of a run and each tick of a sensor reads years of the same records."""
+
+
+class _Disk(LocalFileSystem):
+    """For paths that are already absolute. fsspec spends most of a small file's time on tidying its path."""
+
+    def cat_file(self, path: str, start: None = None, end: None = None) -> bytes:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.read()
+
+    def ls(self, path: str, detail: bool = False, **options: Any) -> list[Any]:
+        if detail:
+            return super().ls(path, detail, **options)
+        return [f"{path}/{name}" for name in os.listdir(path)]  # noqa: PTH208
 
 
 class Storage:
@@ -46,6 +60,7 @@ class Storage:
                 "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
             )
         self.is_local = isinstance(self.fs, LocalFileSystem)
+        self.fs = _Disk() if self.is_local else self.fs
         self.at_once = REQUESTS_AT_ONCE if self.fs.async_impl else 1
         """How many files to ask for together, since each request to an object store takes tens of milliseconds."""
 
@@ -80,8 +95,6 @@ class Storage:
         with self._reaching(folder), suppress(FileNotFoundError):
             if self.fs.async_impl:
                 return {entry["name"]: entry.get("ETag") for entry in self.fs.ls(folder, detail=True)}
-            if self.is_local:  # fsspec takes four times as long
-                return dict.fromkeys(f"{folder}/{name}" for name in os.listdir(folder))  # noqa: PTH208
             return dict.fromkeys(self.fs.ls(folder, detail=False))
         return {}
 
