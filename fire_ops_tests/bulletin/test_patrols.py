@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+import time_machine
 from pydantic import ValidationError
 
 from fire_ops.bulletin.gathering import gather
@@ -24,6 +25,7 @@ from fire_ops.products.hours import forecast_steps
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.places import Places
 from fire_ops.readers.grids.local_day import relative_humidity_pct
+from fire_ops.reports.threat_marks import marks_for
 from fire_ops.schema.classes import FIRE_WEATHER
 from fire_ops.schema.days import DAY
 from fire_ops_tests.bulletin.cases import EARTH, GRID, NAMES
@@ -34,10 +36,11 @@ from fire_ops_tests.standins.world import World
 
 @pytest.fixture(scope="module")
 def burning(issued_home):
-    """The island's morning, with a fire beside a line."""
-    with pytest.MonkeyPatch.context() as patch, on_morning():
+    """The island's morning at the moment of its bulletin, with a fire beside a line."""
+    with pytest.MonkeyPatch.context() as patch:
         use_home(patch, issued_home)
-        return gather(Pipeline(load_region(), TODAY), TODAY)
+        with time_machine.travel(marks_for(Outlook(region := load_region(), TODAY), TODAY).at, tick=False):
+            return gather(Pipeline(region, TODAY), TODAY)
 
 
 @pytest.fixture
