@@ -66,9 +66,6 @@ LINEAR_TERMS = {
     **dict.fromkeys(("fuel_share", "fuel_share_around", "shrub_share"), "log_share"),
 }
 RIDGE = 3.0
-SIZE_TERMS = ("fwi_anomaly", "vpd_anomaly", "fwi_season_anomaly", "dc_season_anomaly", "wind_season_anomaly")
-SIZE_RIDGE = 30.0
-"""Strong, since a few large outbreaks would otherwise decide."""
 
 
 class Term(NamedTuple):
@@ -84,52 +81,25 @@ class Term(NamedTuple):
 
 
 class Regression(NamedTuple):
-    """A regression on a few scaled features, whose coefficients keep the signs of `RISING` and `FALLING`."""
+    """A logistic regression on a few scaled features."""
 
     terms: tuple[Term, ...]
     intercept: float
 
     @classmethod
     def fit(cls, table: pd.DataFrame, weights: np.ndarray, scales: Mapping[str, str]) -> Self:
-        """Fit the log-odds of `fire`."""
-        fire = table["fire"].to_numpy(float)
-
-        def loss(score: np.ndarray) -> tuple[float, np.ndarray]:
-            return weights @ (np.logaddexp(0, score) - fire * score), weights * (expit(score) - fire)
-
-        return cls._minimising(loss, RIDGE, table, scales)
-
-    @classmethod
-    def of_outbreak_size(cls, fires: pd.DataFrame, shares: np.ndarray) -> Self:
-        """Fit the logarithm of an outbreak's events, by Poisson's loss, from each event's share of its outbreak."""
-
-        def loss(score: np.ndarray) -> tuple[float, np.ndarray]:
-            expected = shares * np.exp(score)
-            return (expected - score).sum(), expected - 1
-
-        return cls._minimising(
-            loss, SIZE_RIDGE, fires, {name: "linear" for name in SIZE_TERMS if name in fires}
-        )
-
-    @classmethod
-    def _minimising(
-        cls,
-        loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
-        ridge: float,
-        table: pd.DataFrame,
-        scales: Mapping[str, str],
-    ) -> Self:
-        """`loss` takes the rows' scores, and gives its value and its gradient."""
+        """Fit a ridge logistic regression whose coefficients keep the signs of `RISING` and `FALLING`."""
         design = np.column_stack(
             [SCALES[scale](table[name].to_numpy(float)) for name, scale in scales.items()]
         )
         mean, spread = design.mean(axis=0), design.std(axis=0).clip(1e-6)
-        standard = (design - mean) / spread
+        standard, fire = (design - mean) / spread, table["fire"].to_numpy(float)
 
         def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-            slopes = parameters[1:]
-            value, error = loss(parameters[0] + standard @ slopes)
-            return value + ridge / 2 * slopes @ slopes, np.r_[error.sum(), error @ standard + ridge * slopes]
+            slopes, score = parameters[1:], parameters[0] + standard @ parameters[1:]
+            error = weights * (expit(score) - fire)
+            loss = weights @ (np.logaddexp(0, score) - fire * score) + RIDGE / 2 * slopes @ slopes
+            return loss, np.r_[error.sum(), error @ standard + RIDGE * slopes]
 
         signs = [(0 if name in RISING else None, 0 if name in FALLING else None) for name in scales]
         best = minimize(
@@ -173,15 +143,6 @@ class Scorer:
             table[names], table["fire"], weight=weights, init_score=regression(table), params=fixed
         )
         return lambda parameters: cls(regression, lgb.train({**fixed, **parameters}, rows))
-
-    def counting_events(self, fires: pd.DataFrame, shares: np.ndarray) -> Self:
-        """Turn a score of outbreaks into one of their events, of which worse weather gives each more."""
-        more = {term.feature: term.coefficient for term in Regression.of_outbreak_size(fires, shares).terms}
-        terms = tuple(
-            term._replace(coefficient=term.coefficient + more.get(term.feature, 0))
-            for term in self.regression.terms
-        )
-        return type(self)(self.regression._replace(terms=terms), self.booster)
 
     @cached_property
     def _trees(self) -> TreeScorer:

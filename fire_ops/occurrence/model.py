@@ -48,8 +48,6 @@ class Recipe(BaseModel):
     """`DEFAULT`, or one of the paper's."""
     parameters: dict[str, Any]
     features: list[str]
-    sizes_outbreaks: bool = False
-    """Whether an outbreak's events rise with the weather, or are the same in all."""
 
 
 class Provenance(BaseModel):

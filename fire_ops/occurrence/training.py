@@ -77,13 +77,6 @@ class Trainer:
         rows = self.fitting_rows(without_years)
         return Scorer.fitter(rows, features, rows["fit_weight"].to_numpy())
 
-    def fit(self, recipe: Recipe, without_years: Collection[int]) -> Scoring:
-        scorer = self.fitter(recipe.learner, recipe.features, without_years)(recipe.parameters)
-        if recipe.sizes_outbreaks and isinstance(scorer, Scorer):
-            fires = self.table[self.table["fire"] & ~np.isin(self.years, list(without_years))]
-            return scorer.counting_events(fires[recipe.features], fires["fit_weight"].to_numpy())
-        return scorer
-
     def offset(self, scorer: Callable[[Columns], np.ndarray], without_years: Collection[int] = ()) -> float:
         """One offset undoes the sampling: over all training cell-days, as many fires are expected as burned."""
         seen = self.rows_of(set(np.unique(self.years)) - set(without_years), without_years)
@@ -95,13 +88,13 @@ class Trainer:
     ) -> np.ndarray:
         """Return the probability for some years' rows, its own or those given, from a model fitted without them."""
         rows = self.rows_of(years, years) if rows is None else self._with_history(rows, years)
-        scorer = self.fit(recipe, years)
+        scorer = self.fitter(recipe.learner, recipe.features, years)(recipe.parameters)
         return expit(scorer(rows) + self.offset(scorer, years))
 
     def model(
         self, recipe: Recipe, provenance: Provenance, class_percentiles: Sequence[float]
     ) -> OccurrenceModel:
-        scorer = self.fit(recipe, ())
+        scorer = self.fitter(recipe.learner, recipe.features, ())(recipe.parameters)
         offset = self.offset(scorer)
         probability = expit(scorer(self._with_history(self.table)) + offset)
         shares = np.divide(class_percentiles, 100)

@@ -31,8 +31,7 @@ def default_recipe(trainer: Trainer, trials: int) -> tuple[Recipe, pd.DataFrame]
         folds = [fold(np.unique(trainer.years[rows][unseen]).tolist()) for _, unseen in splits]
         tried = tune(Scorer.space, folds, trials, first=FIRST_GUESS)
     parameters = best(tried).parameters if tried else FIRST_GUESS
-    recipe = Recipe(learner=DEFAULT, parameters=parameters, features=trainer.features, sizes_outbreaks=True)
-    return recipe, trial_table(tried)
+    return Recipe(learner=DEFAULT, parameters=parameters, features=trainer.features), trial_table(tried)
 
 
 def paper_recipe(trainer: Trainer, learners: Sequence[str], trials: int) -> tuple[Recipe, pd.DataFrame]:

@@ -73,24 +73,6 @@ def test_record_weather_keeps_raising_the_chance(model):
     assert (np.diff(chances, axis=0) > 0).all()
 
 
-def test_the_worst_days_expect_their_events_where_fires_then_grow_large():
-    anomaly = worlds.WEATHER[(FIRES["date"] - pd.Timestamp(DAYS[0])).dt.days, FIRES["cell"]]
-    large = FIRES[anomaly > 1.8]
-    later = [large.assign(cell=large["cell"] + step) for step in (1, 30)]
-    fires = pd.concat([FIRES, *later]).query(f"cell < {GRID.size}").drop_duplicates(["date", "cell"])
-    trainer = worlds.trainer_of(fires.sort_values("date", ignore_index=True))
-    table, recipe = trainer.table, worlds.recipe_of(trainer)
-    worst = table["date"].isin(np.array(DAYS, "datetime64[s]")[worlds.WEATHER.mean(axis=1) > 1.2]).to_numpy()
-
-    def ratio(recipe):
-        model = trainer.model(recipe, PROVENANCE, (99, 95, 80, 50))
-        chance = model.probability(table, table["cell"].to_numpy(), pd.DatetimeIndex(table["date"]))
-        return skill.expected_over_observed(table[worst], chance[worst])
-
-    sized, alike = ratio(recipe), ratio(recipe.model_copy(update={"sizes_outbreaks": False}))
-    assert 1.15 * alike < sized < 1.1
-
-
 def test_shap_values_add_up_to_the_log_odds(model):
     columns = worlds.features(DAY, CELLS)
     effects = model.explain(columns, CELLS, pd.DatetimeIndex([DAY]))
@@ -161,7 +143,7 @@ def test_a_fold_knows_nothing_of_its_years_fires_not_even_through_density(traine
     rows = trainer.rows_of([2017], [2017])
 
     def scores(of):
-        scorer = of.fit(recipe, [2017])
+        scorer = of.fitter(recipe.learner, recipe.features, [2017])(recipe.parameters)
         history = of.history.columns(rows["cell"].to_numpy(), pd.DatetimeIndex(rows["date"]), [2017])
         return scorer(rows.assign(**history)) + of.offset(scorer, [2017])
 

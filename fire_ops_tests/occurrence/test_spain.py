@@ -88,12 +88,14 @@ def test_the_totals_of_each_training_year_when_it_is_left_out(spain, tmp_path, l
     trainer = trainer_for(pipeline, labelled_days(pipeline, days[0], 2019))
     recipe, years = tuning.default_recipe(trainer, 1)[0], trainer.fire_years
     rows = {year: trainer.rows_of([year]) for year in years}
-    totals = pd.DataFrame({"events": {year: rows[year]["fire"].sum() for year in years}})
-    for name, sized in (("sized", True), ("alike", False)):
-        own_recipe = recipe.model_copy(update={"sizes_outbreaks": sized})
-        totals[name] = [
-            skill.expected_over_observed(rows[year], trainer.held_out(own_recipe, [year])) for year in years
-        ]
-    error = np.sqrt((np.log(totals[["sized", "alike"]]) ** 2).mean())
-    print(label, totals.round(2).T.to_string(), error.round(3).to_dict(), sep="\n")
-    assert error["sized"] < error["alike"] + 0.01
+    events = pd.Series({year: rows[year]["fire"].sum() for year in years})
+    ratios = pd.Series(
+        {year: skill.expected_over_observed(rows[year], trainer.held_out(recipe, [year])) for year in years}
+    )
+    print(label, pd.DataFrame({"events": events, "ratio": ratios}).round(2).T.to_string(), sep="\n")
+
+    def error(ratios):
+        return (np.log(ratios) ** 2).mean()
+
+    assert ratios.between(0.5, 2).all()
+    assert error(ratios) < error((events.sum() - events) / (len(years) - 1) / events)  # the other years' mean

@@ -65,5 +65,4 @@ def trainer_of(fires, has_gaps=False):
 
 
 def recipe_of(trainer):
-    parameters = FIRST_GUESS | {"num_iterations": 60}
-    return Recipe(learner=DEFAULT, parameters=parameters, features=trainer.features, sizes_outbreaks=True)
+    return Recipe(learner=DEFAULT, parameters=FIRST_GUESS | {"num_iterations": 60}, features=trainer.features)
