@@ -2,18 +2,20 @@
 
 from datetime import UTC, date, datetime, timedelta
 
+import dagster as dg
 import numpy as np
 import pandas as pd
 import pytest
 
 import fire_ops as package
 from fire_ops.config import region_path
+from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.retraining import next_step
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.past_detections import published
 from fire_ops.products.reach import Reach
 from fire_ops.schema.days import DAY, between
 from fire_ops.spread.incidents import track
-from fire_ops.training.retraining import shortfall
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
 
 
@@ -119,5 +121,6 @@ def test_an_agencys_record_counts_from_its_time_or_else_the_end_of_its_day(pipel
 
 
 def test_the_island_has_too_few_fires_for_a_model_of_its_own(pipeline):
-    assert "keep the built-in model" in shortfall(pipeline, "reach", 2024)
+    skipped = next_step(Graph(pipeline.region), "reach", dg.DagsterInstance.ephemeral())
+    assert "keep the built-in model" in skipped.skip_message
     assert "keep the built-in model" in fire_ops("train", "reach", "--until", 2024, ok=False)
