@@ -30,6 +30,8 @@ class Work(NamedTuple):
     """What the page shows of one kind of work."""
 
     stretches: pd.DataFrame
+    places: list[pd.DataFrame]
+    """The stretches of each."""
     curve: pd.DataFrame
     map: str
     badges: list[tuple[float, float, list[int]]]
@@ -46,7 +48,6 @@ def write_page(plan: YearPlan, path: Path, notes: Sequence[str]) -> None:
         plan=plan,
         words=year_plan_words,
         works={work: _work(plan, work) for work in WORKS},
-        columns=WORKS,
         colours=COLOURS,
         listed=LISTED,
         alerted=lines.sort_values("patrol_days_year", ascending=False, kind="stable"),
@@ -81,8 +82,9 @@ def _work(plan: YearPlan, work: str) -> Work:
         frame_on=False,
     )
 
+    places = [rows for _, rows in stretches.groupby("place")]
     badges: list[tuple[float, float, list[int]]] = []
-    for stretch in stretches.head(LISTED).itertuples():
+    for stretch in (rows.iloc[0] for rows in places[:LISTED]):
         point_m = np.ravel(grid.project(np.array([stretch.longitude]), np.array([stretch.latitude])))
         right, up = 100 * (point_m - corner_m) / size_m
         near = (
@@ -92,9 +94,13 @@ def _work(plan: YearPlan, work: str) -> Work:
         )
         if (ranks := next(near, None)) is None:
             badges.append((right, 100 - up, ranks := []))
-        ranks.append(stretch.rank)
+        ranks.append(stretch.place)
     return Work(
-        stretches, plan.curves[plan.curves["work"] == work], data_url(figure, 150, tight=False), badges
+        stretches,
+        places,
+        plan.curves[plan.curves["work"] == work],
+        data_url(figure, 150, tight=False),
+        badges,
     )
 
 

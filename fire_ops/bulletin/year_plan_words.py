@@ -30,10 +30,24 @@ def period(plan: YearPlan) -> Message:
     return Message("plan.year") if plan.is_whole_year else Message("plan.season", n=round(plan.dates))
 
 
+def label(plan: YearPlan) -> Message | str:
+    """Say which fires are counted."""
+    return phrases.label(plan.region, plan.provenance["label"].iloc[-1])
+
+
+def kind_of_line(plan: YearPlan) -> Message:
+    """Say for which lines the ignitions are a count."""
+    is_built_in = phrases.is_built_in(plan.provenance.iloc[-1], "ignition")
+    return Message("plan.built_in" if is_built_in else "plan.own_model")
+
+
 def findings(plan: YearPlan) -> Iterator[Message]:
     """Sum the plan up."""
     totals = {name: figure(total) for name, total in plan.totals.items()}
-    yield Message("plan.expected", **totals, per=period(plan), km=phrases.kilometres(plan.known_km.sum()))
+    yield Message(
+        "plan.expected", fires=totals["fires"], per=period(plan), km=phrases.kilometres(plan.known_km.sum())
+    )
+    yield Message("plan.started", ignitions=totals["ignitions"], per=period(plan), kind=kind_of_line(plan))
     yield from (work_finding(plan, work) for work in WORKS)
     yield patrol_finding(plan)
 
@@ -46,7 +60,6 @@ def work_finding(plan: YearPlan, work: str) -> Message:
     return Message(
         f"plan.{work}_holds",
         km=phrases.kilometres(length_km),
-        n=len(stretches),
         network=percent(length_km / plan.network_km),
         share=percent(stretches["expected_share"].sum()),
     )
@@ -94,7 +107,7 @@ def method(plan: YearPlan) -> Iterator[Message]:
     region, newest = plan.region, plan.provenance.iloc[-1].dropna()
     yield Message("plan.period", region=phrases.region_name(region), first=plan.days[0], last=plan.days[-1])
     width_km = plan.pipeline.line_spans.settings.corridor_width_m / 1000
-    yield Message("plan.about_fires", label=phrases.label(region, newest["label"]), width=width_km)
+    yield Message("plan.about_fires", label=label(plan), width=width_km)
     yield Message("plan.about_observed", km=region.alerts.fire_distance_m / 1000)
     yield Message("plan.about_year")
     yield Message("plan.about_stretches", km=plan.stretch_km)

@@ -10,6 +10,7 @@ import pandas as pd
 import shapely
 
 from fire_ops.errors import FireOpsError
+from fire_ops.lines.patrols import into_places
 from fire_ops.lines.works import best_spans, joins_previous, stretch_numbers
 from fire_ops.lines.yearly import days_a_year, mean_along
 from fire_ops.products.catalog import Pipeline
@@ -220,9 +221,7 @@ class YearPlan:
         found = {}
         for work, column in WORKS.items():
             rows = self._figures.iloc[chosen := np.sort(self._best(work, self.work_km))]
-            stretch = stretch_numbers(chosen, self._joins)
-            means = mean_along(rows[column].to_numpy(), rows["length_km"].to_numpy(), stretch)
-            found[work] = rows.assign(rank=np.argsort(np.argsort(-means, kind="stable"))[stretch] + 1)
+            found[work] = rows.assign(rank=_ranks(rows, column, stretch_numbers(chosen, self._joins)))
         return found
 
     def _stretches(self, work: str) -> gpd.GeoDataFrame:
@@ -251,6 +250,7 @@ class YearPlan:
             last_span_id=last["span_id"],
             **ends,
         ).join(self.places.locate(table.to_crs(self.pipeline.grid.crs)))
+        table.insert(0, "place", _place_numbers(table, column))
         table.insert(0, "rank", first["rank"])
         table.insert(0, "work", work)
         return table
@@ -271,6 +271,20 @@ class YearPlan:
             ignitions_year=rates["ignitions_per_km_year"] * group_km,
             observed_fires=np.bincount(groups, spans["observed_fires"]),
         ).set_geometry(shapely.line_merge(shapes, directed=True), crs=4326)
+
+
+def _place_numbers(stretches: pd.DataFrame, column: str) -> np.ndarray:
+    """Number the groups of stretches that one crew reaches together, as at a substation, the best per km first."""
+    groups = np.zeros(len(stretches), int)
+    for number, rows in enumerate(into_places(*stretches[["longitude", "latitude"]].to_numpy().T)):
+        groups[rows] = number
+    return _ranks(stretches, column, groups)
+
+
+def _ranks(rows: pd.DataFrame, column: str, groups: np.ndarray) -> np.ndarray:
+    """Return for each row the rank of its group, from 1, by a column's mean along it."""
+    means = mean_along(rows[column].to_numpy(), rows["length_km"].to_numpy(), groups)
+    return np.argsort(np.argsort(-means, kind="stable"))[groups] + 1
 
 
 def _share(amounts: pd.Series) -> np.ndarray:

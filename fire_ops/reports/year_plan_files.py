@@ -24,6 +24,7 @@ MEANINGS = {
     "unknown_days": "days of the period on which the span's risk was unknown",
     "unknown_km, outside_km": "the line's length that is known on too few days, and that lies outside the region",
     "work": "clear: chosen by fires_per_km_year. harden: chosen by weighted_risk_year",
+    "place": "stretches whose middles lie within 10 km of the best of them share a number",
     "clear_rank, harden_rank": "the rank of the stretch that the span is in",
     "expected_share": "the part of the network's fires (clear) or weighted risk (harden) that lies there",
     "running_km, running_share": "of this stretch and all the better ones",

@@ -1,5 +1,7 @@
 import io
 import json
+from datetime import UTC, datetime
+from xml.etree import ElementTree
 
 import numpy as np
 import openpyxl
@@ -9,8 +11,11 @@ import pytest
 import rasterio
 import xarray as xr
 
+import fire_ops as package
+from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
+from fire_ops.products.threats import burning_at
 from fire_ops.reports import export_tables
 from fire_ops.reports.exports import outlook_of
 from fire_ops.schema.days import DAY
@@ -43,6 +48,63 @@ def test_tables_hold_the_stored_spans(shared, export, suffix):
     # A CSV has no other way to keep a spreadsheet from computing a name.
     expected = {"'" + name if suffix == "csv" and name.startswith("=") else name for name in NAMES}
     assert set(table["name"].dropna().str.rpartition(" ")[0]) == expected
+
+
+def test_every_table_marks_the_spans_that_a_fire_threatens(shared, export):
+    days = (TODAY, TODAY)
+    tables = [read(export("lines", suffix, days=days)) for suffix, read in READERS.items()]
+    tables.append(xr.load_dataset(export("lines", "nc", days=days)).isel(time=0).to_dataframe())
+    near = burning_at(Pipeline(shared), datetime.now(UTC), replay=True).threatened_spans
+    for table in tables:
+        marked = table[table["threatened"] == 1].set_index("span_id")
+        assert set(marked.index) == set(near["span_id"])
+        assert marked["reach_chance"][near["span_id"]].tolist() == pytest.approx(
+            near["reach_chance"].tolist()
+        )
+        assert table["fire_distance_m"][table["line_id"] == "sea"].min() == pytest.approx(1500, abs=20)
+    lines = pd.read_excel(export("lines", "xlsx", days=days), "Lines").set_index("line_id")
+    assert set(lines.index[lines["threatened"] == 1]) == set(near["line_id"])
+    assert lines["threatened_km"].sum() == pytest.approx(near["length_m"].sum() / 1000)
+
+
+def test_an_export_says_which_weather_it_is_from(shared, tmp_path):
+    def export(day, *options):
+        printed = fire_ops("export", "lines", day, day, path := tmp_path / "lines.gpkg", *options)
+        assert (note := pyogrio.read_info(path)["layer_metadata"]["weather"]) in printed
+        return note
+
+    assert "from the final weather" in export(TODAY - DAY)
+    assert f"`--issued {TODAY - DAY}` gives its own" in export(TODAY - DAY)
+    assert "--issued" not in export(TODAY - 2 * DAY)
+    assert f"the bulletin of {TODAY}, from its forecast" in export(TODAY, "--issued", TODAY)
+
+
+def test_python_opens_the_maps(shared):
+    pipeline, region = Pipeline(shared), package.open_region()
+    risk = region.risk(str(TODAY - DAY), TODAY)
+    stored = pipeline.fire_risk.read(TODAY)["probability"]
+    np.testing.assert_array_equal(
+        risk["probability"].sel(time=str(TODAY)).values[pipeline.grid.inside], stored
+    )
+    assert risk["probability"].dims == ("time", "y", "x")
+    assert risk["crs"].attrs["crs_wkt"] == pipeline.grid.crs.to_wkt()
+    assert region.risk(TODAY + DAY, issued=TODAY)["status"].item() == "forecast"
+    assert list(region.lightning(TODAY)) == ["mci", "lift", "side"]
+    for day, words in (("14/08/2025", "not a day"), (TODAY - 99 * DAY, "fire-ops backfill")):
+        with pytest.raises(FireOpsError, match=words):
+            region.risk(day)
+
+
+def test_lightning_rasters_have_styles_and_a_preview(island):
+    (index := Pipeline(island).lightning_index).update([TODAY], force=True)
+    for name, values in index.read(TODAY).items():
+        style = ElementTree.fromstring(index.store.read(index.name, TODAY, f"{name}.qml"))
+        tops = [float(item.get("value")) for item in style.iter("item")]
+        assert tops == sorted(tops)
+        assert np.nanmax(values) <= tops[-1]
+    (classes, levels), lift = index.classes(TODAY), index.read(TODAY)["lift"]
+    np.testing.assert_array_equal(classes == 0, np.isnan(lift))
+    assert {levels[code].name for code in classes[lift < 1]} == {"Under 1"}
 
 
 def test_files_say_what_their_numbers_mean(shared, export):
