@@ -12,6 +12,7 @@ from fire_ops import home
 from fire_ops.store import Store
 
 JSON, GEOPACKAGE, SCHEMA = "latest.json", "latest.gpkg", "latest.schema.json"
+FIRST_LIST = b',"warnings":['
 ISSUE = "issue"
 """The GeoPackage's table of one row, which says what it is and how old."""
 
@@ -36,8 +37,9 @@ def confirm(store: Store, checked_at: datetime, known_until: datetime | None) ->
     with turn(store), closing(sqlite3.connect(":memory:", isolation_level=None)) as layers:
         found = store.fetch(paths)
         try:
-            document = from_json(found[paths[0]])
-            if document["fires"]["checked_by"] != "watch" or document["is_replay"]:
+            head, _, lists = found[paths[0]].partition(FIRST_LIST)  # which may hold a hundred megabytes
+            document = from_json(head + b"}")
+            if document["fires"]["checked_by"] != "watch" or document["is_replay"] or not lists.endswith(b"]}"):
                 return False
             layers.deserialize(found[paths[1]])
             layers.execute(
@@ -47,5 +49,5 @@ def confirm(store: Store, checked_at: datetime, known_until: datetime | None) ->
             return False
         document["fires"] |= times
         store.write(paths[1], layers.serialize())
-        store.write(paths[0], to_json(document))
+        store.write(paths[0], b"".join([to_json(document)[:-1], FIRST_LIST, lists]))
     return True

@@ -41,8 +41,7 @@ class YearTally:
         others = (Budget(km=share * self.rule.network_km) for share in BUDGET_SHARES)
         self.budgets = list(dict.fromkeys([self.rule.budget, *others]))
         """The region's own comes first."""
-        self.fire_days, self.fires = _fires_near_lines(pipeline, days)
-        """The days whose fires are known, and the `date` and the nearest `span` of each new one near a line."""
+        self.fire_days, self.fires = fires_near_lines(pipeline, days)
         self.spans, self.lines, self.listed = YearlySums(), YearlySums(), YearlySums()
         self.caught = np.zeros(len(self.budgets), int)
         self.years: dict[int, dict[str, np.ndarray]] = {}
@@ -82,7 +81,8 @@ class YearTally:
         return rates
 
 
-def _fires_near_lines(pipeline: Pipeline, days: Sequence[date]) -> tuple[list[date], pd.DataFrame]:
+def fires_near_lines(pipeline: Pipeline, days: Sequence[date]) -> tuple[list[date], pd.DataFrame]:
+    """Return the days whose fires are known, and the `date` and the nearest `span` of each new one near a line."""
     known = list(pipeline.fire_events.records(between(days[0] - NEW_FIRE_DAYS * DAY, days[-1])))
     if not (fire_days := [day for day in known if day >= days[0]]):
         return [], pd.DataFrame({"date": pd.array([], object), "span": np.array([], int)})
