@@ -39,7 +39,11 @@ def confirm(store: Store, checked_at: datetime, known_until: datetime | None) ->
         try:
             head, _, lists = found[paths[0]].partition(FIRST_LIST)  # which may hold a hundred megabytes
             document = from_json(head + b"}")
-            if document["fires"]["checked_by"] != "watch" or document["is_replay"] or not lists.endswith(b"]}"):
+            if (
+                document["fires"]["checked_by"] != "watch"
+                or document["is_replay"]
+                or not lists.endswith(b"]}")
+            ):
                 return False
             layers.deserialize(found[paths[1]])
             layers.execute(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -135,7 +136,6 @@ def _features(pipeline: Pipeline, days: Days) -> Iterator[xr.Dataset]:
 def span_days(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
     """Yield each day's spans with their places and the marks of fires, and all its provenance as its stamp."""
     pipeline.line_spans.settings  # noqa: B018 - refuses a region without lines
-    provenance_of(pipeline, pipeline.fire_risk, days)
     by_day = provenance_of(pipeline, pipeline.line_risk, days)
     places = Places.of(pipeline.region, pipeline.grid).locate(pipeline.line_spans.projected)
     for day, provenance in by_day.items():
@@ -198,11 +198,11 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
     region, settings = pipeline.region, pipeline.line_spans.settings
     if write is export_tables.write_workbook:
         export_tables.require_fit_in_sheet(len(days) * len(pipeline.line_spans.spans))
-    first = provenance_of(pipeline, pipeline.line_risk, days[:1])[days[0]]
+    first = next(later := span_days(pipeline, days))
     about: dict[str, str] = {
-        name: str(first[name])
+        name: str(first.stamp[name])
         for name in ("simulated", "label", "model", "issued", "replay")
-        if name in first
+        if name in first.stamp
     }
     about |= {
         "region": region.display_name,
@@ -218,7 +218,7 @@ def _table(write: Callable, pipeline: Pipeline, days: Days, path: Path) -> None:
             {"region": region.display_name} | {key: stamp[key] for key in STAMP if key in stamp},
             assets,
         )
-        for day, spans, stamp, assets in span_days(pipeline, days)
+        for day, spans, stamp, assets in chain([first], later)
     )
     write(stamped, path, about)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from fire_ops.config import Region
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
+from fire_ops.products.places import Places
 from fire_ops.products.threats import Burning, burning_at
 from fire_ops.schema.days import utc_now
 
@@ -42,18 +43,20 @@ class Marks(NamedTuple):
 
 def marks_for(source: Pipeline, day: date) -> Marks:
     """Return the threats that an outlook's bulletin gave, or else those at the end of a day or, before that, now."""
-    region = source.region
     if not isinstance(source, Outlook):
-        return Marks.of(burning_at(source, end_of(day, region), replay=True))
-    night = Pipeline(region, source.issue_day)
-    return _as_issued(night, source.issue_day) or Marks.of(
-        burning_at(night, region.night_of(source.issue_day), replay=True)
-    )
+        return _replayed(source, end_of(day, source.region))
+    night = Pipeline(source.region, source.issue_day)
+    return _as_issued(night, source.issue_day) or _replayed(night, source.region.night_of(source.issue_day))
 
 
 def end_of(day: date, region: Region) -> datetime:
     """Return the last minute of a local day, or the present if that is yet to come."""
     return min(datetime.combine(day, time(23, 59), region.timezone), utc_now())
+
+
+def _replayed(pipeline: Pipeline, at: datetime) -> Marks:
+    """Marks name no town, so the towns are not read for each day."""
+    return Marks.of(burning_at(pipeline, at, replay=True, places=Places(pipeline.grid)))
 
 
 def _as_issued(pipeline: Pipeline, issue_day: date) -> Marks | None:

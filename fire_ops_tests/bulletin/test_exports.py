@@ -52,17 +52,18 @@ def test_tables_hold_the_stored_spans(shared, export, suffix):
 
 def test_every_table_marks_the_spans_that_a_fire_threatens(shared, export):
     days = (TODAY, TODAY)
-    tables = [read(export("lines", suffix, days=days)) for suffix, read in READERS.items()]
+    files = {suffix: export("lines", suffix, days=days) for suffix in READERS}
+    tables = [READERS[suffix](path) for suffix, path in files.items()]
     tables.append(xr.load_dataset(export("lines", "nc", days=days)).isel(time=0).to_dataframe())
     near = burning_at(Pipeline(shared), datetime.now(UTC), replay=True).threatened_spans
     for table in tables:
         marked = table[table["threatened"] == 1].set_index("span_id")
         assert set(marked.index) == set(near["span_id"])
         assert marked["reach_chance"][near["span_id"]].tolist() == pytest.approx(
-            near["reach_chance"].tolist()
-        )
+            near["reach_chance"].tolist(), rel=0.02
+        )  # it ages with the clock
         assert table["fire_distance_m"][table["line_id"] == "sea"].min() == pytest.approx(1500, abs=20)
-    lines = pd.read_excel(export("lines", "xlsx", days=days), "Lines").set_index("line_id")
+    lines = pd.read_excel(files["xlsx"], "Lines", engine="calamine").set_index("line_id")
     assert set(lines.index[lines["threatened"] == 1]) == set(near["line_id"])
     assert lines["threatened_km"].sum() == pytest.approx(near["length_m"].sum() / 1000)
 
@@ -70,11 +71,13 @@ def test_every_table_marks_the_spans_that_a_fire_threatens(shared, export):
 def test_an_export_says_which_weather_it_is_from(shared, tmp_path):
     def export(day, *options):
         printed = fire_ops("export", "lines", day, day, path := tmp_path / "lines.gpkg", *options)
-        assert (note := pyogrio.read_info(path)["layer_metadata"]["weather"]) in printed
+        note = pyogrio.read_info(path)["layer_metadata"]["weather"]
+        assert note in printed
         return note
 
-    assert "from the final weather" in export(TODAY - DAY)
-    assert f"`--issued {TODAY - DAY}` gives its own" in export(TODAY - DAY)
+    yesterday = export(TODAY - DAY)
+    assert "from the final weather" in yesterday
+    assert f"`--issued {TODAY - DAY}` gives its own" in yesterday
     assert "--issued" not in export(TODAY - 2 * DAY)
     assert f"the bulletin of {TODAY}, from its forecast" in export(TODAY, "--issued", TODAY)
 
@@ -104,7 +107,10 @@ def test_lightning_rasters_have_styles_and_a_preview(island):
         assert np.nanmax(values) <= tops[-1]
     (classes, levels), lift = index.classes(TODAY), index.read(TODAY)["lift"]
     np.testing.assert_array_equal(classes == 0, np.isnan(lift))
-    assert {levels[code].name for code in classes[lift < 1]} == {"Under 1"}
+    names = pd.cut(
+        lift, [0, 1, 2, 4, np.inf], right=False, labels=["Under 1", "1 to 2", "2 to 4", "4 or more"]
+    )
+    assert [levels[code].name for code in classes if code] == names.dropna().tolist()
 
 
 def test_files_say_what_their_numbers_mean(shared, export):

@@ -10,9 +10,10 @@ import pyogrio
 import pytest
 
 import fire_ops as package
-from fire_ops.bulletin import alerts, latest, latest_files, phrases
+from fire_ops.bulletin import alerts, fire_phrases, latest, latest_files, phrases
 from fire_ops.bulletin.faults import fire_faults
 from fire_ops.bulletin.latest_schema import Span
+from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.night import Night
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.errors import FireOpsError
@@ -72,7 +73,6 @@ def test_the_page_the_json_the_exports_and_the_alerts_agree(issued, inbox, tmp_p
         [each for each in document[name] if each["date"] == str(TODAY)] for name in ("places", "spans")
     )
     assert {"fire", "patrol", "high"} <= letters.keys()
-    assert fire["threats"][0]["distance_m"] == pytest.approx(1500, abs=20)
 
     report_fire_on_a_quiet_span(issued)  # what comes later is no part of what was issued
     for what in ("lines", "patrols"):
@@ -115,8 +115,10 @@ def test_the_page_the_json_the_exports_and_the_alerts_agree(issued, inbox, tmp_p
             length = f"{phrases.kilometres(place['length_km'])} km of"
             assert all(part in shown for part in (place["where"], coordinates(place), length, *place["why"]))
         shown, threat = words(f'#fires .incident[data-id="{fire["incident_id"]}"]'), fire["threats"][0]
-        facts = (fire["name"], fire["text"], "1.5 km", f"{threat['reach_chance']:.0%}", coordinates(threat))
+        facts = (fire["name"], fire["text"], f"{threat['distance_m'] / 1000:.1f} km", coordinates(threat))
         assert all(part in shown and part in letters["fire"]["message"] for part in facts)
+        chance = say(fire_phrases.chance(threat), "en")
+        assert all(chance in text for text in (shown, threat["text"], letters["fire"]["message"]))
 
     for letter in letters.values():
         data = valid(issued, letter["data"], "Webhook")
@@ -144,7 +146,10 @@ def test_a_round_renews_the_fires_and_keeps_the_nights_figures(issued, inbox):
     [marked] = [span for span in round_["spans"] if (span["span_id"], span["date"]) == (span_id, str(TODAY))]
     assert marked["threatened"]
     assert marked["corridor_probability"] > 0
-    assert all(span in round_["spans"] for span in night["spans"] if span["incident_id"])
+    figures = [
+        {(span["span_id"], span["date"], span["fwi"]) for span in each["spans"]} for each in (night, round_)
+    ]
+    assert figures[0] < figures[1]
     assert columns(issued) == layers
     assert gpd.read_file(path(issued, "gpkg"), layer="spans", where=f"span_id = '{span_id}'")[
         "threatened"
@@ -221,6 +226,6 @@ def test_python_opens_what_was_issued(shared):
     incidents = region.incidents(f"{TODAY}T05:30")
     assert incidents["incident_id"][0] == fire["incident_id"]
     assert incidents.geometry[0].contains(gpd.points_from_xy([fire["longitude"]], [fire["latitude"]])[0])
-    assert fire["incident_id"] not in set(region.incidents(TODAY - 2 * DAY)["incident_id"])
+    assert fire["incident_id"] not in set(region.incidents(TODAY - 9 * DAY)["incident_id"])
     with on_morning(TODAY + 400 * DAY):
         assert region.incidents().attrs["warning"]

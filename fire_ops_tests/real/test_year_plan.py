@@ -20,7 +20,10 @@ from fire_ops_tests.homes import fire_ops, measured, use_home
 
 pytestmark = [pytest.mark.study, pytest.mark.timeout(3600)]
 
-CHOSEN_ON, LATER = between(date(2016, 1, 1), date(2019, 12, 31)), between(date(2020, 1, 1), date(2021, 12, 31))
+CHOSEN_ON, LATER = (
+    between(date(2016, 1, 1), date(2019, 12, 31)),
+    between(date(2020, 1, 1), date(2021, 12, 31)),
+)
 
 
 @pytest.fixture
@@ -46,11 +49,15 @@ def chosen(pipeline, **options):
 def scores(pipeline, choices, **fires):
     """Return each choice's share of the network, and of each kind of fire by its nearest span."""
     length_m = pipeline.line_spans.spans["length_m"] * pipeline.line_spans.overlay.assessed
-    table = pd.DataFrame({"network": {name: length_m[mask].sum() / length_m.sum() for name, mask in choices.items()}})
+    table = pd.DataFrame(
+        {"network": {name: length_m[mask].sum() / length_m.sum() for name, mask in choices.items()}}
+    )
     for kind, nearest in fires.items():
         table[kind] = [mask[nearest].mean() for mask in choices.values()]
         tests = [binomtest(mask[nearest].sum(), len(nearest)) for mask in choices.values()]
-        table[f"{kind}_count"] = ["{} of {} ({:.0%}-{:.0%})".format(t.k, t.n, *t.proportion_ci()) for t in tests]
+        table[f"{kind}_count"] = [
+            "{} of {} ({:.0%}-{:.0%})".format(t.k, t.n, *t.proportion_ci()) for t in tests
+        ]
     print(table.to_string())
     return table
 
@@ -77,8 +84,12 @@ def test_californias_best_twentieth_beside_the_tiers(publish, real_data):
         alike = chosen(pipeline, work_km=spans["length_m"][choices[name]].sum() / 1000)
         choices |= {f"{work}, as long as {name}": mask for work, mask in alike.items()}
 
-    started = pd.read_csv(folder / "utility_ignitions_2014_2021.csv").query("date >= '2020' and voltage_v >= 60_000")
+    started = pd.read_csv(folder / "utility_ignitions_2014_2021.csv").query(
+        "date >= '2020' and voltage_v >= 60_000"
+    )
     started["x_m"], started["y_m"] = pipeline.grid.project(started["longitude"], started["latitude"])
     nearest = nearest_spans(started, spans, 3000)
-    table = scores(pipeline, choices, fires=fires_near_lines(pipeline, LATER)[1]["span"], started=nearest[nearest >= 0])
+    table = scores(
+        pipeline, choices, fires=fires_near_lines(pipeline, LATER)[1]["span"], started=nearest[nearest >= 0]
+    )
     assert table["fires"]["clear"] >= 2 * table["network"]["clear"]
