@@ -111,6 +111,7 @@ def method(plan: YearPlan) -> Iterator[Message]:
     yield Message("plan.about_observed", km=region.alerts.fire_distance_m / 1000)
     yield Message("plan.about_year")
     yield Message("plan.about_stretches", km=plan.stretch_km)
+    yield Message("plan.about_harden")
     yield Message("about.model", name=newest["model"], version=newest["model_version"])
     if "ignition_model" in newest:
         origin = "built_in" if phrases.is_built_in(newest, "ignition") else "own"

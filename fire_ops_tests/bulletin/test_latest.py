@@ -62,7 +62,7 @@ def assert_same(items, table, names):
     assert len(items) == len(table) > 0
     for name in names:
         exported = [None if pd.isna(value) else value for value in table[name]]
-        assert exported == [pytest.approx(item[name], rel=1e-6) for item in items], name
+        assert exported == [pytest.approx(item[name]) for item in items], name
 
 
 def test_the_page_the_json_the_exports_and_the_alerts_agree(issued, inbox, tmp_path):
