@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from fire_ops import home
-from fire_ops.config import load_region, region_path
+from fire_ops.config import load_region
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY, between
@@ -15,7 +15,7 @@ from fire_ops.sources.fires.firms_api import FirmsApi
 from fire_ops.sources.ground.tiles import fetch_land_cover
 from fire_ops.sources.weather.forecast import Forecast
 from fire_ops.sources.web import DEFAULT_LIMITS
-from fire_ops_tests.homes import copy_home, edit_region, fire_ops, use_home
+from fire_ops_tests.homes import copy_home, edit_region, fire_ops
 from fire_ops_tests.sources.test_live_region import FIRST_NIGHT, SMALL, live_region, night, on
 from fire_ops_tests.standins import KEY
 from fire_ops_tests.standins.server import NOT_FOUND
@@ -53,7 +53,7 @@ def test_the_downloads_of_a_night_outlast_failing_calls(services, settings, worl
 def test_twenty_first_nights_are_complete(tmp_path, monkeypatch):
     def outcome(folder):
         copy_home(history, folder)
-        use_home(monkeypatch, folder, region_path())
+        monkeypatch.setenv("FIRE_OPS_HOME", str(folder))
         output, _ = night(FIRST_NIGHT, services)
         pipeline, outlook = Pipeline(load_region()), Outlook(load_region(), FIRST_NIGHT)
         past, ahead = between(FIRST_NIGHT - 29 * DAY, FIRST_NIGHT), outlook.days
@@ -76,7 +76,7 @@ def test_twenty_first_nights_are_complete(tmp_path, monkeypatch):
             fire_ops("train", "--until", 2025, "--promote")
         sound = outcome(tmp_path / "sound")
         assert [len(days) for days in sound[0][:2]] == [30, 8]
-        print(sound[1], [len(server.calls) for server in services.servers])
+        assert sound[1] == []
         complete = []
         for seed in range(20):
             fail_at_random(services, seed)
