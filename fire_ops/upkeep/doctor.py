@@ -15,7 +15,7 @@ from fire_ops.errors import FireOpsError, cause_of
 from fire_ops.features.cells import CellFeatures
 from fire_ops.line_fires import size
 from fire_ops.products import first_history
-from fire_ops.products.catalog import Pipeline
+from fire_ops.products.catalog import Pipeline, models_of
 from fire_ops.products.periods import CATCH_UP_DAYS
 from fire_ops.products.places import Places
 from fire_ops.schema.days import DAY, between, describe
@@ -46,6 +46,9 @@ class Doctor:
         limits = {name: min(getattr(region.downloads, name), most) for name, most in BRIEFLY.items()}
         self.region = region.model_copy(update={"downloads": Downloads(**dict(region.downloads) | limits)})
         self.trial = Rehearsal(self.region)
+        # History comes as in a backfill: a night uses no fast store.
+        self.backfill = Pipeline(self.region)
+        self.backfill.region_grid.store = self.trial.region_grid.store
         self._samples: dict[str, xr.Dataset | None] = {}
         self._faults: dict[str, str] = {}
 
@@ -103,14 +106,14 @@ class Doctor:
 
     def _of_days(self) -> Tests:
         if self.region.weather.is_live:
-            yield "history", lambda: str(first_history.estimate(self.trial))
-            yield "weather", lambda: self._copernicus("weather", self.trial.weather.source)
+            yield "history", lambda: str(first_history.estimate(self.backfill))
+            yield "weather", lambda: self._copernicus("weather", self.backfill.weather.source)
             yield "fast store", self._fast_store
         else:
             yield "weather", self._weather
         yield "recent weather", self._recent_weather
         if self.region.cems:
-            yield "CEMS", lambda: self._copernicus("CEMS", self.trial.cems_fire_indices.source)
+            yield "CEMS", lambda: self._copernicus("CEMS", self.backfill.cems_fire_indices.source)
         yield "forecast", self._forecast
         yield "fires", self._fires
         yield "active fires", self._active_fires
@@ -118,6 +121,8 @@ class Doctor:
     def _of_models(self) -> Tests:
         region = self.region
         yield "occurrence model", partial(self._model, "occurrence")
+        if "reach" in models_of(region):
+            yield "reach model", partial(self._model, "reach")
         yield "lightning", self._lightning
         if region.lines:
             yield "line class", self._line_class
@@ -186,7 +191,7 @@ class Doctor:
         return f"key and licence accepted; {archive.sample_day} has every variable, hour and point, in the right units"
 
     def _fast_store(self) -> str:
-        era5 = self.trial.weather.source
+        era5 = self.backfill.weather.source
         if not (isinstance(era5, Era5) and era5.store_url):
             return "not in use, so all history is queued"
         return era5.sample_store(self._samples.get("weather"))

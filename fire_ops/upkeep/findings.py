@@ -60,9 +60,7 @@ def report(region: Region, findings: Sequence[Diagnosis]) -> str:
         "",
         *(f"{key} = {json.dumps(value, default=str, ensure_ascii=False)}" for key, value in settings.items()),
     ]
-    text = _ADDRESS.sub(
-        lambda url: f"{url['scheme']}{url['host']}" if url["scheme"] else "…", "\n".join(lines)
-    )
+    text = "\n".join(lines)
     values = [
         *has_keys.values(),
         *(value for name, value in os.environ.items() if SECRET_VARIABLE.search(name)),
@@ -70,4 +68,5 @@ def report(region: Region, findings: Sequence[Diagnosis]) -> str:
     for secret in sorted({word for value in values for word in value.split()}, key=len, reverse=True):
         if len(secret) >= SHORTEST_SECRET:
             text = text.replace(secret, "<hidden>")
+    text = _ADDRESS.sub(lambda url: f"{url['scheme']}{url['host']}" if url["scheme"] else "…", text)
     return text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}") + "\n"

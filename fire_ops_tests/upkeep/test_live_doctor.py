@@ -8,6 +8,7 @@ import pytest
 from fire_ops import home
 from fire_ops.config import load_region
 from fire_ops.errors import FireOpsError
+from fire_ops.products.catalog import Pipeline
 from fire_ops.products.first_history import estimate
 from fire_ops.upkeep import samples
 from fire_ops.upkeep.doctor import Doctor
@@ -37,6 +38,7 @@ def verdicts(output):
     return {subject: verdict for verdict, subject in re.findall(r"^(ok|note|FAIL) +([\w ]+):", output, re.M)}
 
 
+@pytest.mark.long
 def test_every_service_is_sampled_through_a_proxy(services, monkeypatch):
     class Proxy(Server):
         def answer(self, method, path, headers, body):
@@ -57,7 +59,7 @@ def test_every_service_is_sampled_through_a_proxy(services, monkeypatch):
     assert not (home.home() / "data").exists()
 
 
-def test_all_faults_come_at_once_and_the_count_needs_no_key(services, trial, monkeypatch, tmp_path):
+def test_all_faults_come_at_once_and_the_count_needs_no_key(services, monkeypatch, tmp_path):
     monkeypatch.setenv("CDSAPI_KEY", "")
     monkeypatch.setenv("FIRMS_MAP_KEY", "wr0ngkey")
     services.open_data.fail(".", "503")
@@ -65,7 +67,9 @@ def test_all_faults_come_at_once_and_the_count_needs_no_key(services, trial, mon
     output = fire_ops("doctor", "--report", tmp_path / "sent.txt", ok=False)
     assert "Mend elevation, weather, forecast, fires as said above" in output
     assert verdicts(output)["CEMS"] == "note"
-    assert f"history: the first full bulletin takes {estimate(trial).queued_requests} queued" in output
+    (pipeline := Pipeline(load_region())).region_grid.update()
+    assert f"history: {estimate(pipeline)}" in output
+    assert estimate(pipeline).queued_requests < estimate(pipeline).without_store
     assert "FIRMS rejected the key" in output
     sent = (tmp_path / "sent.txt").read_text()
     assert verdicts(sent) == verdicts(output)
