@@ -93,7 +93,7 @@ def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound, has_polled: bo
         if burning:
             last.show(burning)
         page = live.write_page(store, region, last, at, seen.known_until, faults)
-        document = burning and latest.refresh(pipeline, burning, faults)
+        document = latest.refresh(pipeline, burning, faults) if burning else None
     finally:  # a fire at a line is news even if the page cannot be written
         sent, undelivered = alerts.send(region, store, compose, document)
     if not (burning and burning.threat_fault):  # only now, so that a round that was cut short is done again
