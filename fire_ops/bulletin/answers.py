@@ -111,11 +111,10 @@ def _coming(situation: Situation) -> Answer:
     if (worst := summary.worst_ahead(situation)) is None:
         why = "alarm.no_outlook" if situation.region.forecast else "answer.no_forecast"
         return Answer("coming", Message("word.unknown"), [Message(why)], "doubtful")
-    unsure = summary.unsure_days(situation)
-    lead = Message("answer.worst_known" if unsure else "answer.worst", day=worst.values["day"])
+    (day, danger), unsure = worst, summary.unsure_days(situation)
+    lead = Message("answer.worst_known" if unsure else "answer.worst", day=day)
     facts = [Message("answer.unsure", days=list(map(ShortDay, unsure)))] if unsure else []
-    measure = Message(f"{situation.danger_scale[0]}.title")
-    facts.append(Message("headline.region", measure=measure, **worst.values))
+    facts.append(danger)
     if high := summary.high_ahead(situation):
         facts.append(Message("answer.high", **high.values | {"day": ShortDay(high.values["day"])}))
     return Answer("coming", lead, facts, "doubtful" if unsure else "")
@@ -126,8 +125,8 @@ def _day_ahead(situation: Situation, risk: DayRisk, number: int) -> DayAhead:
     shares = {code: share for code in situation.danger_scale[1] if (share := float(np.mean(cells == code)))}
     if spans is None:
         worst = _worst(cells, np.ones(len(cells)))
-        share = at_least(f"{shares.get(worst, 0):.1%}", bool(situation.lost_share(risk)) and worst != UNKNOWN)
-        return DayAhead(risk.day, number, shares, worst, share, "")
+        area = at_least(f"{shares.get(worst, 0):.1%}", bool(situation.lost_share(risk)) and worst != UNKNOWN)
+        return DayAhead(risk.day, number, shares, worst, area, "")
     classes, length_m = spans["danger_class"].to_numpy(), assessed_m(spans)
     worst, is_partly_known = _worst(classes, length_m), len(situation.lost_spans(risk)) > 0
 

@@ -64,25 +64,16 @@ def unseen(situation: Situation) -> Message:
     return Message("card.unrecorded" if situation.region.fires.source == "records" else "card.unseen")
 
 
-def ahead(situation: Situation) -> Message | None:
-    """Name the outlook's worst day after the first, and the days that could be worse than they seem."""
-    if len(situation.days) == 1:
-        return None
-    if (worst := worst_ahead(situation)) is None:
-        return Message("alarm.no_outlook")
-    unsure = unsure_days(situation)
-    return Message("headline.ahead_unsure", days=unsure, worst=worst) if unsure else worst
-
-
-def worst_ahead(situation: Situation) -> Message | None:
-    """Name the day after the first on which the worst known class covers the most."""
+def worst_ahead(situation: Situation) -> tuple[date, Message] | None:
+    """Return the day after the first on which the worst known class covers the most, and its danger."""
     by_day = {risk.day: risk.cells["danger_class"] for risk in situation.days[1:]}
     if not (known := {code for classes in by_day.values() for code in np.unique(classes)} - {UNKNOWN}):
         return None
     shares = {day: np.mean(classes == min(known)) for day, classes in by_day.items()}
     day = max(shares, key=shares.__getitem__)
-    level = Message(f"{situation.danger_scale[0]}.is_{min(known)}")
-    return Message("headline.ahead", day=day, level=level, share=shares[day])
+    scale, _ = situation.danger_scale
+    what = {"measure": Message(f"{scale}.title"), "level": Message(f"{scale}.is_{min(known)}")}
+    return day, Message("headline.region", **what, share=shares[day])
 
 
 def unsure_days(situation: Situation) -> list[date]:

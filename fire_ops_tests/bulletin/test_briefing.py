@@ -1,5 +1,8 @@
 """Warnings in the duty officer's words, with the operator's set aside."""
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from fire_ops.bulletin.briefing import brief
 from fire_ops.bulletin.faults import Fault
 from fire_ops.bulletin.messages import Message
@@ -29,3 +32,18 @@ def test_the_faults_of_a_night_without_weather_make_one_warning_and_show_no_fold
     assert first == "Fault in weather: No file in 2025.nc: see https://example.org/a/b, 3 m/s."
     assert last.endswith("'modis.csv' is cut.")
     assert len(briefing.details) == 5
+
+
+@given(
+    st.lists(
+        st.builds(notice, st.sampled_from(["weather", "outlook", "x"]), st.text("ab {}<"), st.booleans())
+    )
+)
+def test_folding_loses_no_text_and_no_gravity(faults):
+    briefing = brief(faults)
+    assert [warning.grave for warning in briefing.warnings] == [any(fault.grave for fault in faults)][
+        : len(faults)
+    ]
+    assert [detail.text("en") for detail in briefing.details] == [
+        fault.message.text("en") for fault in faults
+    ]

@@ -65,7 +65,7 @@ def test_the_first_screen_says_what_to_do_and_the_rest_is_one_click_away(shared)
             "#answer-fires .lead"
         )
         assert patrols.places[0].where().text("en") in page.inner_text("#answer-patrols")
-        assert say(summary.worst_ahead(situation).values["day"], "en") in page.inner_text("#answer-coming")
+        assert say(summary.worst_ahead(situation)[0], "en") in page.inner_text("#answer-coming")
         assert page.locator("#fires").bounding_box()["y"] < 500
         assert "1.5 km away" in page.inner_text("#fires .threat:has-text('Line sea')")
         assert page.locator("#patrols summary .position").all_inner_texts() == [
@@ -79,7 +79,7 @@ def test_the_first_screen_says_what_to_do_and_the_rest_is_one_click_away(shared)
 
         card = unfolded(page, "worst").inner_text("#card-reach")
         assert f"km {worst['start_m'] / 1000:.1f}–" in card
-        assert page.inner_text("#card-reach .lead") == (
+        assert page.inner_text("#card-reach .lead > span:visible") == (
             worst["name"] if worst["line_id"] != "sea" else "Line sea"
         )
         assert one_in(card) == pytest.approx(worst["per_km"], rel=0.05)
