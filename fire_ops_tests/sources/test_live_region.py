@@ -134,7 +134,9 @@ def test_the_job_in_the_ui_goes_on_to_the_past_maps_and_cems(small):
 
 @pytest.mark.long
 def test_the_first_day_then_nights_outages_and_revisions(small):
+    edit_region("tries = 2", "tries = 5")
     check_the_first_day(small)
+    edit_region("tries = 5", "tries = 2")
     check_two_more_nights(small)
     region, day = load_region(), FIRST_NIGHT + 4 * DAY
     issued = {path: path.read_bytes() for path in home.home().glob("data/*/outlook/**/*.*")}
