@@ -144,9 +144,8 @@ class Era5(_LocalDays, CdsArchive):
         """Return the UTC days to download for local days."""
         utc_days = set(self._touched(days))
         # A year's first day needs the evening before. That December comes with its quarter, and not alone.
-        for eve in [
-            day for day in utc_days if (day.month, day.day) == (12, 31) and day - DAY not in utc_days
-        ]:
+        eves = [day for day in utc_days if (day.month, day.day) == (12, 31) and day - DAY not in utc_days]
+        for eve in eves:
             utc_days |= set(between(date(eve.year, 10, 1), eve)).intersection(self.record)
         return sorted(utc_days)
 
@@ -168,8 +167,9 @@ class Era5(_LocalDays, CdsArchive):
         fields = store.sel(point).sel(time=slice(hours[0], hours[-1])).load().reindex(time=hours)
         if holed := [str(name) for name, field in fields.items() if field.isnull().any()]:
             raise FireOpsError(f"{arco.NAME} lacks hours of {', '.join(holed)} on {self.sample_day}")
-        for name, field in fields.items() if sample is not None else ():
-            fast_history.require_agreement(field, sample[name].sel(point))  # type: ignore[index]
+        if sample is not None:
+            for name, field in fields.items():
+                fast_history.require_agreement(field, sample[name].sel(point))
         absent = ", ".join(name for name in self.names if name not in store)
         return (
             f"it has hours up to {store.indexes['time'][-1]:%Y-%m-%d}, "

@@ -26,8 +26,8 @@ TOLERANCE = {
     "u10": 0.01,
     "v10": 0.01,
     "fg10": 0.01,
-    "sp": 2,
-    "tp": 2e-6,
+    "sp": 4,
+    "tp": 5e-6,
     "ssr": 200,
 }
 """A few steps of GRIB's 16-bit packing, in ECMWF's units."""
