@@ -93,17 +93,23 @@ class Start:
         """Give each kind of model its first champion. Maps need only the occurrence model."""
         from fire_ops.products.first_history import last_whole_year
         from fire_ops.training import review
+        from fire_ops.training.retraining import shortfall
 
+        year = last_whole_year(self.region)
         for kind in models_of(self.region):
-            if not (pipeline := self._pipeline()).registry.champion(kind):
-                try:
-                    version = self._runner.train(kind, last_whole_year(self.region))["version"]
-                    review.promote(pipeline, kind, version, despite_objections=False)
-                    self.say(f"{pipeline.registry.name_of(kind)} version {version} is the champion.")
-                except FireOpsError as error:
-                    if kind == "occurrence":
-                        raise
-                    self.say(f"Warning: {error}")
+            if (pipeline := self._pipeline()).registry.champion(kind):
+                continue
+            try:
+                if lack := shortfall(pipeline, kind, year):
+                    self.say(f"No {kind} model was trained. {lack}")
+                    continue
+                version = self._runner.train(kind, year)["version"]
+                review.promote(pipeline, kind, version, despite_objections=False)
+                self.say(f"{pipeline.registry.name_of(kind)} version {version} is the champion.")
+            except FireOpsError as error:
+                if kind == "occurrence":
+                    raise
+                self.say(f"Warning: {error}")
 
     def _pipeline(self) -> Pipeline:
         pipeline = Pipeline(self.region)
