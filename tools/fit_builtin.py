@@ -5,7 +5,9 @@ python tools/fit_builtin.py size       # with fire_ops_tests/real/spain.toml, ba
 python tools/fit_builtin.py reach      # with fire_ops_tests/real/spain.toml, backfilled 2016-19
 """
 
+from collections.abc import Callable
 from datetime import date
+from pathlib import Path
 
 import click
 
@@ -44,7 +46,7 @@ def fit_reach(pipeline: Pipeline) -> spread.ReachModel:
     return spread.ReachModel.fitted(table, "the fires that MODIS saw in Spain, 2016 to 2019")
 
 
-FITS = {
+FITS: dict[str, tuple[Callable[[Pipeline], LineFireModel | spread.ReachModel], Path]] = {
     "ignition": (fit_ignition, BUILT_IN / IgnitionModel.quantity),
     "size": (fit_size, BUILT_IN / SizeModel.quantity),
     "reach": (fit_reach, spread.BUILT_IN),

@@ -53,7 +53,7 @@ class Past(BaseModel):
         seen = pd.DataFrame(self.seen, columns=["year", "day", "east", "north"])
         years, columns = rows["date"].dt.year, {name: np.zeros(len(rows)) for name in SCALES}
         for year, own in rows.groupby(years.where(years.isin(self.days), 0).to_numpy()).indices.items():
-            days = self.without(int(year)).days  # type: ignore[call-overload]
+            days = self.without(int(year)).days
             for name, scale in SCALES.items():
                 found = _density(seen[seen["year"].isin(days)], rows.iloc[own], scale)
                 columns[name][own] = found * DAYS_A_YEAR / sum(days.values())
