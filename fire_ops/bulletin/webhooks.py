@@ -29,6 +29,11 @@ def data(region: Region, topic: str, about: Set[str], document: Latest | None) -
 
 def attach(sender: "Apprise", data: str) -> None:
     """Add the fields to what a `json://` address gets as an object, and a `form://` one as text."""
+    from apprise.plugins.custom_form import (
+        NotifyForm,
+    )  # Apprise is slow to import, and most rounds send nothing
+    from apprise.plugins.custom_json import NotifyJSON
+
     for service in sender if data else ():
-        if service.protocol in ("json", "form"):
-            service.payload_extras[FIELD] = json.loads(data) if service.protocol == "json" else data
+        if isinstance(service, NotifyJSON | NotifyForm):
+            service.payload_extras[FIELD] = json.loads(data) if isinstance(service, NotifyJSON) else data

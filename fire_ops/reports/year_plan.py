@@ -109,7 +109,9 @@ class YearPlan:
         """By work and by share of the network: what the best stretches hold, of the expected and of the observed."""
         spans, tables = self._figures, []
         for work, column in WORKS.items():
-            if len(order := self._best(work, CURVE_SHARES[-1] * self.network_km)):
+            if len(
+                order := self._best(work, CURVE_SHARES[-1] * self.network_km + self.tally.length_km.max())
+            ):
                 bought_km = np.append(0, np.cumsum(self.tally.length_km[order]))
                 amounts = {
                     "expected_share": spans[column] * spans["length_km"],

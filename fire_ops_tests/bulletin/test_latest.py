@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import parse_qs
 
 import geopandas as gpd
 import jsonschema
@@ -15,6 +16,7 @@ from fire_ops.bulletin.faults import fire_faults
 from fire_ops.bulletin.latest_schema import Span
 from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.night import Night
+from fire_ops.bulletin.outbox import deliver
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
@@ -24,6 +26,7 @@ from fire_ops.schema.days import DAY
 from fire_ops.watch.rounds import run_round
 from fire_ops_tests.bulletin.cases import issue, opened
 from fire_ops_tests.homes import TODAY, fire_ops, on_morning
+from fire_ops_tests.standins.server import Reply
 
 
 def path(region, suffix):
@@ -214,6 +217,13 @@ def test_a_failure_has_fields_too(shared, inbox, tmp_path):
     alerts.announce_failure(shared.model_copy(update={"store": str(tmp_path)}), TODAY, "The disk is full.")
     data = valid(shared, inbox.messages[0]["data"], "Webhook")
     assert (data["topic"], data["region"], data["fires"]) == ("failure", shared.name, None)
+
+
+def test_a_form_gets_the_fields_as_text(inbox, monkeypatch):
+    bodies = []
+    monkeypatch.setattr(inbox, "answer", lambda *call: bodies.append(call[-1]) or Reply("ok"))
+    assert deliver(inbox.address.replace("json", "form"), "Fire", "Words", data := '{"name": "a&b=c"}')
+    assert parse_qs(bodies[0].decode())["data"] == [data]
 
 
 def test_python_opens_what_was_issued(shared):
