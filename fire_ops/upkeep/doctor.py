@@ -73,7 +73,9 @@ class Doctor:
         if not (pipeline.store.days(pipeline.feature_grid.name) and pipeline.registry.champion("occurrence")):
             return "fire-ops start"
         if self.region.last_day < self.region.today():
-            return f"fire-ops nightly --date {self.region.last_day}, or any earlier day"
+            return (
+                f"fire-ops serve to look around, or fire-ops nightly --date DAY, up to {self.region.last_day}"
+            )
         return "fire-ops serve, which runs every night"
 
     def _tests(self) -> Tests:

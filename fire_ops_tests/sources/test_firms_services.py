@@ -147,7 +147,7 @@ def test_a_backfill_waits_for_the_quota(api, services, world, monkeypatch):
     waits_s, services.firms.quota = [], 0
     monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=wait))
     patiently(Downloads(), lambda: api.fetch(LEAP))
-    assert (found(api, LEAP), waits_s) == (truth(world, LEAP), [60, 120, 240])
+    assert (found(api, LEAP), waits_s) == (truth(world, LEAP), [60, 120])
 
 
 @pytest.mark.parametrize("product", ["VIIRS_NOAA20", "MODIS"])

@@ -45,7 +45,8 @@ def test_the_downloads_of_a_night_outlast_failing_calls(services, settings, worl
     for seed in range(3):
         fail_at_random(services, seed)
         assert downloads(tmp_path / str(seed)) == sound
-        assert calls < len(services.open_data.calls) < 1.3 * calls
+        assert any("aws" in call for call in services.open_data.calls)  # which is asked only after a failure
+        assert len(services.open_data.calls) < 1.3 * calls
 
 
 @pytest.mark.study
