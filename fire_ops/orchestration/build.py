@@ -4,7 +4,7 @@ import warnings
 
 import dagster as dg
 
-from fire_ops.orchestration import backfills, nights, retraining, staleness, start, watch
+from fire_ops.orchestration import backfills, nights, retraining, staleness, watch
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.orphans import orphaned_runs
 
@@ -16,7 +16,7 @@ def build_definitions(*graphs: Graph) -> dg.Definitions:
         parts = [
             part.definitions(graph)
             for graph in graphs
-            for part in (backfills, nights, retraining, staleness, start, watch)
+            for part in (backfills, nights, retraining, staleness, watch)
         ]
     shared = dg.Definitions(
         sensors=[orphaned_runs],

@@ -6,6 +6,7 @@ import dagster as dg
 
 from fire_ops.config import load_region, region_path
 from fire_ops.errors import FireOpsError
+from fire_ops.orchestration import start
 from fire_ops.orchestration.build import build_definitions
 from fire_ops.orchestration.graph import Graph
 
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 def definitions() -> dg.Definitions:
     """Return the definitions of every region that loads."""
     if not (path := region_path()).is_dir():
-        return build_definitions(Graph(load_region()))
+        return _with_starts(Graph(load_region()))
     graphs, faults = [], {}
     for file in sorted(path.glob("*/region.toml")):
         try:
@@ -27,7 +28,12 @@ def definitions() -> dg.Definitions:
             log.error("%s", error)
             faults[file.parent.name] = str(error)
     complaint = dg.Definitions(sensors=[_complaint(faults)] if faults else [])
-    return dg.Definitions.merge(build_definitions(*graphs), complaint)
+    return dg.Definitions.merge(_with_starts(*graphs), complaint)
+
+
+def _with_starts(*graphs: Graph) -> dg.Definitions:
+    """A region's start runs its other jobs, and so is defined on top of them."""
+    return dg.Definitions.merge(build_definitions(*graphs), *map(start.definitions, graphs))
 
 
 def _complaint(faults: dict[str, str]) -> dg.SensorDefinition:

@@ -12,8 +12,7 @@ import pytest
 
 from fire_ops import home
 from fire_ops.config import load_region, region_path
-from fire_ops.orchestration.build import build_definitions
-from fire_ops.orchestration.graph import Graph
+from fire_ops.orchestration.definitions import definitions
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
 from fire_ops.schema.days import DAY, between
@@ -120,7 +119,7 @@ def test_the_job_in_the_ui_goes_on_to_the_past_maps_and_cems(small):
     small.open_data.fail("/202603", NOT_FOUND)
     instance = dg.DagsterInstance.from_config(str(home.dagster_home()))
     with on(FIRST_NIGHT, small):
-        job = build_definitions(Graph(region)).resolve_job_def(f"{region.name}_start")
+        job = definitions().resolve_job_def(f"{region.name}_start")
         run_id = job.execute_in_process(instance=instance).run_id
     said = " ".join(entry.user_message for entry in instance.all_logs(run_id))
     assert re.search(
