@@ -115,7 +115,7 @@ class Forecast:
         widths_h = [
             b - a for a, b in itertools.pairwise(self._steps_h(day, run)) if run + b * HOUR > midnight
         ]
-        daily["wind_max_ms"] *= _peak_gain(np.mean(widths_h))
+        daily["wind_max_ms"] *= _peak_gain(sum(widths_h) / len(widths_h))
         return daily
 
     def _hours(self, day: date, run: pd.Timestamp) -> xr.Dataset:
