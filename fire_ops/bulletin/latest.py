@@ -60,7 +60,7 @@ def refresh(pipeline: Pipeline, burning: Burning, faults: Iterable[Fault], repla
     store, marks = pipeline.store, Marks.of(burning)
     document, spans, later = _fires_alone(burning, faults, "watch", replay), _no_spans(), []
     with latest_files.turn(store):
-        old = _standing(store)
+        old = _standing(store) or _read(store, store.path(archive.NAME, archive.latest_day(store), AS_ISSUED))
         # A replay knows no later bulletin, and a real round no replayed one.
         if (
             old

@@ -22,7 +22,7 @@ LISTED = 10
 COLOURS = {"clear": "#c2410c", "harden": "#5b21b6", "other": "#aab2bd", "unknown": "#111111"}
 MAP_SHAPE, MARGIN = 4 / 3, 1.06
 """Width over height, and the frame's size over the region's."""
-BADGE_SHARE = 0.045
+BADGE_SHARE = 0.07
 """Of the map's width. Numbers that lie closer share a badge."""
 
 

@@ -178,7 +178,9 @@ def test_a_round_mends_a_damaged_file(issued, suffix):
     run_round(issued)
     path(issued, suffix).write_bytes(b"cut")
     run_round(issued)
-    assert span_id in {span["span_id"] for span in read(issued)["spans"] if span["threatened"]}
+    mended = read(issued)
+    assert span_id in {span["span_id"] for span in mended["spans"] if span["threatened"]}
+    assert mended["places"]
     assert columns(issued) == layers
 
 
