@@ -39,6 +39,8 @@ def incident_facts(incident: pd.Series) -> Message:
     words = Message("incident.seen_once" if first == last else "incident.seen", first=first, last=last)
     if facts:
         words = Message("incident.facts", facts=facts, seen=words)
+    else:
+        words = Message("incident.unmeasured", seen=words)
     if incident["is_reported"]:
         note = cut(" ".join(incident["note"].split()), NOTE_CHARACTERS) if pd.notna(incident["note"]) else ""
         key = "incident.note" if note else "incident.report"
