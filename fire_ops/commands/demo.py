@@ -29,7 +29,7 @@ def demo(context: click.Context) -> None:
     for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
         del os.environ[name]
     click.echo("Simulating a region up to today", err=True)
-    path = write_region(home.folder("demo"), with_blaze=True)
+    path = write_region(home.folder("demo"), for_show=True)
     os.environ["FIRE_OPS_CONFIG"] = str(path)
     region = load_region()
     jobs, last_year = runner(region), region.today().year - 1

@@ -18,12 +18,13 @@ from fire_ops.schema.days import DAY, between
 TIMEZONE = timezone(timedelta(hours=-1))
 FORECASTS_KEPT = timedelta(days=10)
 SPIN_UP_YEARS = TRAINING_YEARS = 2
+PATROLS = "\n[patrols]\nkm_per_day = 100\n"
 
 
-def write_region(folder: Path, today: date | None = None, with_blaze: bool = False) -> Path:
+def write_region(folder: Path, today: date | None = None, for_show: bool = False) -> Path:
     """Write the inputs up to today, and return the region file. Writing again later only adds days.
 
-    `with_blaze` adds a large fire near a line, yesterday, for the watch to show.
+    `for_show` adds a large fire that neared a line yesterday, and a budget that makes a long patrol list.
     """
     today = today or datetime.now(TIMEZONE).date()
     yesterday = today - DAY
@@ -50,7 +51,7 @@ def write_region(folder: Path, today: date | None = None, with_blaze: bool = Fal
         weather.sel(time=slice(None, str(today))).to_netcdf(folder / f"weather_{year}.nc", engine="scipy")
         if year >= first_fire_year:
             fires = seasons.detections(island, weather)
-            if with_blaze and year == yesterday.year:
+            if for_show and year == yesterday.year:
                 fires = pd.concat([fires, seasons.blaze(island, yesterday)]).sort_values(
                     "acq_date", kind="stable"
                 )
@@ -69,5 +70,5 @@ def write_region(folder: Path, today: date | None = None, with_blaze: bool = Fal
         first_fire_day=date(first_fire_year, 1, 1),
         today=today,
     )
-    (path := folder / "region.toml").write_text(settings)
+    (path := folder / "region.toml").write_text(settings + PATROLS * for_show)
     return path
