@@ -1,5 +1,6 @@
 """What a new region needs before its first full bulletin, and how long that takes to fetch."""
 
+from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from fire_ops.products.catalog import Pipeline
 from fire_ops.products.periods import first_settled_day, look_back, normals_days
 from fire_ops.schema.days import DAY, between
 from fire_ops.sources.fires.live_fires import LiveFires
+from fire_ops.sources.opening import open_cems, open_weather
 from fire_ops.sources.progress import Wait, wait_for_requests
 
 BYTES_PER_VALUE = 4
@@ -62,7 +64,8 @@ def estimate(pipeline: Pipeline) -> Estimate:
     """Count the requests that `fire-ops start` would queue for a region on live ERA5. This needs no key or network."""
     from fire_ops.sources.weather.era5 import NOT_IN_STORE, Era5
 
-    era5 = pipeline.weather.source
+    site = replace(pipeline.region_grid.site, issue_day=None)  # a night's sources would do without the store
+    era5 = open_weather(site)
     assert isinstance(era5, Era5)
     lacking = era5.foreseen(era5.utc_days(weather_days(pipeline)))
     all_queued = era5.fields_of(era5.batches(lacking))
@@ -74,7 +77,7 @@ def estimate(pipeline: Pipeline) -> Estimate:
         queued.append(2 * len({day.year for day in stored}) * len(era5.names) * era5.times_a_day)
     later = 0
     if pipeline.region.cems:
-        cems = pipeline.cems_fire_indices.source
+        cems = open_cems(site)
         later = len(cems.batches(cems.foreseen(between(*labelled_period(pipeline)))))
     waits = (wait_for_requests(fields, size_b / BYTES_PER_S) for fields in (queued, all_queued))
     return Estimate(len(queued), len(all_queued), later, size_b / 1e9, *waits)
