@@ -126,8 +126,13 @@ def _standing(store: Store) -> Latest | None:
 
 
 def _read(store: Store, path: str) -> Latest | None:
+    """Leave out the incidents, which are always replaced, and the lists of a document that has no bulletin."""
     with suppress(KeyError, ValueError):  # a damaged file must not cost the news of a fire
-        return Latest.model_validate_json(store.fetch([path])[path])
+        head, _, lists = store.fetch([path])[path].partition(b',"incidents":[')
+        document = Latest.model_validate_json(head + b"}")
+        if document.bulletin:
+            return Latest.model_validate_json(head + lists[lists.index(b'],"days":[') + 1 :])
+        return document
     return None
 
 

@@ -105,14 +105,14 @@ def listed_spans(marked: pd.DataFrame) -> list[Span]:
 def incidents_of(burning: Burning) -> Iterator[Incident]:
     """Yield the incidents in order, each with the lines near it."""
     language, threats = burning.region.bulletin.language, dict[str, list[Threat]]()
-    for (_, line), record in zip(burning.lines.iterrows(), _records(burning.lines), strict=True):
+    for line, record in zip(_rows(burning.lines), _records(burning.lines), strict=True):
         words = {
             "grade": fire_phrases.GRADES[line["severity"]],
             "text": say(fire_phrases.threat(line), language),
         }
         threats.setdefault(line["incident"], []).append(Threat.model_validate(record | words))
     incidents = burning.incidents.to_crs(4326)
-    for (_, incident), record in zip(incidents.iterrows(), _records(incidents), strict=True):
+    for incident, record in zip(_rows(incidents), _records(incidents), strict=True):
         yield Incident.model_validate(
             record
             | {
@@ -121,7 +121,7 @@ def incidents_of(burning: Burning) -> Iterator[Incident]:
                 "name": fire_phrases.incident_name(incident).text(language),
                 "text": fire_phrases.incident_facts(incident).text(language),
                 "threats": threats.get(incident["incident"], []),
-                "geometry": _geojson(incident.geometry),
+                "geometry": _geojson(incident["geometry"]),
             }
         )
 
@@ -140,7 +140,13 @@ def warnings_of(faults: Iterable[Fault], language: str, is_about_fires: bool) ->
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     values = pd.DataFrame(table).drop(columns="geometry", errors="ignore")
-    return values.astype(object).where(values.notna(), None).to_dict("records")
+    return _rows(values.astype(object).where(values.notna(), None))
+
+
+def _rows(table: pd.DataFrame) -> list[Any]:
+    """Return a dict for each row, several times as fast as pandas does."""
+    names = list(table)
+    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object).tolist()]
 
 
 def _geojson(shape: shapely.Geometry) -> Mapping[str, Any]:

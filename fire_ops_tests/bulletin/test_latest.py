@@ -18,7 +18,6 @@ from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.night import Night
 from fire_ops.bulletin.outbox import deliver
 from fire_ops.bulletin.positions import coordinates
-from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.reported_fires import ReportedFires
 from fire_ops.products.threats import burning_at
@@ -139,8 +138,7 @@ def test_a_round_renews_the_fires_and_keeps_the_nights_figures(issued, inbox):
     span_id = report_fire_on_a_quiet_span(issued)
     assert not latest_files.confirm(store, datetime.now(issued.timezone), None)  # a night wrote last
     inbox.fail("POST", "503")
-    with pytest.raises(FireOpsError, match="did not reach"):
-        run_round(issued)
+    assert "did not reach" in str(run_round(issued).undelivered)
     round_ = read(issued)
     assert all(round_[name] == night[name] for name in ("bulletin", "days", "places", "warnings"))
     assert {fire["incident_id"] for fire in night["incidents"]} < {
