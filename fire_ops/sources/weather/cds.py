@@ -80,10 +80,6 @@ class Jobs:
     def run(self, request: Request) -> None:
         self._call(lambda: self._collect(load_notes(self._note) or self._submit(request)))
 
-    def try_out(self, request: Request) -> None:
-        """Submits a job and withdraws it, since only that tests the key, the terms and the licence."""
-        self._call(lambda: self._client.submit(self.dataset, request).delete())
-
     def _submit(self, request: Request) -> dict[str, Any]:
         job_id = self._client.submit(self.dataset, request).request_id
         job = {"id": job_id, "request": request, "submitted": time.time()}

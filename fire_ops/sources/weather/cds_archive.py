@@ -172,13 +172,6 @@ class CdsArchive(ABC):
     def not_downloaded(self, days: Sequence[date]) -> set[date]:
         return set(days) - self.origins(days).keys()
 
-    def check(self) -> date:
-        """Raises unless the store would take a request, and returns its last day."""
-        jobs = Jobs(self.url, self.key, self.dataset, self.months.folder, self.limits, self._keep)
-        last_day = jobs.last_day()
-        jobs.try_out(self._request(Batch([last_day - 365 * DAY], self.names), self.editions[0]))
-        return last_day
-
     @property
     def sample_day(self) -> date:
         """A day that is long final. It stays the same all year, so that a sample left in the queue is collected."""
