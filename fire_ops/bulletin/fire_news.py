@@ -51,8 +51,10 @@ class Sighting(NamedTuple):
 
 
 def fire_alerts(burning: Burning, told: Told) -> list[Alert]:
-    """Return the alerts of threatened lines, and of large fires that threaten none."""
-    found = _threats(burning, _Memory(burning, told.get("fire", set())))
+    """Return the alerts of threatened lines, of reports, and of large fires that threaten none."""
+    reports = _Reports(burning, told.get("report", set()))
+    memory = _Memory(burning, told.get("fire", set()), reports.forgotten)
+    found = [*_threats(burning, memory, reports.newly_reported), reports.alert()]
     if burning.region.alerts.large_fires:
         found.append(_large_fires(burning, _Memory(burning, told.get("large_fire", set()))))
     return found
@@ -61,16 +63,40 @@ def fire_alerts(burning: Burning, told: Told) -> list[Alert]:
 class _Memory:
     """What a reader has lately been told of fires."""
 
-    def __init__(self, burning: Burning, keys: Set[str]) -> None:
+    def __init__(self, burning: Burning, keys: Set[str], forgotten: Set[str] = frozenset()) -> None:
         self.day, self.by_line = burning.at.astimezone(burning.region.timezone).date(), defaultdict(list)
         self.merged = dict(zip(burning.incidents["incident"], burning.incidents["merged"], strict=True))
         for seen in _sightings(keys):
-            if (self.day - seen.day).days <= REMEMBERED_DAYS:
+            if (self.day - seen.day).days <= REMEMBERED_DAYS and seen.incident not in forgotten:
                 self.by_line[seen.line_id].append(seen)
         self.keys = {seen.key for sightings in self.by_line.values() for seen in sightings}
 
     def lacks(self, seen: Sighting) -> bool:
         return not any(old.covers(seen, self.merged[seen.incident]) for old in self.by_line[seen.line_id])
+
+
+class _Reports:
+    """The reports that a reader knows to be open, each as its number and its incident, against those that are."""
+
+    def __init__(self, burning: Burning, keys: Set[str]) -> None:
+        rows, ended = burning.detections.dropna(subset="report"), set(map(str, burning.ended_reports))
+        known = dict(key.partition(" ")[::2] for key in keys)
+        now = dict(zip(map(str, rows["report"]), rows["incident"], strict=True))
+        self.burning, self.ended = burning, sorted(known.keys() & ended, key=int)
+        self.open = {
+            f"{number} {incident}" for number, incident in (known | now).items() if number not in ended
+        }
+        self.newly_reported = {incident for number, incident in now.items() if number not in known}
+        # A fire in the place of one that was declared out is a new one.
+        self.forgotten = {known[number] for number in self.ended} - set(burning.incidents["incident"])
+
+    def alert(self) -> Alert:
+        """A report that threatens a line is told of with that line."""
+        incidents = self.burning.incidents.query("threatened_lines == 0")
+        new = incidents[incidents["incident"].isin(self.newly_reported)]
+        news = [_with_nearest_line(self.burning, incident) for _, incident in new.iterrows()]
+        news += [Message("alert.report_ended", n=number) for number in self.ended]
+        return Alert("report", news, self.open, about=set(new["incident"]))
 
 
 def _sightings(keys: Set[str]) -> Iterator[Sighting]:
@@ -85,15 +111,16 @@ def _sightings(keys: Set[str]) -> Iterator[Sighting]:
             yield Sighting(str(line_id), *where, date.fromisoformat(day), int(severity), str(*incident))
 
 
-def _threats(burning: Burning, memory: _Memory) -> list[Alert]:
-    """Give an item for each fire that is new to a line, or graver for it than the reader knows."""
+def _threats(burning: Burning, memory: _Memory, newly_reported: Set[str]) -> list[Alert]:
+    """Give an item for each fire that is newly reported, new to a line, or graver for it than the reader knows."""
     threats, incidents = burning.threats, burning.incidents.set_index("incident")
     columns = threats[["line_id", "fire_longitude", "fire_latitude", "severity", "incident"]]
     now = [
         Sighting(line_id, longitude, latitude, memory.day, severity, incident)
         for line_id, longitude, latitude, severity, incident in columns.itertuples(index=False)
     ]
-    threats = threats.assign(is_new=pd.array([memory.lacks(seen) for seen in now], bool))
+    is_new = [seen.incident in newly_reported or memory.lacks(seen) for seen in now]
+    threats = threats.assign(is_new=pd.array(is_new, bool))
     new = threats[threats["is_new"]]
     ids = list(new["incident"].unique())
     ongoing, alerts = memory.keys | {seen.key for seen in now}, list[Alert]()
@@ -126,6 +153,11 @@ def _item(incident: pd.Series, threats: pd.DataFrame, assets: pd.DataFrame, fire
     return reduce(lambda above, below: Message("alert.lines", above=above, below=below), lines)
 
 
+def _with_nearest_line(burning: Burning, incident: pd.Series) -> Message:
+    nearest = burning.lines_of(incident["incident"]).nsmallest(1, "distance_m")
+    return _item(incident, nearest.assign(is_new=True), burning.assets, 1)
+
+
 def _large_fires(burning: Burning, memory: _Memory) -> Alert:
     """One that threatens a line is told of with that line, and is no news when the threat has passed."""
     news, about, ongoing = list[Message](), set[str](), set(memory.keys)
@@ -134,8 +166,7 @@ def _large_fires(burning: Burning, memory: _Memory) -> Alert:
             ANYWHERE, incident["longitude"], incident["latitude"], memory.day, 0, incident["incident"]
         )
         if memory.lacks(seen) and not incident["threatened_lines"]:
-            nearest = burning.lines_of(seen.incident).nsmallest(1, "distance_m")
-            news.append(_item(incident, nearest.assign(is_new=True), burning.assets, 1))
+            news.append(_with_nearest_line(burning, incident))
             about.add(seen.incident)
         ongoing.add(seen.key)
     return Alert("large_fire", news, ongoing, about=about)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fire_ops.bulletin import phrases, positions
 from fire_ops.bulletin.messages import Message
-from fire_ops.lines.threats import AT_THE_LINE_M
+from fire_ops.lines.threats import AT_THE_LINE_M, RECENT_H
 from fire_ops.products.threats import Burning
 from fire_ops.readers.lines.assets import cut
 from fire_ops.spread.reach import REACHED_M
@@ -37,10 +37,7 @@ def incident_facts(incident: pd.Series) -> Message:
     if pd.notna(power_mw := incident["frp_mw"]):
         facts.append(Message("incident.power", mw=_rounded(power_mw)))
     words = Message("incident.seen_once" if first == last else "incident.seen", first=first, last=last)
-    if facts:
-        words = Message("incident.facts", facts=facts, seen=words)
-    else:
-        words = Message("incident.unmeasured", seen=words)
+    words = Message("incident.facts" if facts else "incident.unmeasured", facts=facts, seen=words)
     if incident["is_reported"]:
         note = cut(" ".join(incident["note"].split()), NOTE_CHARACTERS) if pd.notna(incident["note"]) else ""
         key = "incident.note" if note else "incident.report"
@@ -85,15 +82,15 @@ def approach(line: pd.Series) -> Message:
 
 
 def chance(line: pd.Series) -> Message | str:
-    """Write the chance of being reached in whole percent, which is never none."""
+    """Write the chance of being reached in whole percent. Beside a large fire, the model's is only the least."""
     if pd.isna(share := line["reach_chance"]):
         return Message("word.unknown")
-    return Message("threat.small_chance") if share < 0.01 else f"{share:.0%}"
-
-
-def trend(line: pd.Series) -> Message:
-    """Say whether the last pass brought the fire nearer."""
-    return Message(f"trend.{line['trend']}")
+    if share >= 1:
+        return Message("threat.reached")
+    if share < 0.01:
+        return Message("threat.not_ruled_out" if line["is_large"] else "threat.small_chance")
+    percent = f"{min(share, 0.99):.0%}"
+    return Message("word.at_least", value=percent) if line["is_large"] else percent
 
 
 def severity(line: pd.Series) -> Message:
@@ -102,21 +99,36 @@ def severity(line: pd.Series) -> Message:
 
 
 def headline(burning: Burning) -> Message | None:
-    """Name the gravest threat, or else a large or reported fire."""
+    """Name the gravest threat. A large or reported fire comes first if none is, or that fire may be out."""
+    if burning.leading.empty:
+        return None
+    first, words = burning.leading.iloc[0], None
     if len(burning.threats):
         line = burning.threats.iloc[0]
         kind = "at_line" if line["distance_m"] < AT_THE_LINE_M else "near"
         if line["distance_m"] > REACHED_M and pd.notna(line["reach_chance"]):
             kind = "chance"
-        return Message(
+        words = Message(
             f"threat.headline_{kind}",
             line=circuit(line),
             km=line["distance_m"] / 1000,
             place=positions.position(line),
             chance=chance(line),
         )
-    notable = burning.incidents.query("is_large or is_reported")
-    return Message("incident.headline", name=incident_name(notable.iloc[0])) if len(notable) else None
+        if line["unseen_h"] > RECENT_H:
+            own = burning.incidents.set_index("incident").loc[line["incident"]]
+            words = with_last_seen(words, own)
+    if first["threatened_lines"]:
+        return words
+    name = Message("incident.headline", name=incident_name(first))
+    if not first["is_fresh"]:
+        name = with_last_seen(name, first)
+    return Message("incident.and_threat", fire=name, threat=words) if words else name
+
+
+def with_last_seen(sentence: Message, incident: pd.Series) -> Message:
+    """Add when a fire was last seen. A time stays true on a page that is read hours later, and an age does not."""
+    return Message("incident.last_seen", words=sentence, last=_seen(incident, "last_seen"))
 
 
 def model_note(burning: Burning) -> Message:

@@ -18,7 +18,7 @@ LISTED, NAMED = 8, 30
 DAILY_TOPICS = {NO_FIRES: "silence", NO_THREATS: "impaired"}
 """By cause, the faults that both the night and the watch tell of. Whichever is first on a day does."""
 
-LIVE_TOPICS = ("fire", "large_fire", "heard", *DAILY_TOPICS.values())
+LIVE_TOPICS = ("fire", "large_fire", "report", "heard", *DAILY_TOPICS.values())
 """Their news is on the live page, and may be too late for the bulletin."""
 
 Told = Mapping[str, Set[str]]

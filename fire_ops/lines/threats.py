@@ -21,9 +21,12 @@ STEP_M = 200
 """Between the points of a span from which its nearest detection is sought."""
 APART_M = 1e9
 """Along a third axis, so that one search tree keeps the incidents apart."""
-IMPORTANCE = {"severity": False, "consequence": False, "voltage_kv": False, "reach_chance": False}
-IMPORTANCE |= {"distance_m": True, "span": True}
-"""The columns that put threats in order, and whether each ascends."""
+RECENT_H, FRESH_H = 12, 24
+"""A fire that has gone unseen for longer has been missed by two passes, or by all of a day's."""
+IMPORTANCE = ["is_fresh", "severity", "is_recent", "consequence", "voltage_kv", "reach_chance"]
+"""What puts lines in order, the highest first."""
+OF_LINE = ["severity", "consequence", "voltage_kv", "reach_chance"]
+"""A line has the highest of its spans."""
 
 Chances = Callable[[Fires, np.ndarray, np.ndarray], pd.DataFrame]
 """Gives the `reach_chance` of projected points, and the `incident` that threatens each most."""
@@ -33,7 +36,8 @@ def exposed_spans(fires: Fires, spans: gpd.GeoDataFrame, chances: Chances, withi
     """Pair each projected span with the active incident that threatens it most, and with any other `within_m`.
 
     Gives `incident`, `span` (a position in `spans`), `distance_m`, `closer_m` (than before the last pass), `trend`,
-    the span's `reach_chance`, `is_main`, and the nearest detection's `fire_longitude` and `fire_latitude`.
+    the span's `reach_chance`, `is_main`, the nearest detection's `fire_longitude` and `fire_latitude`, and the
+    incident's `unseen_h`.
     """
     detections, shapes = fires.detections, spans.geometry.to_numpy()
     active = detections[detections["is_active"]]
@@ -56,6 +60,7 @@ def exposed_spans(fires: Fires, spans: gpd.GeoDataFrame, chances: Chances, withi
     distance_m = shapely.distance(own, _points(fire))
     closer_m = (_distance_before_m(own, detections, pairs["incident"]) - distance_m).clip(0)
     return pairs.assign(
+        unseen_h=unseen_h(fires).reindex(pairs["incident"]).to_numpy(),
         distance_m=distance_m,
         closer_m=closer_m,
         trend=pd.array(
@@ -64,6 +69,12 @@ def exposed_spans(fires: Fires, spans: gpd.GeoDataFrame, chances: Chances, withi
         fire_longitude=fire["longitude"].to_numpy(),
         fire_latitude=fire["latitude"].to_numpy(),
     )
+
+
+def unseen_h(fires: Fires) -> pd.Series:
+    """Return the hours since each incident was last seen."""
+    now = pd.Timestamp(fires.at).tz_convert(None)
+    return (now - fires.incidents["last_seen"]) / pd.Timedelta(hours=1)
 
 
 def unknown_chances(fires: Fires, x_m: np.ndarray, y_m: np.ndarray) -> pd.DataFrame:
@@ -85,17 +96,25 @@ def severity(exposed: pd.DataFrame, least_chance: float, within_m: float) -> np.
 
 
 def by_importance(threats: pd.DataFrame) -> pd.DataFrame:
-    """Put the gravest first, and among equals the line of the highest consequence and voltage."""
-    return threats.sort_values(list(IMPORTANCE), ascending=list(IMPORTANCE.values()))
+    """Put fires that still burn first, then the gravest lines, and on each line its nearest threatened span."""
+    rows = threats.reset_index(drop=True)
+    keys = rows.groupby(["incident", "line_id"])[OF_LINE].transform("max")
+    keys = keys.assign(
+        is_fresh=rows["unseen_h"] <= FRESH_H,
+        is_recent=rows["unseen_h"] <= RECENT_H,
+        threatened=rows["threatened"],
+        nearness=-rows["distance_m"],
+    )
+    return threats.iloc[keys.sort_values([*IMPORTANCE, "threatened", "nearness"], ascending=False).index]
 
 
 def by_line(exposed: pd.DataFrame) -> pd.DataFrame:
-    """Return each incident's nearest span on each line, with the line's highest grade and chance."""
-    rows = exposed.assign(threatened_km=exposed["length_m"] / 1000 * exposed["threatened"])
+    """Return the first span of each incident and line, in order, with the line's highest grade and chance."""
+    rows = by_importance(exposed.assign(threatened_km=exposed["length_m"] / 1000 * exposed["threatened"]))
     line = rows.groupby(["incident", "line_id"])
     worst = {name: line[name].transform("max") for name in ("severity", "threatened", "reach_chance")}
     rows = rows.assign(**worst, threatened_km=line["threatened_km"].transform("sum"))
-    return rows.sort_values(["distance_m", "span"]).drop_duplicates(["incident", "line_id"])
+    return rows.drop_duplicates(["incident", "line_id"])
 
 
 def _points(detections: pd.DataFrame) -> np.ndarray:

@@ -37,13 +37,14 @@ class Sightings(NamedTuple):
     known_until: datetime | None
     fault: str | None
     """Why there may be fires beyond those that satellites always miss."""
+    ended_reports: frozenset[int] = frozenset()
 
 
 def sightings_at(pipeline: Pipeline, at: datetime, replay: bool) -> Sightings:
     """Return what is on disk. A fault of the source or of the reports does not hide the other's fires."""
     region, faults = pipeline.region, list[str]()
     fires = unsure = _table(pd.DataFrame())
-    is_known, known_until = False, None
+    is_known, known_until, ended = False, None, frozenset[int]()
     with going_on(faults.append):
         since: date = (at - LOOK_BACK).astimezone(region.timezone).date()
         active = pipeline.detections.active(at, since, replay=replay)
@@ -56,12 +57,15 @@ def sightings_at(pipeline: Pipeline, at: datetime, replay: bool) -> Sightings:
         is_known, known_until = True, active.known_until
         faults += [active.fault] if active.fault else []
     with going_on(faults.append):
+        kept = ReportedFires(pipeline.context).read()
+        ended = frozenset(each.number for each in kept if each.ends <= at)
         reports = [
             each.model_dump() | {"time_utc": naive_utc(each.seen), "report": each.number, "has_time": True}
-            for each in ReportedFires(pipeline.context).open_at(at)
+            for each in kept
+            if each.is_open(at)
         ]
         fires = pd.concat([fires, _table(pd.DataFrame(reports))], ignore_index=True)
-    return Sightings(fires, unsure, is_known, known_until, " ".join(faults) or None)
+    return Sightings(fires, unsure, is_known, known_until, " ".join(faults) or None, ended)
 
 
 def _table(rows: pd.DataFrame) -> pd.DataFrame:

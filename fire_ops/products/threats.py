@@ -16,12 +16,14 @@ from fire_ops import home
 from fire_ops.config import Region
 from fire_ops.errors import OutageError, cause_of, going_on
 from fire_ops.lines.threats import (
+    FRESH_H,
     THREATENED,
     by_importance,
     by_line,
     exposed_spans,
     severity,
     unknown_chances,
+    unseen_h,
 )
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.places import Places
@@ -66,6 +68,8 @@ class Burning:
     """The user's own columns for those spans, by `span`."""
     unsure_near_lines: int
     """The places near a line with a detection too unsure to count as a fire."""
+    ended_reports: frozenset[int] = frozenset()
+    """The numbers of the reports that are closed or have expired."""
 
     @property
     def fault(self) -> str | None:
@@ -74,12 +78,17 @@ class Burning:
     @cached_property
     def lines(self) -> gpd.GeoDataFrame:
         """A row for each incident and line, in the incidents' order, and in each the most important first."""
-        lines = by_importance(by_line(self.spans))
+        lines = by_line(self.spans)
         rank = pd.Index(self.incidents["incident"]).get_indexer(lines["incident"])
         return lines.iloc[np.argsort(rank, kind="stable")].reset_index(drop=True)
 
     def lines_of(self, incident: str) -> gpd.GeoDataFrame:
         return self.lines[self.lines["incident"] == incident]
+
+    @property
+    def leading(self) -> gpd.GeoDataFrame:
+        """The incidents that threaten a line, are large or were reported."""
+        return self.incidents.query("threatened_lines > 0 or is_large or is_reported")
 
     def foremost(self, most: int) -> Self:
         """Return only the first of the named incidents, for a reader who cannot take in thousands."""
@@ -125,6 +134,8 @@ def burning_at(
             places = Places.of(region, pipeline.grid) if len(active) else places
     exposed = threats.exposed(fires, spans)
     exposed = exposed.join(places.locate(exposed).set_axis(exposed.index))
+    incidents = _incidents(region, fires, exposed, places)
+    exposed["is_large"] = exposed["incident"].isin(incidents["incident"][incidents["is_large"]])
     return Burning(
         region=region,
         at=at,
@@ -135,9 +146,10 @@ def burning_at(
         model=threats.model,
         has_weather=threats.has_weather,
         detections=active.assign(seen=active["time_utc"] + pd.Timedelta(hours=region.utc_offset_hours)),
-        incidents=_incidents(region, fires, exposed, places),
+        incidents=incidents,
         spans=exposed,
         assets=threats.assets.reindex(exposed["span"].unique()),
+        ended_reports=seen.ended_reports,
         unsure_near_lines=_places_near(unsure, spans, listed_within_m(region)),
     )
 
@@ -210,10 +222,10 @@ def _active_since(fires: Fires, start_utc: datetime) -> Fires:
 
 
 def _incidents(region: Region, fires: Fires, exposed: pd.DataFrame, places: Places) -> gpd.GeoDataFrame:
-    """Describe the active incidents: first those that threaten a line, then the large, then those near one."""
+    """Describe the active incidents: the leading ones, fresh before old, and then those near a line."""
     found = fires.incidents[fires.incidents["is_active"]].drop(columns="is_active")
     reports = fires.detections.dropna(subset="report").groupby("incident")
-    lines = by_importance(by_line(exposed))
+    lines = by_line(exposed)
     threats = lines[lines["threatened"]]
     found = found.rename(columns={"power_mw": "frp_mw"}).assign(
         **{
@@ -222,16 +234,21 @@ def _incidents(region: Region, fires: Fires, exposed: pd.DataFrame, places: Plac
         },
         has_time=fires.detections.groupby("incident")["has_time"].last().reindex(found.index),
         is_large=(found["area_ha"] >= region.watch.large_fire_ha) | (found["peak_power_mw"] >= LARGE_MW),
+        is_fresh=unseen_h(fires).reindex(found.index) <= FRESH_H,
         is_reported=found.index.isin(list(reports.groups)),
         reports=reports["report"].agg(_joined).reindex(found.index).astype("str"),
         note=reports["note"].agg(_joined).reindex(found.index).astype("str").replace("", None),
         threatened_lines=threats["incident"].value_counts().reindex(found.index, fill_value=0),
     )
     found["is_named"] = found.index.isin(lines["incident"]) | found["is_large"] | found["is_reported"]
-    order = [
+    leading = [
         *threats["incident"],
         *found.index[found["is_reported"]],
         *found[found["is_large"]].sort_values("area_ha", ascending=False).index,
+    ]
+    fresh = set(found.index[found["is_fresh"]])
+    order = [
+        *sorted(leading, key=lambda incident: incident not in fresh),
         *lines.sort_values("distance_m")["incident"],
         *found.index,
     ]

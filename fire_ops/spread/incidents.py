@@ -26,6 +26,8 @@ SQUARE_M = 500
 SAME_PASS = timedelta(minutes=12)
 MODIS = ("Terra", "Aqua")
 MODIS_PIXEL_M, VIIRS_PIXEL_M = 1000, 375
+POINT_M = 4
+"""The width of a fire that no satellite saw: it has a place, and adds no area."""
 M2_PER_HA = 10_000
 
 
@@ -148,7 +150,8 @@ def _ids(firsts: pd.DataFrame) -> list[str]:
 
 def _incidents(rows: pd.DataFrame, grid: Grid) -> gpd.GeoDataFrame:
     """A report from the ground says nothing of power or size, so the satellites' last pass outranks it."""
-    half_m, x_m, y_m = pixel_widths_m(rows) / 2, rows["x_m"], rows["y_m"]
+    half_m = np.where(rows["satellite"].notna(), pixel_widths_m(rows), POINT_M) / 2
+    x_m, y_m = rows["x_m"], rows["y_m"]
     rows = rows.assign(pixel=shapely.box(x_m - half_m, y_m - half_m, x_m + half_m, y_m + half_m))
     own, is_pixel = rows.groupby("incident"), rows["satellite"].notna()
     passes = rows["pass_utc"].where(is_pixel | ~is_pixel.groupby(rows["incident"]).transform("any"))
@@ -157,7 +160,7 @@ def _incidents(rows: pd.DataFrame, grid: Grid) -> gpd.GeoDataFrame:
     off_m = last[["x_m", "y_m"]] - last.groupby("incident")[["x_m", "y_m"]].transform("mean")
     middle = last.loc[(off_m**2).sum(axis=1).groupby(last["incident"]).idxmin()].set_index("incident")
     powers_mw = rows.groupby(["incident", "pass_utc", "satellite"])["frp_mw"].sum(min_count=1)
-    before = _footprints(rows[~is_last], middle.index)
+    before = _footprints(rows[~is_last & is_pixel], middle.index)
     footprints = shapely.union(before, _footprints(last, middle.index))
     area_ha = pd.Series(shapely.area(footprints) / M2_PER_HA, middle.index).where(middle["satellite"].notna())
     columns = {

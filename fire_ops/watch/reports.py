@@ -43,7 +43,7 @@ def _take(region: Region, position: str, when: str, note: str, crs: str | None) 
     assert burning
     own = burning.detections["incident"][burning.detections["report"] == report.number]
     yield from words.incidents(burning, burning.incidents[burning.incidents["incident"].isin(own)])
-    yield from words.exposed_spans(burning.spans[burning.spans["incident"].isin(own)], region)
+    yield from words.exposed_spans(burning.spans[burning.spans["incident"].isin(own)], burning)
     yield from ending
 
 

@@ -14,6 +14,7 @@ from fire_ops.bulletin.messages import Message
 from fire_ops.bulletin.topics import DAILY_TOPICS, Alert, Told, duty_day, once
 from fire_ops.config import Region
 from fire_ops.errors import FireOpsError, going_on
+from fire_ops.lines.threats import FRESH_H, RECENT_H
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.sightings import Sightings, sightings_at
 from fire_ops.products.threats import Burning, burning_at
@@ -38,6 +39,7 @@ class Outcome(NamedTuple):
     faults: list[Fault]
     alerts_sent: int
     page: str
+    why_no_alert: str
     undelivered: FireOpsError | None = None
     """To raise once the outcome has been shown, if an address did not take its alerts."""
 
@@ -84,7 +86,11 @@ def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound, has_polled: bo
         faults += [fault for fault in fire_faults(burning) if fault.cause == NO_THREATS]
 
     def compose(told: Told) -> list[Alert]:
-        found = [*fire_alerts(burning, told), _daily(NO_THREATS, region, at, faults, told)] if burning else []
+        found = (
+            [*fire_alerts(burning, told), daily_alert(NO_THREATS, region, at, faults, told)]
+            if burning
+            else []
+        )
         patience = timedelta(minutes=region.watch.silent_after_minutes)
         is_brief = last.failure and last.heard_at and at - last.heard_at < patience
         return found if is_brief or not has_polled else [*found, *_silence(region, at, seen, faults, told)]
@@ -99,7 +105,14 @@ def _tell(pipeline: Pipeline, at: datetime, last: live.LastRound, has_polled: bo
     if not (burning and burning.threat_fault):  # only now, so that a round that was cut short is done again
         last.recipe = recipe
     last.write(store)
-    return Outcome(at, burning, faults, sent, page, undelivered)
+    why_none = "nothing calls for one"
+    if undelivered:
+        why_none = "they are kept until the address answers"
+    elif not alerts.setting(alerts.ALERT_URLS, region.name):
+        why_none = f"{alerts.ALERT_URLS} names no address"
+    elif not burning or len(burning.threats):
+        why_none = "nothing is new or graver than what was told"
+    return Outcome(at, burning, faults, sent, page, why_none, undelivered)
 
 
 def _source_faults(region: Region, at: datetime, seen: Sightings, last: live.LastRound) -> Iterator[Fault]:
@@ -121,6 +134,10 @@ def _recipe(pipeline: Pipeline, at: datetime, seen: Sightings, faults: list[Faul
     return fingerprint(
         [checksum(each.tobytes()) for each in hashes],
         [fault.message.text("en") for fault in faults],
+        [
+            int((seen.fires["time_utc"] > naive_utc(at - timedelta(hours=h))).sum())
+            for h in (RECENT_H, FRESH_H)
+        ],
         at.date(),
         spans and spans.digest,
         region.model_dump(include={"title", "alerts", "bulletin", "watch"}),
@@ -130,13 +147,14 @@ def _recipe(pipeline: Pipeline, at: datetime, seen: Sightings, faults: list[Faul
 
 def _silence(region: Region, at: datetime, seen: Sightings, faults: list[Fault], told: Told) -> list[Alert]:
     """Tell once a day that the source is silent, and once that it is back."""
-    silence = _daily(NO_FIRES, region, at, faults, told)
+    silence = daily_alert(NO_FIRES, region, at, faults, told)
     if told.get(silence.topic) and not silence.ongoing and seen.known_until:
         return [silence, Alert("heard", [Message("watch.heard", time=seen.known_until)], set())]
     return [silence]
 
 
-def _daily(cause: str, region: Region, at: datetime, faults: list[Fault], told: Told) -> Alert:
+def daily_alert(cause: str, region: Region, at: datetime, faults: list[Fault], told: Told) -> Alert:
+    """Tell of the grave faults of one cause, unless the night or a round has on that day."""
     messages = [fault.message for fault in faults if fault.cause == cause and fault.grave]
     events = {str(duty_day(region, at)): messages} if messages else {}
     return once(DAILY_TOPICS[cause], events, told)._replace(about={cause})

@@ -30,12 +30,23 @@ IN_LINK = [
         r"!3d(-?[\d.]+)!4d(-?[\d.]+)",  # the pin, where `@` is only the middle of the map
         r"mlat=(-?[\d.]+)&mlon=(-?[\d.]+)",
         r"(?:geo:|[?&](?:q|query|ll|coordinate)=|/place/|/search/)(-?[\d.]+),[ +]*(-?[\d.]+)",
+        r"/(?:place|search)/([^/@]*°[^/@]*)",
         r"@(-?[\d.]+),(-?[\d.]+)",
     )
 ]
 LONGITUDE_LABEL = r"(?:\b(?:longitude?|long|lon|lng|x)(?![a-z])|经度)"
 LABEL = re.compile(rf"(?:{LONGITUDE_LABEL}|\b(?:latitude?|lat|y)(?![a-z])|纬度)\.? ?[:=]?|[()\[\]]")
-AGO = re.compile(r"(\d{1,4}(?:\.\d+)?) ?(m|min|mins|minutes?|分钟|h|hrs?|hours?|小时) ?(?:ago|前)")
+AGO = re.compile(
+    r"(?:(?P<hours>\d{1,4}(?:\.\d+)?) ?(?:h|hrs?|hours?|小时) ?)?"
+    r"(?:(?P<minutes>\d{1,4}) ?(?:m|mins?|minutes?|分钟|(?(hours)|(?!))) ?)?(?:ago|前)"
+)
+IN_FIGURES = {
+    r"half an hour|半小时": "30 min",
+    r"\ban hour": "1 h",
+    r"\ba minute": "1 min",
+    r"\b(noon|midday)\b": "12:00",
+}
+HALF_DAY = timedelta(hours=12)
 DAYS_BACK = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1}
 
 Position = tuple[float, float]
@@ -46,7 +57,9 @@ def parse_position(text: str, grid: Grid, crs: str | None = None) -> Position:
     """Read two coordinates, or a map's link to them. The region tells their order, and a sign that was left out."""
     plain = ascii_forms(re.sub("[º˚]", "°", unquote(text[: MOST_CHARACTERS + 1]))).lower().strip()
     if link := next(filter(None, (pattern.search(plain) for pattern in IN_LINK)), None):
-        plain = f"{link[1]} {link[2]}"
+        plain = " ".join(link.groups()).replace("+", " ")
+    if not crs and len(parts := re.split(r"(?<=\d) +- +(?=\d)", plain)) == 2:
+        return _with_loose_dash(*parts, grid)
     pairs = _halves(LABEL.sub(" ", plain).strip()) if len(text) <= MOST_CHARACTERS else []
     if re.match(rf"\W*{LONGITUDE_LABEL}", plain):
         pairs = [(second, first) for first, second in pairs]
@@ -76,9 +89,10 @@ def parse_time(text: str, now: datetime, day_means: time) -> datetime:
     plain = ascii_forms(text[:MOST_CHARACTERS]).lower().strip()
     if plain in ("", "now", "现在"):
         return now
-    if ago := AGO.fullmatch(plain):
-        unit = "minutes" if ago[2][0] in "m分" else "hours"
-        return now - timedelta(**{unit: float(ago[1])})
+    for words, figures in IN_FIGURES.items():
+        plain = re.sub(words, figures, plain)
+    if (ago := AGO.fullmatch(plain)) and any(ago.groups()):
+        return now - timedelta(hours=float(ago["hours"] or 0), minutes=float(ago["minutes"] or 0))
     readings = set(_instants(plain, now, day_means))
     past = {min(each, now) for each in readings if each <= now + SUMMER_TIME}
     if len(recent := {each for each in past if now - each < 2 * DAY}) == 1:
@@ -91,6 +105,17 @@ def parse_time(text: str, now: datetime, day_means: time) -> datetime:
     raise FireOpsError(
         f"{text[:80]!r} {problem}: write it like {now:%Y-%m-%d %H:%M}, which is now in {now:%Z}."
     )
+
+
+def _with_loose_dash(first: str, second: str, grid: Grid) -> Position:
+    """A dash with a space on each side may part the numbers, or be a minus sign."""
+    found = set[Position]()
+    for sign in ("", "-"):
+        with suppress(FireOpsError):
+            found.add(parse_position(f"{first} {sign}{second}", grid))
+    if len(found) > 1:
+        raise FireOpsError(f"The dash may be a minus sign: write {first}, {second} or {first}, -{second}.")
+    return found.pop() if found else parse_position(f"{first} {second}", grid)
 
 
 def _instants(text: str, now: datetime, day_means: time) -> Iterator[datetime]:
@@ -110,7 +135,13 @@ def _instants(text: str, now: datetime, day_means: time) -> Iterator[datetime]:
         is_alone = not split_clock(text)[0] or re.fullmatch(r"\d{3,4}z?", text)
         if is_alone and (clock := parse_clock(text)):  # the last time that the clock showed it
             instants = (on(now.date() + days * DAY, clock) for days in range(-2, 2))
-            yield max(each for each in instants if each <= now + SUMMER_TIME)
+            last = max(each for each in instants if each <= now + SUMMER_TIME)
+            may_be_pm = re.fullmatch(r"[1-9]:\d\d", text) and last + HALF_DAY <= now + SUMMER_TIME
+            if may_be_pm or (now - last > HALF_DAY and last.date() < now.date()):
+                raise FireOpsError(
+                    f"It is {now:%H:%M %Z}, so {text!r} would mean {last:%Y-%m-%d %H:%M}: if it does, write that."
+                )
+            yield last
 
 
 def _halves(text: str) -> list[tuple[str, str]]:

@@ -51,7 +51,7 @@ def incidents(burning: Burning, chosen: pd.DataFrame) -> Iterator[str]:
         yield say(fire_phrases.model_note(burning), language)
 
 
-def exposed_spans(spans: pd.DataFrame, region: Region) -> Iterator[str]:
+def exposed_spans(spans: pd.DataFrame, burning: Burning) -> Iterator[str]:
     """Yield a table of the threatened spans, the nearest first."""
     if not (threatened := spans[spans["threatened"]]).empty:
         table = {
@@ -61,10 +61,12 @@ def exposed_spans(spans: pd.DataFrame, region: Region) -> Iterator[str]:
             "position": [coordinates(span) for _, span in threatened.iterrows()],
         }
         yield f"Exposed spans:\n{pd.DataFrame(table).to_string(index=False)}"
-    elif not region.lines:
+    elif burning.threat_fault:
+        yield f"The exposed spans are unknown. {burning.threat_fault}"
+    elif not burning.region.lines:
         yield "This region has no lines."
     elif spans.empty:
-        yield f"No line is known within {listed_within_m(region) / 1000:g} km."
+        yield f"No line is known within {listed_within_m(burning.region) / 1000:g} km."
     else:
         yield "No span is near or likely enough to raise an alert, which does not make any safe."
 
@@ -80,7 +82,9 @@ def replayed(region: Region, alerts: Iterable[tuple[datetime, Alert]]) -> Iterat
 def ending(outcome: Outcome) -> Iterator[str]:
     """Yield a round's warnings, its alerts and its page. Alerts that still wait are then an error."""
     yield from (f"Warning: {fault.message.text('en')}" for fault in outcome.faults)
-    yield f"Alerts sent: {outcome.alerts_sent}"
+    yield f"Alerts sent: {outcome.alerts_sent}" + (
+        "" if outcome.alerts_sent else f" ({outcome.why_no_alert})"
+    )
     yield f"Page: {outcome.page}"
     if outcome.undelivered:
         raise outcome.undelivered

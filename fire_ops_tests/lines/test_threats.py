@@ -82,7 +82,10 @@ def test_a_line_has_its_nearest_span_and_its_worst_chance_and_the_most_important
         ("hospital", 4, 2900, 0.05, THREATENED, 20, 10),
         ("burning", 5, 100, 1.0, AT_THE_LINE, 20, 1),
     ]
-    table = pd.DataFrame(rows, columns=columns).assign(incident="one", length_m=1000)
-    lines = threats.by_importance(threats.by_line(table.assign(threatened=table["severity"] > NEAR)))
+    table = pd.DataFrame(rows, columns=columns).assign(incident="one", length_m=1000, unseen_h=1)
+    lines = threats.by_line(table := table.assign(threatened=table["severity"] > NEAR))
     assert lines["line_id"].tolist() == ["burning", "hospital", "high", "low"]
     assert lines[["span", "reach_chance", "threatened_km"]].iloc[2].tolist() == [2, 0.1, 2]
+    assert threats.by_importance(table)["span"].tolist() == [5, 4, 2, 1, 3, 0]
+    table.loc[5, ["incident", "unseen_h"]] = "yesterday's", 30
+    assert threats.by_line(table)["line_id"].tolist() == ["hospital", "high", "low", "burning"]

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fire_ops.bulletin import fire_news
+from fire_ops.bulletin import fire_news, fire_phrases
 from fire_ops.bulletin.fire_news import fire_alerts
 from fire_ops.config import load_region
 from fire_ops.products.catalog import Pipeline
@@ -42,7 +42,7 @@ class Reader:
         )
         seen = Sightings(table, table[:0], True, self.at, None)
         burning = burning_at(self.pipeline, self.at, True, sightings=seen, places=Places(self.pipeline.grid))
-        alerts = fire_alerts(burning, self.told)
+        alerts, self.burning = fire_alerts(burning, self.told), burning
         self.told |= {alert.topic: alert.ongoing for alert in alerts}
         return "".join(alert.body(self.pipeline.region) for alert in alerts if alert.news)
 
@@ -97,3 +97,13 @@ def test_a_memory_from_before_incidents_repeats_no_alert(reader, old_grade, east
     keys = {json.dumps([line, *place(1), str(TODAY), old_grade]) for line in ("small", "big")}
     reader.told, reader.chance = {"fire": keys}, 0.9
     assert bool(reader.hears((east_km, 0))) == is_news
+
+
+def test_a_large_fire_leads_one_that_may_be_out_and_its_chance_is_the_least(reader):
+    reader.hears((0.1, -9))
+    assert "48 h: not ruled out" in reader.hears((8, 5), after=30 * HOUR, frp_mw=2000)
+    headline = fire_phrases.headline(reader.burning).text("en")
+    assert headline.startswith("Large fire")
+    assert headline.endswith("Last seen Thu 14 Aug 2025 06:00.")
+    reader.chance = 0.03
+    assert "48 h: at least 3%" in reader.hears((8, 5))

@@ -142,7 +142,7 @@ def test_a_replay_sends_nothing_and_changes_nothing(firms, inbox, clock):
     assert "(66 kV): 2.0 km away" in (output := fire_ops("watch", "--at", f"{TODAY}T05:00Z"))
     assert "A replay of Thu 14 Aug 2025 04:00" in Path(output.split("Page: ")[1].strip()).read_text()
     due = fire_ops("watch", "--at", "00:00", "--until", "now")
-    assert re.findall(r"(\d\d:\d\d) UTC-01:00  ", due) == ["06:00", "10:00"]
+    assert re.findall(r"(\d\d:\d\d) UTC-01:00  .*fire near a line", due) == ["06:00", "10:00"]
     assert (inbox.messages, firms.calls) == ([], [])
     assert all(path.read_bytes() == content for path, content in before.items())
     assert "is in the future" in fire_ops("watch", "--at", "2031-01-01 10:00", ok=False)
@@ -163,6 +163,7 @@ def test_a_reported_fire_is_an_incident_until_it_is_closed_or_expires(inbox, clo
     assert "Open reports: 1" in fire_ops("report-fire", "--close", 7, ok=False)
     fire_ops("report-fire", "--close", 1)
     assert latest()["incidents"] == []
+    assert "Report 1 is closed" in inbox.take("reported fire")[0]
     fire_ops("report-fire", *place(-1, 8)[::-1])
     assert fire_ops("report-fire").startswith("Report 2: ")
     clock.shift(49 * HOUR)
@@ -227,3 +228,20 @@ def test_without_a_key_an_unchanged_file_is_not_sent_again(firms, inbox, monkeyp
     fire_ops("watch")
     assert statuses == [200] * 4 + [304] * 4 + [200] * 4
     assert len(inbox.take("fire near")) == 2
+
+
+def test_each_report_is_news_once_adds_no_area_and_is_forgotten_when_closed(firms, inbox):
+    fire_ops("report-fire", *place(0.1)[::-1])
+    fire_ops("report-fire", "--close", 1)
+    inbox.take()
+    firms.world.light(*place(0.2))
+    fire_ops("watch")
+    assert "fire at the line" in inbox.take("fire near")[0]
+    fire_ops("report-fire", *place(1.5)[::-1], "--note", "flames")
+    (text,) = inbox.take()
+    assert "Hot pixels cover 100 ha, 7 MW." in text
+    assert "“flames”" in text
+    fire_ops("report-fire", *place(9, 9)[::-1])
+    assert "9.0 km away" in inbox.take("reported fire")[0]
+    assert "Alerts sent: 0 (nothing is new" in fire_ops("watch")
+    assert "Fires may be missing" in fire_ops("watch", "--at", "2025-03-01", "--until", "2025-03-02")

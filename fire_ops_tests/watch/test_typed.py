@@ -36,6 +36,8 @@ NOW = datetime(2021, 9, 9, 14, 40, tzinfo=timezone(timedelta(hours=1)))
         "N36 30.75 W005 10.5",
         "Lat: 36.5125 Lon: -5.175",
         "lon=-5.175, lat=36.5125",
+        "36.5125 - 5.175",
+        "https://www.google.com/maps/place/36°30'45.0\"N+5°10'30.0\"W/@36.6,-5.3,12z",
         "geo:36.5125,-5.175?z=15",
         "https://www.google.com/maps?q=36.5125%2C-5.175",
         "https://www.google.com/maps/place/X/@36.4,-5.3,14z/data=!3d36.5125!4d-5.175",
@@ -89,7 +91,11 @@ def test_a_bad_position_is_refused_with_its_cause(text, cause):
         ("下午2点05分", "09 14:05"),
         ("13:05Z", "09 14:05"),
         ("15:30", "09 14:40"),  # a wall clock on summer time
-        ("23:50", "08 23:50"),
+        ("02:05", "09 02:05"),
+        ("noon", "09 12:00"),
+        ("1h30 ago", "09 13:10"),
+        ("an hour ago", "09 13:40"),
+        ("half an hour ago", "09 14:10"),
         ("yesterday 9:15", "08 09:15"),
         ("35 min ago", "09 14:05"),
         ("2小时前", "09 12:40"),
@@ -110,6 +116,8 @@ def test_a_time_in_any_usual_form(text, expected):
         ("2021-09-10 10:00", "in the future"),
         ("2021-02-30 10:00", "not a time"),
         ("8/9 10:00", "not a time"),
+        ("16:20", "would mean 2021-09-08 16:20"),
+        ("2:05", "would mean 2021-09-09 02:05"),
         ("25:00", "not a time"),
         ("14", "not a time"),
         ("soon", "not a time"),
@@ -118,3 +126,15 @@ def test_a_time_in_any_usual_form(text, expected):
 def test_a_bad_time_is_refused_with_its_cause(text, cause):
     with pytest.raises(FireOpsError, match=cause):
         parse_time(text, NOW, time(12))
+
+
+def test_a_clock_shortly_before_midnight_is_yesterdays():
+    assert parse_time("23:50", NOW.replace(hour=0, minute=10), time(12)) == NOW.replace(
+        day=8, hour=23, minute=50
+    )
+
+
+def test_a_dash_that_may_be_a_minus_sign_is_refused():
+    both_sides = Grid.covering(gpd.GeoSeries([shapely.box(-2, 41, 2, 42)], crs=4326), 10_000)
+    with pytest.raises(FireOpsError, match="may be a minus sign"):
+        parse_position("41.5 - 1.2", both_sides)
