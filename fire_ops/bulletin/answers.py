@@ -13,6 +13,7 @@ from fire_ops.bulletin.phrases import at_least, extent, kilometres
 from fire_ops.bulletin.situation import DayRisk, Situation
 from fire_ops.lines.ranking import assessed_m, in_state
 from fire_ops.lines.risk import worst_danger
+from fire_ops.reports.threat_marks import lists_only_starts, may_lack_threats
 from fire_ops.schema.classes import UNKNOWN
 
 
@@ -67,11 +68,15 @@ def _burning(situation: Situation) -> Answer:
     facts = _notable_fires(burning.incidents.query("threatened_lines > 0 or is_large or is_reported"))
     if burning.fault:
         facts.append(Message("answer.fires_missing"))
+    elif lists_only_starts(situation.region):
+        facts.append(summary.unseen(situation))
     if count := burning.threats["incident"].nunique():
         key = "answer.one_threat" if count == 1 else "answer.threats"
         return Answer("fires", Message(key, n=count, **extent(burning.threatened_spans)), facts, "alarming")
-    if burning.fault:
-        return Answer("fires", Message("word.unknown"), facts, "doubtful")
+    if may_lack_threats(burning):
+        return Answer(
+            "fires", Message("word.unknown" if burning.fault else "answer.only_starts"), facts, "doubtful"
+        )
     if situation.spans is None:
         lead = Message("answer.seen" if len(burning.incidents) else "answer.none", n=len(burning.incidents))
     else:

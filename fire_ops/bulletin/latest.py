@@ -13,12 +13,12 @@ from fire_ops.bulletin.faults import Fault, faults_of, fire_faults
 from fire_ops.bulletin.latest_files import GEOPACKAGE, JSON, SCHEMA
 from fire_ops.bulletin.latest_layers import spans_in, to_geopackage
 from fire_ops.bulletin.latest_schema import Bulletin, Fires, Latest, Span, json_schema
-from fire_ops.bulletin.messages import say
+from fire_ops.bulletin.messages import Message, say
 from fire_ops.bulletin.patrols import patrols_of
 from fire_ops.bulletin.situation import Situation, overdue_at
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.threats import Burning
-from fire_ops.reports.threat_marks import AS_ISSUED, Marks
+from fire_ops.reports.threat_marks import AS_ISSUED, Marks, lists_only_starts
 from fire_ops.schema.classes import LINE, UNKNOWN
 from fire_ops.store import Store
 
@@ -83,6 +83,8 @@ def refresh(pipeline: Pipeline, burning: Burning, faults: Iterable[Fault], repla
 
 def _fires_alone(burning: Burning, faults: Iterable[Fault], checked_by: str, replay: bool) -> Latest:
     region, language = burning.region, burning.region.bulletin.language
+    if lists_only_starts(region):  # always so, and so no fault of the night's to alert on
+        faults = [*faults, Fault("only_starts", Message("card.unrecorded"))]
     return Latest(
         region=region.name,
         is_simulated=region.simulated,

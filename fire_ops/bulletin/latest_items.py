@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from fire_ops.bulletin import fire_phrases, phrases
+from fire_ops.bulletin import fire_phrases
 from fire_ops.bulletin.briefing import FOLDERS
 from fire_ops.bulletin.faults import Fault
 from fire_ops.bulletin.latest_schema import Caution, Day, Incident, Place, Reason, Span, Threat
@@ -54,21 +54,20 @@ def places_of(situation: Situation, patrols: DayPatrols) -> Iterator[Place]:
     """Yield a day's places in order."""
     language = situation.region.bulletin.language
     for place in patrols.places:
-        record, of = as_record(place, language), "risk" if place.reason == "line_fire" else "odds"
+        record = as_record(place, language)
         hours = record["hours"] or {}
         yield Place.model_validate(
             record
             | hours
             | {
                 "date": patrols.day,
-                "incident_id": place.incident_id,
                 "hours_start": place.hours and place.hours.start.replace(tzinfo=situation.region.timezone),
                 "hours_end": place.hours and place.hours.end.replace(tzinfo=situation.region.timezone),
                 "reasons": [
                     Reason(
                         theme=each.theme,
                         factor=each.odds_factor,
-                        text=phrases.reason(each, of).text(language),
+                        text=place.driver_words(each).text(language),
                     )
                     for each in place.drivers
                 ],

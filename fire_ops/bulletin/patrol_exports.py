@@ -1,8 +1,8 @@
 """The patrol lists of published days, or of an outlook's, as one file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime
-from functools import partial
+from datetime import date
+from functools import lru_cache, partial
 from pathlib import Path
 
 import geopandas as gpd
@@ -13,34 +13,26 @@ from fire_ops.bulletin.reasons import explain_places
 from fire_ops.bulletin.situation import DayRisk
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.hours import forecast_steps
-from fire_ops.products.outlook import Outlook
 from fire_ops.products.places import Places
-from fire_ops.products.threats import Burning, burning_at
+from fire_ops.products.threats import burning_at
 from fire_ops.reports.exports import provenance_of
 from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
-from fire_ops.reports.threat_marks import marks_for
-from fire_ops.schema.days import DAY, utc_now
+from fire_ops.reports.threat_marks import fire_time
 
 STAMP = ("status", "model_version", "issued", "replay")
 """The provenance that every row of a table repeats."""
 
 
 def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[DayPatrols]:
-    """Yield each day's list, with the fires of its outlook's bulletin, or else of a past day's night, or of now."""
+    """Yield each day's list, with the fires at its `fire_time`."""
     region, lines, pipeline = source.region, source.line_spans, Pipeline(source.region)
     lines.settings  # noqa: B018 - refuses a region without lines
     provenance_of(source, source.fire_risk, days)
     by_day, places = provenance_of(source, source.line_risk, days), Places.of(region, source.grid)
     lister = Lister(region, lines.projected.join(places.locate(lines.projected)))
-
-    def burning(issue_day: date, at: datetime) -> Burning:
-        return burning_at(pipeline, at, True, issue_day - DAY, places=places)
-
-    as_issued = None
-    if isinstance(source, Outlook):
-        as_issued = burning(source.issue_day, marks_for(source, source.issue_day).at)
+    burning = lru_cache(1)(lambda at: burning_at(pipeline, at, replay=True, places=places))
     for day, provenance in by_day.items():
-        fires = as_issued or burning(day, region.night_of(day) if day < region.today() else utc_now())
+        fires = burning(fire_time(source, day))
         risk = DayRisk(day, provenance, {}, source.line_risk.read(day))
         risk.steps = forecast_steps(source.weather, day)
         explain_places(source, source, [risk], [lister.on_day(risk, fires)])

@@ -27,7 +27,7 @@ TABLE_TYPES = {
     **{name: "float" if name in ("longitude", "latitude", "town_km") else "str" for name in POSITION},
     **{"length_km": "float", "circuits": "str", "stretches": "str", "why": "str"},
     **{"chance_per_km": "float", "danger_class": "str", "line_class": "str", "fwi": "float"},
-    **{"incident": "str", "reach_chance": "float"},
+    **{"incident_id": "str", "reach_chance": "float"},
     **{"hours_start": "str", "hours_end": "str", "gust_max_ms": "float", "humidity_min_pct": "float"},
     **{"span_ids": "str", "notes": "str"},
 }
@@ -55,7 +55,7 @@ def as_record(place: Place, language: str) -> dict[str, Any]:
         "danger_class": place.danger.name,
         "line_class": LINE[place.line_class].name,
         "fwi": _known(round(place.fwi, 1)),
-        "incident": place.incident_id,
+        "incident_id": place.incident_id,
         "reach_chance": _known(place.reach_chance),
         "hours": hours,
         "span_ids": place.span_ids,

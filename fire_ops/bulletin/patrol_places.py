@@ -157,8 +157,11 @@ class Place:
         found = [self._reason()]
         if self.line_class == HIGH:
             found.append(Message("patrol.high"))
-        of = "risk" if self.reason == "line_fire" else "odds"
-        return found + [phrases.reason(driver, of) for driver in self.drivers]
+        return found + list(map(self.driver_words, self.drivers))
+
+    def driver_words(self, driver: Driver) -> Message:
+        """Say how much a driver raises the score that listed the place."""
+        return phrases.reason(driver, "risk" if self.reason == "line_fire" else "odds")
 
     def when(self) -> Message | None:
         if (hours := self.hours) is None:

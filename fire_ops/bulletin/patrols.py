@@ -18,6 +18,7 @@ from fire_ops.lines.patrols import Budget, into_places, worst_first
 from fire_ops.lines.ranking import assessed_m
 from fire_ops.products.patrols import PatrolRule
 from fire_ops.products.threats import Burning
+from fire_ops.reports.threat_marks import may_lack_threats
 from fire_ops.schema.days import DAY
 
 
@@ -96,14 +97,13 @@ class Lister:
             )
             places.append(Place(rank, rule.rank_by, own, threat, why, _hours(risk.day, risk.steps, own)))
         unknown_km = float(length_m[np.isnan(risks)].sum() / 1000)
-        may_lack_threats = fires_count and bool(burning.fault or not burning.is_known)
         return DayPatrols(
             risk.day,
             places,
             rule.rank_by,
             rule.budget,
             unknown_km,
-            may_lack_threats,
+            fires_count and may_lack_threats(burning),
             self.region.utc_offset_hours,
         )
 

@@ -11,6 +11,7 @@ from fire_ops.bulletin.situation import Situation
 from fire_ops.lines.ranking import WATCHED, assessed_m, in_state
 from fire_ops.lines.risk import worst_danger
 from fire_ops.products.threats import listed_within_m
+from fire_ops.reports.threat_marks import lists_only_starts, may_lack_threats
 from fire_ops.schema.classes import UNKNOWN
 
 NAMED_LINES, SHOWN_FIRES = 3, 40
@@ -47,7 +48,7 @@ def fire_notes(situation: Situation) -> list[Message]:
     """Say what the list of fires leaves out, and what its chances mean."""
     burning = situation.burning
     notes = [Message("card.fires_unknown")] if burning.fault else []
-    if burning.lines.empty and situation.spans is not None and not burning.fault:
+    if burning.lines.empty and situation.spans is not None and not may_lack_threats(burning):
         notes.append(Message("card.no_fire", km=listed_within_m(situation.region) / 1000))
     if unshown := max(int(burning.incidents["is_named"].sum()) - SHOWN_FIRES, 0):
         notes.append(Message("fires.unshown", n=unshown))
@@ -61,7 +62,7 @@ def fire_notes(situation: Situation) -> list[Message]:
 
 def unseen(situation: Situation) -> Message:
     """Say which fires the source cannot show."""
-    return Message("card.unrecorded" if situation.region.fires.source == "records" else "card.unseen")
+    return Message("card.unrecorded" if lists_only_starts(situation.region) else "card.unseen")
 
 
 def worst_ahead(situation: Situation) -> tuple[date, Message] | None:

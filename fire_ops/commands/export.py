@@ -13,7 +13,7 @@ from fire_ops.commands.operate import Day, region_in_use
 @click.argument("first", metavar="FROM", type=Day())
 @click.argument("last", metavar="TO", type=Day())
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--issued", type=Day(), help="Give the figures of this day's bulletin, from its forecast.")
+@click.option("--issued", type=Day(), help="Give the figures of this day's bulletin, and its fires.")
 def export(what: str, first: date, last: date, file: Path, issued: date | None) -> None:
     """Write the published days FROM to TO to FILE, in the format of its extension.
 

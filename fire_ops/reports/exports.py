@@ -24,7 +24,7 @@ from fire_ops.reports import export_files, export_tables
 from fire_ops.reports.export_assets import named_apart
 from fire_ops.reports.export_meanings import MEANINGS
 from fire_ops.reports.export_tables import SpanDay
-from fire_ops.reports.threat_marks import marks_for
+from fire_ops.reports.threat_marks import as_issued, marks_for
 from fire_ops.schema.classes import DANGER
 from fire_ops.schema.days import between, describe
 from fire_ops.store import Provenance
@@ -55,7 +55,19 @@ def chosen(region: Region, first: date, last: date, issued: date | None) -> tupl
     """Return the products as they stand, or as they were `issued` on a day, and the days that a user asked for."""
     # An outlook reaches past the region's last day.
     days = between(first, last) if issued and first <= last else plan.days_of(region, first, last)
-    return outlook_of(region, issued) if issued else Pipeline(region), days
+    return _bulletins_source(region, issued, days) if issued else Pipeline(region), days
+
+
+def _bulletins_source(region: Region, issue_day: date, days: Days) -> Pipeline:
+    """A bulletin without an outlook showed a published day."""
+    outlook = outlook_of(region, issue_day)
+    if outlook.issued(outlook.fire_risk) or not (document := as_issued(region, issue_day)):
+        return outlook
+    if not set(days) <= set(shown := [date.fromisoformat(each["date"]) for each in document["days"]]):
+        raise FireOpsError(
+            f"The bulletin of {issue_day} shows only {describe(shown)}: choose that, or leave out --issued."
+        )
+    return Pipeline(region, issue_day)
 
 
 def weather_note(pipeline: Pipeline, days: Days) -> str:
@@ -65,6 +77,8 @@ def weather_note(pipeline: Pipeline, days: Days) -> str:
     if isinstance(pipeline, Outlook):
         return f"These are the figures of the bulletin of {pipeline.issue_day}, from its forecast."
     note = f"These figures are from the {kinds or 'stored'} weather as it stands."
+    if pipeline.issue_day:
+        return f"{note} The bulletin of {pipeline.issue_day} had no forecast. Any fires are its own."
     foreseen = (
         day
         for day in reversed(days)
@@ -83,7 +97,7 @@ def outlook_of(region: Region, issue_day: date) -> Outlook:
 
 def provenance_of(pipeline: Pipeline, product: Daily, days: Days) -> dict[date, Provenance]:
     """Return the provenance of days that are current or, in an outlook, as they were issued."""
-    about = {}
+    about = {"issued": str(pipeline.issue_day)} if pipeline.issue_day else {}
     if not isinstance(pipeline, Outlook):
         product.require_current(days)
         if behind := plan.behind_inputs(pipeline, product.name, list(days)):
@@ -92,7 +106,6 @@ def provenance_of(pipeline: Pipeline, product: Daily, days: Days) -> dict[date, 
                 f"`fire-ops backfill {behind[0]} {behind[-1]}`."
             )
     elif set(days) <= set(issued := pipeline.issued(product)):
-        about["issued"] = str(pipeline.issue_day)
         if pipeline.store.is_reenacted:
             about["replay"] = "made later, and never issued"
     else:

@@ -1,7 +1,7 @@
 """A region's risk, lines and incidents as xarray and GeoPandas objects, with the values of `fire-ops export`."""
 
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import geopandas as gpd
 import pandas as pd
@@ -13,7 +13,6 @@ from fire_ops.products.catalog import Pipeline
 from fire_ops.products.threats import Burning, burning_at
 from fire_ops.reports import exports
 from fire_ops.reports.export_assets import named_apart
-from fire_ops.reports.threat_marks import end_of
 from fire_ops.schema.days import utc_now
 
 Day = date | str
@@ -66,7 +65,9 @@ class Published:
     def _burning(self, at: datetime | Day | None) -> Burning:
         """A time without an offset is the region's."""
         if at is None or len(str(at)) <= len("2021-08-14"):
-            instant = end_of(_day(at), self.region) if at else utc_now()
+            instant = utc_now()
+            if at:
+                instant = min(datetime.combine(_day(at), time(23, 59), self.region.timezone), instant)
         else:
             instant = _time(at).replace(tzinfo=_time(at).tzinfo or self.region.timezone)
         burning = burning_at(Pipeline(self.region), instant, replay=True)

@@ -1,14 +1,14 @@
 """The marks by which every table of spans shows those that a burning fire threatens."""
 
 import json
-from datetime import date, datetime, time
-from typing import NamedTuple, Self
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from fire_ops.config import Region
 from fire_ops.products.catalog import Pipeline
-from fire_ops.products.outlook import Outlook
 from fire_ops.products.places import Places
 from fire_ops.products.threats import Burning, burning_at
 from fire_ops.schema.days import utc_now
@@ -32,7 +32,7 @@ class Marks(NamedTuple):
         rows = burning.threatened_spans.rename(
             columns={"incident": "incident_id", "distance_m": "fire_distance_m"}
         )
-        return cls(burning.at, burning.is_known and not burning.fault, _by_id(rows))
+        return cls(burning.at, not may_lack_threats(burning), _by_id(rows))
 
     def on(self, spans: pd.DataFrame) -> pd.DataFrame:
         """Return spans with `threatened` and the `COLUMNS`."""
@@ -41,34 +41,48 @@ class Marks(NamedTuple):
         return spans.assign(threatened=threatened.where(threatened | self.is_complete), **found)
 
 
+def may_lack_threats(burning: Burning) -> bool:
+    """Tell whether a line without a mark may be threatened too."""
+    return bool(burning.fault) or not burning.is_known or lists_only_starts(burning.region)
+
+
+def lists_only_starts(region: Region) -> bool:
+    """An agency's records say when a fire began, and nothing of where it burns weeks later."""
+    return region.fires.source == "records"
+
+
 def marks_for(source: Pipeline, day: date) -> Marks:
-    """Return the threats that an outlook's bulletin gave, or else those at the end of a day or, before that, now."""
-    if not isinstance(source, Outlook):
-        return _replayed(source, end_of(day, source.region))
-    night = Pipeline(source.region, source.issue_day)
-    return _as_issued(night, source.issue_day) or _replayed(night, source.region.night_of(source.issue_day))
+    """Return the threats that the source's bulletin gave, or else those at the day's `fire_time`."""
+    if source.issue_day and (document := as_issued(source.region, source.issue_day)):
+        rows = pd.DataFrame(
+            [span for span in document["spans"] if span["threatened"]], columns=["span_id", *COLUMNS]
+        )
+        return Marks(_checked_at(document), document["fires"]["is_complete"], _by_id(rows))
+    pipeline = Pipeline(source.region) if source.issue_day else source
+    # Marks name no town, so the towns are not read for each day.
+    return Marks.of(burning_at(pipeline, fire_time(source, day), replay=True, places=Places(pipeline.grid)))
 
 
-def end_of(day: date, region: Region) -> datetime:
-    """Return the last minute of a local day, or the present if that is yet to come."""
-    return min(datetime.combine(day, time(23, 59), region.timezone), utc_now())
+def fire_time(source: Pipeline, day: date) -> datetime:
+    """Return when an export looks at the fires: as the source's bulletin or a past day's did, and for today, now."""
+    region = source.region
+    if not source.issue_day and day >= region.today():
+        return utc_now()
+    document = as_issued(region, issue_day := source.issue_day or day)
+    return _checked_at(document) if document else region.night_of(issue_day)
 
 
-def _replayed(pipeline: Pipeline, at: datetime) -> Marks:
-    """Marks name no town, so the towns are not read for each day."""
-    return Marks.of(burning_at(pipeline, at, replay=True, places=Places(pipeline.grid)))
+def as_issued(region: Region, issue_day: date) -> dict[str, Any] | None:
+    """Return the `latest.json` of a day's bulletin, if there was one."""
+    store = Pipeline(region).store
+    path = store.path("bulletin", issue_day, AS_ISSUED)
+    with suppress(KeyError, ValueError):  # a damaged one must not cost a year's export
+        return dict(json.loads(store.fetch([path])[path]))
+    return None
 
 
-def _as_issued(pipeline: Pipeline, issue_day: date) -> Marks | None:
-    path = pipeline.store.path("bulletin", issue_day, AS_ISSUED)
-    if not (content := pipeline.store.fetch([path]).get(path)):
-        return None
-    document = json.loads(content)
-    rows = pd.DataFrame(
-        [span for span in document["spans"] if span["threatened"]], columns=["span_id", *COLUMNS]
-    )
-    fires = document["fires"]
-    return Marks(datetime.fromisoformat(fires["checked_at"]), fires["is_complete"], _by_id(rows))
+def _checked_at(document: dict[str, Any]) -> datetime:
+    return datetime.fromisoformat(document["fires"]["checked_at"])
 
 
 def _by_id(rows: pd.DataFrame) -> pd.DataFrame:

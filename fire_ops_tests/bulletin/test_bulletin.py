@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fire_ops as package
 from fire_ops.bulletin import archive as bulletin
-from fire_ops.bulletin import summary
+from fire_ops.bulletin import latest, summary
+from fire_ops.bulletin.answers import answers
+from fire_ops.bulletin.faults import fire_faults
 from fire_ops.bulletin.gathering import gather
 from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.news import alerts_of
@@ -386,9 +389,21 @@ def test_an_agencys_fires_are_listed_by_their_day(issued):
     fires.to_csv(issued.lines.paths()[0].with_name("records.csv"), index=False)
     edit_region('source = "firms_files"', 'source = "records"\nlongest_silence_days = 9999')
     region = edit_region("modis_*.csv", "records.csv")
-    page = Path(issue(region, TODAY)[0]).read_text("utf-8")
-    assert "Wed 13 Aug 2025.</span>" in page
+    path, situation = issue(region, TODAY)
+    assert "Wed 13 Aug 2025.</span>" in (page := Path(path).read_text("utf-8"))
     assert "Older ones may still burn" in page
+
+    # They list only starts, so a day without a threat is not known to have none.
+    quiet = replace(situation, burning=replace(situation.burning, spans=situation.burning.spans[:0]))
+    card, document = answers(quiet, [])[0], latest.of(quiet)
+    assert (card.tone, card.lead.text("en")) == ("doubtful", "Unknown: older fires may threaten lines")
+    assert not document.fires.is_complete
+    assert [(each.warning_id, each.is_grave) for each in document.warnings if each.is_about_fires] == [
+        ("only_starts", False)
+    ]
+    assert not list(fire_faults(quiet.burning))
+    assert patrols_of(quiet)[0].may_lack_threats
+    assert set(package.open_region().lines(TODAY)["threatened"].dropna()) == {True}
 
 
 @pytest.mark.parametrize("with_lines", [True, False])

@@ -1,6 +1,8 @@
 import io
 import json
+import shutil
 from datetime import UTC, datetime
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +14,7 @@ import rasterio
 import xarray as xr
 
 import fire_ops as package
+from fire_ops.bulletin.night import Night
 from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
@@ -20,7 +23,7 @@ from fire_ops.reports import export_tables
 from fire_ops.reports.exports import outlook_of
 from fire_ops.schema.days import DAY
 from fire_ops_tests.bulletin.cases import NAMES, READERS
-from fire_ops_tests.homes import TODAY, fire_ops
+from fire_ops_tests.homes import TODAY, fire_ops, on_morning
 
 
 @pytest.fixture
@@ -66,6 +69,26 @@ def test_every_table_marks_the_spans_that_a_fire_threatens(shared, export):
     lines = pd.read_excel(files["xlsx"], "Lines", engine="calamine").set_index("line_id")
     assert set(lines.index[lines["threatened"] == 1]) == set(near["line_id"])
     assert lines["threatened_km"].sum() == pytest.approx(near["length_m"].sum() / 1000)
+
+
+def test_exports_have_the_threats_of_the_page_even_without_an_outlook(issued, tmp_path):
+    shutil.rmtree(Path(Pipeline(issued).store.root, "outlook"))
+    Night(issued, TODAY, replay=False).issue_bulletin()
+    page = json.loads(Path(Pipeline(issued).store.root, "bulletin", "latest.json").read_text("utf-8"))
+    threatened = {span["span_id"] for span in page["spans"] if span["threatened"]}
+    assert threatened
+    with on_morning(TODAY + DAY):
+        for options in ((), ("--issued", TODAY)):
+            for what in ("lines", "patrols"):
+                fire_ops("export", what, TODAY, TODAY, tmp_path / f"{what}.csv", *options)
+            lines, patrols = (pd.read_csv(tmp_path / f"{what}.csv") for what in ("lines", "patrols"))
+            assert set(lines["span_id"][lines["threatened"] == 1]) == threatened
+            assert lines["fires_as_of"][0][:16] == page["fires"]["checked_at"][:16]
+            assert patrols["incident_id"].dropna().tolist() == [
+                place["incident_id"] for place in page["places"] if place["incident_id"]
+            ]
+        arguments = ("lines", TODAY - DAY, TODAY, tmp_path / "more.csv", "--issued", TODAY)
+        assert f"shows only {TODAY}" in fire_ops("export", *arguments, ok=False)
 
 
 def test_an_export_says_which_weather_it_is_from(shared, tmp_path):
