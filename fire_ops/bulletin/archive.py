@@ -16,6 +16,9 @@ from fire_ops.bulletin.situation import Situation
 from fire_ops.store import Store
 
 NAME = "bulletin"
+LINKED_PAGES = ("index.html", "live.html")
+ONE_FOLDER_UP = '<!doctype html><meta http-equiv="refresh" content="0; url=../{0}"><a href="../{0}">{0}</a>'
+"""A bulletin is the same file as `latest.html` and in its year's folder, where such a page passes its links on."""
 
 
 def issue(store: Store, situation: Situation) -> str:
@@ -27,6 +30,8 @@ def issue(store: Store, situation: Situation) -> str:
     day, page, entry = situation.issue_day, render(situation, patrols, files).encode(), index_entry(situation)
     path, folder = store.path(NAME, day, "html"), posixpath.dirname(store.path(NAME, None, "html"))
     with home.lock(situation.region.name, NAME):  # or an earlier day's page could end up as the latest
+        for name in LINKED_PAGES:
+            store.write(f"{posixpath.dirname(path)}/{name}", ONE_FOLDER_UP.format(name).encode())
         if (earlier := store.fetch([path]).get(path)) and not _is_replay(store, day):
             if situation.is_replay:
                 store.write(path := store.path(NAME, day, "replay.html"), page)

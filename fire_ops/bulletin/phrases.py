@@ -1,5 +1,7 @@
 """How the bulletin and the alerts name lines, spans, chances, fires and reasons."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -9,10 +11,15 @@ from fire_ops.config import Region
 from fire_ops.lines.drivers import Driver
 from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.readers.lines.assets import cut
+from fire_ops.readers.numerals import plain
 from fire_ops.store import Provenance
 
 RAREST = 1_000_000
 BRIEF_COLUMNS, BRIEF_CHARACTERS = 5, 30
+BOOKKEEPING = re.compile(r"(ogc)?fid|objectid|globalid|(shape)?(st)?(leng(th)?|area)(m|km)?")
+"""Plain headers of row numbers, and of measures of the drawn shape."""
+COMPUTED_NUMBER = re.compile(r"-?\d+\.\d{8,}")
+"""Nobody types so many decimals, so this is no id."""
 
 
 def region_name(region: Region) -> Message:
@@ -42,11 +49,22 @@ def span_place(span: pd.Series) -> list[Message | str]:
 
 
 def in_brief(assets: pd.Series) -> str:
-    """Give the first of the user's own columns for a span, on one line."""
+    """Give the first of the user's own columns for a span, on one line, without what a GIS adds by itself."""
+    pairs = [
+        (header, _rounded(text))
+        for header, text in assets.dropna().items()
+        if not (BOOKKEEPING.fullmatch(plain(str(header))) or text.casefold() == "line")
+    ]
     return "; ".join(
-        ": ".join(cut(" ".join(text.split()), BRIEF_CHARACTERS) for text in pair)
-        for pair in assets.dropna().head(BRIEF_COLUMNS).items()
+        ": ".join(cut(" ".join(str(text).split()), BRIEF_CHARACTERS) for text in pair)
+        for pair in pairs[:BRIEF_COLUMNS]
     )
+
+
+def _rounded(text: str) -> str:
+    if not COMPUTED_NUMBER.fullmatch(text):
+        return text
+    return np.format_float_positional(float(text), 6, fractional=False, trim="-")
 
 
 def is_built_in(provenance: Provenance, kind: str) -> bool:

@@ -35,10 +35,14 @@ def label(plan: YearPlan) -> Message | str:
     return phrases.label(plan.region, plan.provenance["label"].iloc[-1])
 
 
+def counts_ignitions(plan: YearPlan) -> bool:
+    """The built-in model's rate is that of other lines, so it only ranks the region's."""
+    return not phrases.is_built_in(plan.provenance.iloc[-1], "ignition")
+
+
 def kind_of_line(plan: YearPlan) -> Message:
     """Say for which lines the ignitions are a count."""
-    is_built_in = phrases.is_built_in(plan.provenance.iloc[-1], "ignition")
-    return Message("plan.built_in" if is_built_in else "plan.own_model")
+    return Message("plan.own_model" if counts_ignitions(plan) else "plan.built_in")
 
 
 def findings(plan: YearPlan) -> Iterator[Message]:
@@ -47,7 +51,9 @@ def findings(plan: YearPlan) -> Iterator[Message]:
     yield Message(
         "plan.expected", fires=totals["fires"], per=period(plan), km=phrases.kilometres(plan.known_km.sum())
     )
-    yield Message("plan.started", ignitions=totals["ignitions"], per=period(plan), kind=kind_of_line(plan))
+    kind = kind_of_line(plan)
+    started = Message("plan.started", ignitions=totals["ignitions"], per=period(plan), kind=kind)
+    yield started if counts_ignitions(plan) else kind
     yield from (work_finding(plan, work) for work in WORKS)
     yield patrol_finding(plan)
 

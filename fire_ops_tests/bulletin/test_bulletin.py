@@ -99,6 +99,15 @@ def test_the_first_screen_says_what_to_do_and_the_rest_is_one_click_away(shared)
         assert page.locator("#expired").bounding_box()["y"] == 0
 
 
+def test_without_scripts_a_dated_pages_links_arrive(shared):
+    with open_page(java_script_enabled=False) as page:
+        for name in ("index.html", "live.html"):
+            page.goto(f"file://{folder(shared)}/{TODAY.year}/{TODAY}.html")
+            page.click(f"#links a[href='{name}']")
+            page.wait_for_url(f"file://{folder(shared) / name}")
+            assert "Ember Island" in page.inner_text("h1")
+
+
 def test_without_scripts_the_words_the_fires_and_the_places_remain(shared):
     with open_page(java_script_enabled=False) as page:
         page.goto(f"file://{folder(shared) / 'latest.html'}")

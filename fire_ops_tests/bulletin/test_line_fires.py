@@ -14,6 +14,7 @@ from fire_ops.bulletin.credits import attribution
 from fire_ops.bulletin.gathering import gather
 from fire_ops.bulletin.messages import say
 from fire_ops.bulletin.news import alerts_of
+from fire_ops.bulletin.phrases import in_brief
 from fire_ops.config.services import Downloads
 from fire_ops.config.sources import EcmwfService, Era5Service
 from fire_ops.lines.risk import LEARNED
@@ -49,6 +50,18 @@ def with_assets(issued):
     (pipeline := Pipeline(region)).line_spans.update()
     pipeline.line_risk.update([TODAY])
     return region
+
+
+def test_an_alert_gives_the_users_columns_without_a_gis_files_bookkeeping():
+    clutter = {"OBJECTID": "7", "length_m": "79765.5180575037", "Shape_Leng": "0.7", "type": "line"}
+    own = {
+        "asset": "007",
+        "pole": "12.3456789",
+        "sag_m": "4.199999809265137",
+        "length of cut": "3",
+        "gap": None,
+    }
+    assert in_brief(pd.Series(clutter | own)) == "asset: 007; pole: 12.3456789; sag_m: 4.2; length of cut: 3"
 
 
 def test_the_card_and_the_table_lead_with_the_riskiest_span(with_assets):

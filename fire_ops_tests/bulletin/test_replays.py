@@ -41,6 +41,7 @@ def test_a_replay_changes_nothing_that_was_issued_and_sees_no_later_fire(issued,
             ".replay"
         )
         assert "een Wed 13 Aug 2025 13:30" in page.inner_text("#fires")
+        assert "was issued for" not in page.text_content("body")
     assert "22:19" not in Path(pages[0]).read_text()
 
 

@@ -80,6 +80,8 @@ def test_the_map_and_the_page_show_the_stretches(shared, tmp_path):
     assert page.count("<script") == 1
     assert "&lt;script&gt;" in page
     assert "in a season of 31 days" in page
+    assert "fires started by the lines" not in page  # the built-in model only ranks them
+    assert "and not as a count" in page
     assert all(f"km {row.from_km:.1f}–{row.to_km:.1f}" in page for row in stretches.itertuples())
 
 

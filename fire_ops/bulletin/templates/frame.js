@@ -37,11 +37,6 @@ for (const button of all("#languages button")) {
 setInterval(checkAge, 60_000);
 for (const event of ["resize", "focus"]) addEventListener(event, checkAge);
 
-// A bulletin is the same file in its year's folder and as latest.html, one folder up.
-if (/\/(\d{4})\/\1-[^/]*$/.test(location.pathname)) {
-  for (const link of all("a[href$='.html']")) link.href = `../${link.getAttribute("href")}`;
-}
-
 addEventListener("beforeprint", () => {
   const folded = all("details.printed:not([open])");
   for (const part of folded) part.open = true;
