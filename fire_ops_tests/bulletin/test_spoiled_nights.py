@@ -25,8 +25,6 @@ from fire_ops.sources.fires.fire_files import LocalFires
 from fire_ops_tests.bulletin.cases import SECRET
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, words_of
 
-pytestmark = pytest.mark.long
-
 SEEDS = range(int(os.environ.get("FIRE_OPS_TEST_SEEDS", "1")))
 WEEK = slice(str(TODAY - 7 * DAY), None)
 WRONG_UNITS = {
@@ -114,6 +112,7 @@ def forget_tonight(region):
     return root / "bulletin" / "latest.html"
 
 
+@pytest.mark.long
 def test_a_clean_night_does_not_warn(issued, inbox):
     page = forget_tonight(issued)
     assert "Warning" not in fire_ops("nightly")
@@ -126,7 +125,12 @@ def test_a_clean_night_does_not_warn(issued, inbox):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     ("name", "how"),
-    [(name, how) for name in INPUTS for how in WAYS if (name, how) != ("lines.geojson", "frozen")],
+    [  # CI spoils each input in two ways, and so in each way at least once
+        pytest.param(name, how, marks=pytest.mark.study if (row - column) % 3 else pytest.mark.long)
+        for row, name in enumerate(INPUTS)
+        for column, how in enumerate(WAYS)
+        if (name, how) != ("lines.geojson", "frozen")
+    ],
 )
 def test_a_spoiled_input_never_calms_in_silence(issued, inbox, name, how, seed):
     clean, page = shown(), forget_tonight(issued)
@@ -147,6 +151,7 @@ def test_a_spoiled_input_never_calms_in_silence(issued, inbox, name, how, seed):
         assert inbox.take("incomplete")
 
 
+@pytest.mark.long
 def test_any_error_in_an_optional_source_leaves_the_bulletin(issued, inbox, monkeypatch):
     def crash(*_):
         raise KeyError(SECRET)
@@ -159,6 +164,7 @@ def test_any_error_in_an_optional_source_leaves_the_bulletin(issued, inbox, monk
     assert inbox.take("fire near a line")
 
 
+@pytest.mark.long
 def test_without_any_weather_a_fire_is_still_told(issued, inbox):
     page = forget_tonight(issued)
     for path in (home.home() / "demo").rglob("*.nc"):
@@ -171,6 +177,7 @@ def test_without_any_weather_a_fire_is_still_told(issued, inbox):
 
 
 @pytest.mark.parametrize("change", ["cell size", "boundary"])
+@pytest.mark.long
 def test_another_grid_gives_fire_weather_and_fire_alerts(issued, inbox, change):
     if change == "cell size":
         edit_region("[dates]", "[grid]\ncell_size_m = 4000\n[dates]")

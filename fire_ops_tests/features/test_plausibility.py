@@ -136,30 +136,41 @@ def test_the_forecast_before_shows_rain_in_a_wrong_unit():
     assert "rain" in against_earlier(in_cm, earlier, weather.sel(time=slice(str(day - DAY)))).reason
 
 
-@pytest.mark.long
-@pytest.mark.parametrize(
-    ("region", "first", "reference_until", "last"),
-    [("spain", 2008, 2017, 2024), ("california", 2014, 2019, 2025)],
+@pytest.fixture(
+    params=[("spain", 2008, 2017, 2024), ("california", 2014, 2019, 2025)], ids=lambda each: each[0]
 )
-def test_real_weather_passes_and_its_spoilings_do_not(real_data, region, first, reference_until, last):
-    """Run with -s for the figures of docs/weather.md."""
+def real_weather(request, real_data):
+    """A region's weather, and the climate of its reference years. Run with -s for the figures of docs/weather.md."""
+    region, first, reference_until, last = request.param
     files = DailyFiles(WeatherFiles(source="files", files=real_data / region / "weather/daily_*.nc"), None)
     weather = files.read(list(files.origins(between(date(first, 1, 1), date(last, 12, 31)))))
-    reference = climate(lambda: (weather.sel(time=str(year)) for year in range(first, reference_until + 1)))
+    return weather, climate(
+        lambda: (weather.sel(time=str(year)) for year in range(first, reference_until + 1))
+    )
+
+
+@pytest.mark.long
+def test_real_weather_passes(real_weather):
+    weather, reference = real_weather
     found = {
         day: doubt.reason
-        for year in range(first, last + 1)
+        for year in weather.indexes["time"].year.unique()
         for day, doubt in doubts(weather.sel(time=slice(str(year - 2), str(year))), reference).items()
         if day.year == year
     }
-    year = weather.sel(time="2023")
+    print(weather.sizes["time"], "days", found)
+    assert max(Counter(day.year for day in found).values(), default=0) <= 1
+
+
+@pytest.mark.study
+def test_spoilings_of_real_weather_do_not(real_weather):
+    weather, reference = real_weather
     rates = pd.DataFrame(
-        [detection(year, reference, spoil) for spoil in (SPOILINGS | BIASES).values()],
+        [detection(weather.sel(time="2023"), reference, spoil) for spoil in (SPOILINGS | BIASES).values()],
         [*SPOILINGS, *BIASES],
         ["weeks", "days", "first days", "other days"],
     )
-    print(region, weather.sizes["time"], "days", found, rates.round(2).to_string(), sep="\n")
-    assert max(Counter(day.year for day in found).values(), default=0) <= 1
+    print(rates.round(2).to_string())
     assert (rates.loc[list(BIASES), "days"] < 0.02).all()
     assert (rates.loc[list(SPOILINGS.keys() - OFTEN_WITHIN_REAL_WEATHER), "days"] > 0.8).all()
     assert (rates["other days"] < 0.01).all()

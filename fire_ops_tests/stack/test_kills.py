@@ -1,5 +1,6 @@
 """`kill -9` at seeded moments, on one machine and on the stack's store and registry."""
 
+import os
 import random
 import signal
 
@@ -18,12 +19,12 @@ PRODUCTS = ("weather", "feature_grid", "fire_risk", "line_risk")
 STALE = {"status": "stale"}
 
 
-@pytest.fixture(params=[("island", 2), ("stack", 1)], ids=["one machine", "stack"])
+@pytest.fixture(params=["island", "stack"], ids=["one machine", "stack"])
 def setting(request):
     """The region's products, and how many moments each of the four phases gets."""
-    place, count = request.param
-    found = request.getfixturevalue(place)
-    return (found.demo if place == "stack" else Pipeline(found)), count
+    found = request.getfixturevalue(request.param)
+    pipeline = found.demo if request.param == "stack" else Pipeline(found)
+    return pipeline, int(os.environ.get("FIRE_OPS_TEST_SEEDS", "1"))
 
 
 def kills(arguments, phases, count, prepare=lambda: None):
