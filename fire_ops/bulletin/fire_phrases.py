@@ -88,9 +88,9 @@ def chance(line: pd.Series) -> Message | str:
     if share >= 1:
         return Message("threat.reached")
     if share < 0.01:
-        return Message("threat.not_ruled_out" if line["is_large"] else "threat.small_chance")
+        return Message("threat.not_ruled_out" if line.get("is_large") else "threat.small_chance")
     percent = f"{min(share, 0.99):.0%}"
-    return Message("word.at_least", value=percent) if line["is_large"] else percent
+    return Message("word.at_least", value=percent) if line.get("is_large") else percent
 
 
 def severity(line: pd.Series) -> Message:

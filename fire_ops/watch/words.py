@@ -7,7 +7,7 @@ import pandas as pd
 
 from fire_ops.bulletin import fire_phrases
 from fire_ops.bulletin.live import SHOWN_FIRES
-from fire_ops.bulletin.messages import say
+from fire_ops.bulletin.messages import Message, say
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.bulletin.topics import Alert
 from fire_ops.config import Region
@@ -37,6 +37,8 @@ def whole(outcome: Outcome) -> Iterator[str]:
         yield from incidents(shown, shown.incidents)
         if more := burning.incidents["is_named"].sum() - len(shown.incidents):
             yield f"And {more} more."
+        if burning.region.fires.source == "records":
+            yield Message("card.unrecorded").text(burning.region.bulletin.language)
     yield from ending(outcome)
 
 
