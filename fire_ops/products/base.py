@@ -20,13 +20,15 @@ from fire_ops.products.context import Context
 from fire_ops.schema.classes import Level
 from fire_ops.schema.days import DAY, between, by_year, describe, stretches
 from fire_ops.sources.origin import LiveArchive, Origin, Source
-from fire_ops.store import FORMAT_VERSION, Provenance, Record, fingerprint
+from fire_ops.store import Provenance, Record, fingerprint
 
 LONGEST_DELAY = 10 * DAY
 LONGEST_HOLE = 27 * DAY
 """Less than a month's file."""
 REVISION_HORIZON = 730 * DAY
 """Final ERA5 takes three months, science-quality FIRMS five, and its yearly files over a year."""
+PROVENANCE_VERSION = 1
+"""Of the names and meanings in a file. It is part of every recipe, so raising it makes every day stale."""
 
 Contents = dict[str, bytes]
 """A day's files, by suffix."""
@@ -55,7 +57,7 @@ class Product(ABC):
         """Return the days of a daily input from which some of its own are made."""
 
     def recipe(self, inputs: Any, **provenance: str | int) -> Recipe:
-        about: Provenance = {"region": self.region.name, "format_version": FORMAT_VERSION}
+        about: Provenance = {"region": self.region.name, "format_version": PROVENANCE_VERSION}
         if self.region.simulated:
             about["simulated"] = "This is simulated data. It describes no real place."
         return Recipe(inputs, about | provenance)

@@ -21,7 +21,8 @@ from fire_ops.errors import FireOpsError
 from fire_ops.store.storage import Storage
 from fire_ops.threads import in_threads
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Of the store as a whole. Version 2 has line risk in Parquet and features in NetCDF-4, beside any older days."""
 MARKER = "store.json"
 DAYS_IN_FLIGHT = 8
 
@@ -176,7 +177,7 @@ class Store(Storage):
             return newest is not None and not self._mismatched(product, {day: newest})
 
     def _check_format(self) -> bool:
-        """Refuse a store that this version may not understand, and tell whether there is one yet."""
+        """Refuse a store that this version may not understand, and tell whether it is marked as of this format."""
         if (marker := self.fetch([self._marker]).get(self._marker)) is None:
             return False
         try:
@@ -188,7 +189,7 @@ class Store(Storage):
                 f"The store {self.root} has format {version}, and this fire_ops reads up to "
                 f"{FORMAT_VERSION}: upgrade fire_ops."
             )
-        return True
+        return version == FORMAT_VERSION
 
     def _replacing(self, product: str) -> FileLock:
         """Held while a day's files are swapped, so that no run takes that moment for a missing day."""

@@ -173,12 +173,12 @@ def test_a_backup_restores_to_a_working_system_whose_passwords_can_change(stack,
 def test_a_store_of_a_newer_format_is_refused_untouched(stack):
     store, marker = stack.demo.store, f"{stack.demo.store.root}/store.json"
     ours = store.fs.cat_file(marker)
-    store.write(marker, b'{"format_version": 2}')
+    store.write(marker, b'{"format_version": 99}')
     try:
         before = store.fs.find(store.root, detail=True)
         (run,) = stack.attempts(stack.backfill(DAYS, **{"fire_ops/force": "true"}))
         assert run.is_failure
-        assert "has format 2" in stack.log(run.run_id)
+        assert "has format 99" in stack.log(run.run_id)
         assert store.fs.find(store.root, detail=True) == before
     finally:
         store.write(marker, ours)

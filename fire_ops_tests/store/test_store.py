@@ -140,6 +140,14 @@ def test_a_day_that_lost_a_file_is_not_published(store):
     assert store.records("risk", [DAY]) == {}
 
 
+def test_an_older_store_takes_the_new_format_only_when_it_is_written_to(tmp_path):
+    (marker := tmp_path / "store.json").write_text(json.dumps({"format_version": 1}))
+    store = Store(str(tmp_path))
+    assert (store.records("risk", [DAY]), json.loads(marker.read_text())) == ({}, {"format_version": 1})
+    store.publish("risk", DAY, OLD, "old", {})
+    assert json.loads(marker.read_text()) == {"format_version": 2}
+
+
 def test_a_newer_format_is_refused_untouched(tmp_path):
     (marker := tmp_path / "store.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(FireOpsError, match="format 99"):
