@@ -59,7 +59,7 @@ def parse_position(text: str, grid: Grid, crs: str | None = None) -> Position:
     if link := next(filter(None, (pattern.search(plain) for pattern in IN_LINK)), None):
         plain = " ".join(link.groups()).replace("+", " ")
     if not crs and len(parts := re.split(r"(?<=\d) +- +(?=\d)", plain)) == 2:
-        return _with_loose_dash(*parts, grid)
+        return _with_loose_dash(parts[0], parts[1], grid)
     pairs = _halves(LABEL.sub(" ", plain).strip()) if len(text) <= MOST_CHARACTERS else []
     if re.match(rf"\W*{LONGITUDE_LABEL}", plain):
         pairs = [(second, first) for first, second in pairs]
