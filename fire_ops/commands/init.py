@@ -1,5 +1,6 @@
 """Write a region file to start from."""
 
+import re
 from pathlib import Path
 
 import click
@@ -48,6 +49,12 @@ def init(
     folder = None if preset in PRESETS else Path(start).expanduser().resolve()
     if folder and not folder.is_dir():
         raise FireOpsError(f"{start} is no folder, and none of {', '.join(PRESETS)}: check its spelling.")
+    if name is not None and not re.fullmatch("[a-z][a-z0-9_]{0,39}", name):
+        raise FireOpsError(
+            "--name takes up to 40 lower-case letters, digits and underscores, with a letter first."
+        )
+    if utc_offset is not None and not (-12 <= utc_offset <= 14 and utc_offset % 0.25 == 0):
+        raise FireOpsError("--utc-offset takes hours from -12 to 14, in quarters: 5.5 is five and a half.")
     written = [path]
     if not (folder or preset == "other" or box or boundary or features):
         choices = {"name": name, "title": name.replace("_", " ").title()} if name else {}

@@ -124,9 +124,12 @@ class Weather(Fields, Fetched):
         return self.available(days)
 
     def origins(self, days: Sequence[date]) -> dict[date, Origin]:
+        offered = self._offered(days)
+        return offered | dict.fromkeys(self._lost(days, offered), BRIDGED)
+
+    def _offered(self, days: Sequence[date]) -> dict[date, Origin]:
         origins, forecast = self._observed(days), self.forecast
-        origins = origins | forecast.origins(self.ahead(days)) if forecast else origins
-        return origins | dict.fromkeys(self._lost(days, origins), BRIDGED)
+        return origins | forecast.origins(self.ahead(days)) if forecast else origins
 
     def _lost(self, days: Sequence[date], offered: dict[date, Origin]) -> set[date]:
         """Return the days that are bridged, or that this night bridges. A backfill names a hole instead."""
@@ -135,7 +138,10 @@ class Weather(Fields, Fetched):
         lost = {day for day, record in self.records(lacking).items() if is_bridged(record)}
         if issue_day := self.context.issue_day:
             reach = lost_days.LONGEST_HOLE
-            known = {*offered, *self.records(between(min(lacking) - reach, max(lacking) + reach))}
+            records = self.records(between(min(lacking) - reach, max(lacking) + reach))
+            observed = {day for day, record in records.items() if record.provenance["status"] != "forecast"}
+            # A forecast stands in only until the source has gone past its day.
+            known = {*offered, *observed, *self._offered(sorted(records.keys() - observed))}
             holes = lost_days.short_holes({day for day in known if day <= issue_day})
             lost |= lacking.intersection(day for hole in holes for day in hole)
         return lost

@@ -154,11 +154,25 @@ class Doctor:
     def _lines(self) -> str:
         self.trial.line_spans.update(force=True)
         spans = self.trial.line_spans.spans
-        return f"{spans['line_id'].nunique():,} lines, {spans['length_m'].sum() / 1000:,.0f} km"
+        own = spans[spans.intersects(self.trial.region_grid.outline.iloc[0])]
+        found = f"{own['line_id'].nunique():,} lines, {own['length_m'].sum() / 1000:,.0f} km in the region"
+        return (
+            found
+            if len(own) == len(spans)
+            else f"{found}, of {spans['length_m'].sum() / 1000:,.0f} km on file"
+        )
 
     def _places(self) -> str:
-        places = Places.of(self.region, self.trial.grid)
-        return f"{len(places.districts):,} districts and {len(places.towns):,} towns say where things are"
+        grid = self.trial.grid
+        places, outline = (
+            Places.of(self.region, grid),
+            self.trial.region_grid.outline.to_crs(grid.crs).iloc[0],
+        )
+        districts = places.districts.representative_point().intersects(outline).sum()
+        return (
+            f"{districts:,} of {len(places.districts):,} districts and {places.towns.intersects(outline).sum():,} "
+            f"of {len(places.towns):,} towns lie in the region"
+        )
 
     def _weather(self) -> str:
         weather, days = self.trial.weather, between(self.region.dates.first_day, self.region.last_day)

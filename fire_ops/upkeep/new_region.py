@@ -17,7 +17,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.readers.coordinates import WGS84
 from fire_ops.readers.extent import Bounds
 from fire_ops.upkeep import areas
-from fire_ops.upkeep.proposal import Proposal
+from fire_ops.upkeep.proposal import WITHOUT_A_FILE, Proposal
 from fire_ops.upkeep.survey import Survey, in_series
 
 LONGEST_NAME = 40
@@ -41,6 +41,8 @@ class NewRegion:
             raise FireOpsError(f"{path} exists already: move it, or set FIRE_OPS_CONFIG to another file.")
         if box and (boundary or features):
             raise FireOpsError("Give one area: --box, or --boundary with any --feature.")
+        if features and not (boundary or folder):
+            raise FireOpsError("--feature needs a file to look in: give --boundary FILE, or a folder.")
         self.path, self.box, self.survey = path, box, folder and Survey(folder)
         offered = [boundary] if boundary else self.survey.kinds["areas"] if self.survey else []
         self.cuts = [areas.cut(offered, feature) for feature in features]
@@ -91,6 +93,11 @@ class NewRegion:
             if about["boundary"]:
                 about["boundary"] = _seen_from(folder, self.path.parent / about["boundary"])
             text = proposal.text(**about, data_folder=_seen_from(self.path.parent, folder))
+            if not any(proposal.chosen.values()):
+                raise FireOpsError(
+                    f"No file in {folder} can serve this area: check both, and see `fire-ops inspect FILE`. "
+                    "To take everything from the live services, leave the folder out."
+                )
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.write_text(text, encoding="utf-8")
             try:
@@ -98,7 +105,10 @@ class NewRegion:
             except FireOpsError:
                 self.path.unlink()
                 raise
-        self.findings += [f"{role}: {self._names(paths)}" for role, paths in proposal.chosen.items()]
+        self.findings += [
+            f"{role}: {self._names(paths) if paths else f'no file, so {WITHOUT_A_FILE[role]}'}"
+            for role, paths in proposal.chosen.items()
+        ]
         first, last = region.dates.reference_years
         self.findings.append(
             f"days: {region.dates.first_day} to {region.last_day}, with normals from {first}-{last}"
@@ -111,7 +121,7 @@ class NewRegion:
 
     def _names(self, paths: Sequence[Path]) -> str:
         assert self.survey
-        names = self.survey.setting(paths) or "no file"
+        names = self.survey.setting(paths)
         return names if isinstance(names, str) else ", ".join(names)
 
     def _boundary_among(self, paths: Sequence[Path]) -> Path:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +17,10 @@ from fire_ops.config.occurrence import Labels
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.products.periods import CATCH_UP_DAYS, SPIN_UP_DAYS
+from fire_ops.readers.coordinates import WGS84
 from fire_ops.readers.grids.cover_codes import likely_products, shares_of
 from fire_ops.readers.grids.ecmwf_files import open_parts
+from fire_ops.readers.lines.network import read_shapes
 from fire_ops.readers.lines.towers import NAME_HEADERS
 from fire_ops.readers.numerals import plain
 from fire_ops.readers.tables.firms import read_detections
@@ -37,6 +40,15 @@ FIRST_LIVE_FIRES = date(2019, 1, 1)
 LEAST_COVERED_SHARE = 0.9
 YEAR = 365 * DAY
 
+WITHOUT_A_FILE = {
+    "weather": "ERA5, which needs CDSAPI_KEY",
+    "forecast": "ECMWF's if the weather is ERA5, and else no outlook",
+    "fires": "FIRMS, which needs FIRMS_MAP_KEY",
+    "elevation": "a download",
+    "land cover": "a download",
+    **dict.fromkeys(("roads", "settlements", "lines", "districts"), "none"),
+}
+
 Period = tuple[date, date]
 
 
@@ -45,7 +57,8 @@ class Proposal:
 
     def __init__(self, survey: Survey, outline: shapely.Geometry, utc_offset_h: float) -> None:
         self.survey, self.outline, self.utc_offset_h = survey, outline, utc_offset_h
-        self.chosen, self.today = dict[str, list[Path]](), utc_now().date()
+        self.chosen: dict[str, list[Path]] = {role: [] for role in WITHOUT_A_FILE}
+        self.today = utc_now().date()
 
     def text(self, **area: Any) -> str:
         """Return the region file, given its `name`, `title`, `data_folder`, and `boundary` or `box`."""
@@ -53,21 +66,22 @@ class Proposal:
             loader=PackageLoader("fire_ops", "upkeep"), trim_blocks=True, keep_trailing_newline=True
         )
         templates.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
-        kinds = self.survey.kinds
+        forecasts = self.survey.kinds["forecasts"]
+        has_forecasts = bool(forecasts and self._weather_period(forecasts[-1], "files"))
         return templates.get_template("proposal.toml").render(
             **area,
             utc_offset_hours=f"{self.utc_offset_h:g}",
             weather=self.weather,
-            forecast=self._choose("forecast", kinds["forecasts"]),
+            forecast=self._choose("forecast", forecasts if has_forecasts else []),
             fires=self.fires,
             dates=self._dates(),
             elevation=self._choose("elevation", max(self._tiles("elevation"), key=_size, default=[])),
             land_cover=self._land_cover(),
-            roads=self._choose("roads", kinds["roads"]),
+            roads=self._choose("roads", self._near("roads")),
             settlements=self._choose(
-                "settlements", sorted(kinds["settlements"], key=lambda path: _size([path]))[-1:]
+                "settlements", sorted(self._near("settlements"), key=lambda path: _size([path]))[-1:]
             ),
-            lines=self._choose("lines", kinds["power lines"]),
+            lines=self._choose("lines", self._near("power lines")),
             districts=self._choose("districts", self._districts()),
         )
 
@@ -130,6 +144,17 @@ class Proposal:
     def _choose(self, role: str, paths: Sequence[Path]) -> str | list[str] | None:
         self.chosen[role] = list(paths)
         return self.survey.setting(paths) if paths else None
+
+    def _near(self, kind: str) -> list[Path]:
+        """Return the files of a kind, less those that are known to have nothing within the region's bounds."""
+        near = []
+        for path in self.survey.kinds[kind]:
+            with suppress(FireOpsError):  # doctor tells what is wrong with it
+                if not read_shapes(path).to_crs(WGS84).intersects(self.outline.envelope).any():
+                    self.survey.passed_over[path] = f"{kind}, all outside the region"
+                    continue
+            near.append(path)
+        return near
 
     def _daily(self, path: Path) -> DailyFiles:
         return DailyFiles(WeatherFiles(source="files", files=(path,)), self.outline.bounds, self.utc_offset_h)

@@ -15,6 +15,7 @@ from fire_ops.errors import FireOpsError
 from fire_ops.features.daily import fire_weather
 from fire_ops.features.lost_days import bridge, days_around, short_holes
 from fire_ops.products.catalog import Pipeline
+from fire_ops.products.doubts import is_bridged
 from fire_ops.schema.classes import UNKNOWN
 from fire_ops.schema.days import DAY, between
 from fire_ops.sources.weather.daily_netcdf import DailyFiles
@@ -72,6 +73,21 @@ def test_a_night_bridges_lost_days_and_the_next_replaces_them(island):
     with on_morning():
         list(Night(island, TODAY, replay=False).catch_up())
     assert digests(Pipeline(island).fire_risk, days) == true_maps
+
+
+def test_a_day_that_only_a_forecast_ever_had_is_bridged_once_the_files_pass_it(island):
+    path, days = home.home() / "demo/weather_2025.nc", between(TODAY - 5 * DAY, TODAY)
+    weather = xr.load_dataset(path)
+    weather.sel(time=slice(None, str(LOST[0] - DAY))).to_netcdf(path, engine="scipy")
+    for day in days[2:]:  # the island as it was on that night
+        Pipeline(island).store.withdraw("weather", day)
+    (then := Pipeline(island, LOST[0]).weather).update(days[:3])
+    assert then.records(LOST)[LOST[0]].provenance["source"].startswith("forecast of")
+
+    weather.drop_sel(time=str(LOST[0])).to_netcdf(path, engine="scipy")
+    (now := Pipeline(island, TODAY).weather).update(days)
+    assert [day for day, record in now.records(days).items() if is_bridged(record)] == LOST[:1]
+    assert np.nanmax(now.fields(LOST[0])["rain_mm"]) == 0
 
 
 @pytest.mark.long

@@ -81,6 +81,18 @@ def test_every_faulty_file_is_named_at_once(island):
     assert found["alerts"][0] == NOTE
 
 
+def test_lines_are_counted_in_the_region(island):
+    west, south, east, north = Pipeline(island).grid.bounds_lon_lat
+    half = f"bounding_box = {[float(edge) for edge in (west, south, (west + east) / 2, north)]}"
+    text = next(
+        each.text
+        for each in Doctor(edit_region('boundary = "boundary.geojson"', half)).examine()
+        if each.subject == "lines"
+    )
+    own_km, all_km = map(int, re.findall(r"(\d+) km", text))
+    assert 0.2 * all_km < own_km < 0.8 * all_km
+
+
 def test_addresses_are_read_but_neither_called_nor_shown(server, monkeypatch):
     monkeypatch.setenv("FIRE_OPS_ALERT_URLS", good := server.url.replace("http", "json"))
     monkeypatch.setenv("FIRE_OPS_HEARTBEAT_URL", server.url)

@@ -69,7 +69,8 @@ def test_features_are_cut_by_their_names(provinces, features, name, west, east):
             "could be 1 feature of provinces.gpkg whose name is Galicia, or 2 features",
         ),
         (["--feature", "Lugoo"], "did you mean Lugo?"),
-        (["--feature", "Lugo", "--name", "Not valid"], "name: String should match"),
+        (["--feature", "Lugo", "--name", "Not valid"], "--name takes up to 40"),
+        (["--utc-offset", 5.3], "--utc-offset takes hours"),
         (["--box", 1, 2, 3, 4], "Give one area"),
         (["sichuam"], "sichuam is no folder"),
     ],
@@ -121,11 +122,17 @@ def test_what_a_folder_lacks_comes_from_the_services(folder):
     for pattern in ("**/*.nc", "*.tif", "modis*"):
         for path in folder.glob(pattern):
             path.unlink()
-    fire_ops("init", folder)
+    assert "weather: no file, so ERA5, which needs CDSAPI_KEY" in fire_ops("init", folder)
     region = load_region()
     assert [region.weather.source, region.forecast.source, region.fires.source] == ["era5", "ecmwf", "firms"]
     assert (region.downloads.layers, region.labels.satellites) == (("elevation", "land_cover"), ("NOAA-20",))
     assert (region.dates.first_day, names(region.lines)) == (date(2017, 1, 1), ["lines.geojson"])
+
+
+def test_a_folder_of_another_area_is_refused(folder):
+    assert "can serve this area" in fire_ops("init", folder, "--box", 20, 40, 21, 41, ok=False)
+    assert "give --boundary FILE, or a folder" in fire_ops("init", "--feature", "Galicia", ok=False)
+    assert not region_path().exists()
 
 
 def test_hourly_era5_files_give_the_days_that_they_hold_whole(folder):
