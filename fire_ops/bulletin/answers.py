@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fire_ops.bulletin import fire_phrases, summary
+from fire_ops.bulletin import summary
 from fire_ops.bulletin.messages import Message, ShortDay
+from fire_ops.bulletin.patrol_places import name_and_age
 from fire_ops.bulletin.patrols import DayPatrols
 from fire_ops.bulletin.phrases import at_least, extent, kilometres
 from fire_ops.bulletin.situation import DayRisk, Situation
@@ -65,7 +66,7 @@ def outlook(situation: Situation) -> list[DayAhead]:
 
 def _burning(situation: Situation) -> Answer:
     burning = situation.burning
-    facts = _notable_fires(burning.incidents.query("threatened_lines > 0 or is_large or is_reported"))
+    facts = _notable_fires(burning.leading)
     if burning.fault:
         facts.append(Message("answer.fires_missing"))
     elif lists_only_starts(situation.region):
@@ -89,9 +90,9 @@ def _burning(situation: Situation) -> Answer:
 def _notable_fires(fires: pd.DataFrame) -> list[Message]:
     """Name the most important, and of the others the largest, however far it is from a line."""
     named = pd.concat([fires[:1], fires[1:].sort_values("area_ha", ascending=False, kind="stable")[:1]])
-    facts = [Message("answer.fact", words=fire_phrases.incident_name(fire)) for _, fire in named.iterrows()]
+    facts = [name_and_age(fire) for _, fire in named.iterrows()]
     if unnamed := len(fires) - len(named):
-        facts[-1] = Message("answer.and_more", **facts[-1].values, n=unnamed)
+        facts[-1] = Message("answer.and_more", words=facts[-1], n=unnamed)
     return facts
 
 

@@ -27,7 +27,8 @@ def fire_data(situation: Situation) -> dict[str, Any]:
         "severity": spans["severity"],
         "distance_hm": np.round(spans["distance_m"] / 100),
         "is_reached": spans["distance_m"] <= REACHED_M,
-        "reach_pct": percent.mask(percent < 1, 0).round().fillna(-1),
+        "is_large": spans["is_large"],
+        "reach_pct": percent.mask(percent < 1, 0).clip(upper=99).round().fillna(-1),
     }
     return {
         "fires": None if situation.fires is None else _detections(situation, situation.fires),

@@ -12,7 +12,7 @@ import shapely
 
 from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import Message, say
-from fire_ops.bulletin.patrol_places import Place, Stretch
+from fire_ops.bulletin.patrol_places import Place, Stretch, name_and_age
 from fire_ops.bulletin.patrols import DayPatrols
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.config import Region
@@ -170,7 +170,8 @@ def _name(region: Region, days: tuple[DayPatrols, ...], patrols: DayPatrols, pla
 def _description(region: Region, patrols: DayPatrols, place: Place) -> str:
     """Each pin says its day, since a phone keeps the pins of earlier files."""
     title = _title(region, (patrols,))
-    parts = [title, place.extent(), place.when(), *place.why(), *map(_ends, place.stretches)]
+    fire = None if place.fire is None else name_and_age(place.fire)
+    parts = [title, place.extent(), place.when(), *place.why(), fire, *map(_ends, place.stretches)]
     return "\n".join(say(part, region.bulletin.language) for part in parts if part)
 
 

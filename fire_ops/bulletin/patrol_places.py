@@ -74,6 +74,8 @@ class Place:
     """Its spans in WGS84, the worst first, with their positions in words and their values for the day."""
     threat: pd.Series | None
     """The pin's row of the threatened spans."""
+    fire: pd.Series | None
+    """The row of the incident that threatens the pin."""
     drivers: list[Driver]
     hours: Hours | None
 
@@ -174,6 +176,12 @@ class Place:
             key = "patrol.at_line" if self.threat["severity"] == AT_THE_LINE else "patrol.threatened"
             return Message(key, how=fire_phrases.approach(self.threat))
         return Message(f"patrol.{self.reason}", chance=phrases.chance(self.chance_per_km), fwi=self.fwi)
+
+
+def name_and_age(incident: pd.Series) -> Message:
+    """Name a fire, and say when it was last seen."""
+    name = Message("incident.headline", name=fire_phrases.incident_name(incident))
+    return fire_phrases.with_last_seen(name, incident)
 
 
 def _stretch(spans: list) -> Stretch:

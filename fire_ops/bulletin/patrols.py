@@ -90,12 +90,16 @@ class Lister:
         rows = risk.spans.iloc[chosen]
         rows = rows.join(pd.DataFrame(self.spans.iloc[chosen]).drop(columns=rows.columns, errors="ignore"))
         drivers, places = risk.risk_drivers if rule.rank_by == "line_fire" else risk.drivers, []
+        incidents = burning.incidents.set_index("incident")
         for rank, members in enumerate(into_places(*rows[["longitude", "latitude"]].to_numpy().T), 1):
             own, pin = rows.iloc[members], chosen[members[0]]
             threat, why = (
                 (threatened.loc[pin], []) if pin in threatened.index else (None, drivers.get(pin, []))
             )
-            places.append(Place(rank, rule.rank_by, own, threat, why, _hours(risk.day, risk.steps, own)))
+            fire = None if threat is None else incidents.loc[threat["incident"]]
+            places.append(
+                Place(rank, rule.rank_by, own, threat, fire, why, _hours(risk.day, risk.steps, own))
+            )
         unknown_km = float(length_m[np.isnan(risks)].sum() / 1000)
         return DayPatrols(
             risk.day,

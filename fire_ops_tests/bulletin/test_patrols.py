@@ -11,6 +11,7 @@ import shapely
 import time_machine
 from pydantic import ValidationError
 
+from fire_ops.bulletin.answers import answers
 from fire_ops.bulletin.gathering import gather
 from fire_ops.bulletin.messages import LANGUAGES, say
 from fire_ops.bulletin.patrol_files import as_record, as_table, to_gpx, to_kml
@@ -111,6 +112,14 @@ def test_a_threatened_span_leads_today_and_tomorrow_whatever_its_chance(burning)
     assert (first.reason, first.spans[0]) == ("threatened", threatened.index[0])
     assert first.incident_id == threatened["incident"].iloc[0]
     assert first.why()[0].text("en").startswith("Threatened by an active fire")
+
+
+def test_the_card_and_a_crews_pin_say_when_the_fire_was_last_seen(burning):
+    seen = burning.burning.incidents["last_seen"][0]
+    words = f"Last seen {seen:%a %d %b %Y %H:%M}."
+    patrols = patrols_of(burning)
+    assert words in answers(burning, patrols)[0].facts[0].text("en")
+    assert words in ElementTree.fromstring(to_gpx(burning.region, patrols[0])).findtext("{*}wpt/{*}desc")
 
 
 def test_what_is_unknown_never_reads_as_safe(calm):

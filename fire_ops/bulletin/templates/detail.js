@@ -23,7 +23,9 @@ function spanFacts(span) {
 function threatFacts(span) {
   if (!state.threats.has(span)) return [];
   const at = (column) => state.threatened[column][state.threats.get(span)], percent = at("reach_pct");
-  const reach = percent < 0 ? t("word.unknown") : percent ? `${percent}%` : t("threat.small_chance");
+  // Beside a large fire, the model's chance is only the least.
+  const [small, figure] = at("is_large") ? ["threat.not_ruled_out", t("word.at_least", { value: `${percent}%` })] : ["threat.small_chance", `${percent}%`];
+  const reach = percent < 0 ? t("word.unknown") : percent ? figure : t(small);
   return [threatMark(span), facts(
     [t("ui.fire_distance", { n: at("fire") }), t("ui.km", { n: number(at("distance_hm") / 10, 1) })],
     !at("is_reached") && [t("ui.reach"), element("strong", {}, reach)],
