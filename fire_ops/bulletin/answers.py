@@ -74,7 +74,7 @@ def _burning(situation: Situation) -> Answer:
     if count := burning.threats["incident"].nunique():
         key = "answer.one_threat" if count == 1 else "answer.threats"
         return Answer("fires", Message(key, n=count, **extent(burning.threatened_spans)), facts, "alarming")
-    if may_lack_threats(burning):
+    if may_lack_threats(burning.region, burning):
         return Answer(
             "fires", Message("word.unknown" if burning.fault else "answer.only_starts"), facts, "doubtful"
         )

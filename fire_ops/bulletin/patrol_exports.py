@@ -18,13 +18,14 @@ from fire_ops.products.threats import burning_at
 from fire_ops.reports.exports import provenance_of
 from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
 from fire_ops.reports.threat_marks import fire_time
+from fire_ops.store import Provenance
 
 STAMP = ("status", "model_version", "issued", "replay")
 """The provenance that every row of a table repeats."""
 
 
-def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[DayPatrols]:
-    """Yield each day's list, with the fires at its `fire_time`."""
+def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[tuple[DayPatrols, Provenance]]:
+    """Yield each day's list, with the fires at its `fire_time`, and its provenance."""
     region, lines, pipeline = source.region, source.line_spans, Pipeline(source.region)
     lines.settings  # noqa: B018 - refuses a region without lines
     provenance_of(source, source.fire_risk, days)
@@ -36,16 +37,17 @@ def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[DayPatrol
         risk = DayRisk(day, provenance, {}, source.line_risk.read(day))
         risk.steps = forecast_steps(source.weather, day)
         explain_places(source, source, [risk], [lister.on_day(risk, fires)])
-        yield lister.on_day(risk, fires)
+        yield lister.on_day(risk, fires), provenance
 
 
 def _for_phones(encode: Callable[..., bytes], source: Pipeline, days: Sequence[date], path: Path) -> None:
-    path.write_bytes(encode(source.region, *stored_patrols(source, days)))
+    path.write_bytes(encode(source.region, *(patrols for patrols, _ in stored_patrols(source, days))))
 
 
 def _table(source: Pipeline, days: Sequence[date]) -> gpd.GeoDataFrame:
-    table = as_table(stored_patrols(source, days), source.region.bulletin.language)
-    stamps = {str(day): about for day, about in provenance_of(source, source.line_risk, days).items()}
+    stored = list(stored_patrols(source, days))
+    table = as_table((patrols for patrols, _ in stored), source.region.bulletin.language)
+    stamps = {str(patrols.day): provenance for patrols, provenance in stored}
     columns = {
         key: [stamps[day][key] for day in table["date"]] for key in STAMP if key in stamps[str(days[0])]
     }

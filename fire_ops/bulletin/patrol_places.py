@@ -16,10 +16,21 @@ from fire_ops.lines.hours import Hours
 from fire_ops.lines.patrols import into_stretches, place_id
 from fire_ops.lines.ranking import span_chance_per_km
 from fire_ops.lines.risk import SEVERITY, WORST_FIRST, worst_danger
+from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.lines.threats import AT_THE_LINE
 from fire_ops.schema.classes import DANGER, FIRE_WEATHER, HIGH, Level
 
 NAMED_CIRCUITS = 3
+STRETCH_COLUMNS = [
+    "span_id",
+    "line_id",
+    "name",
+    "voltage_kv",
+    "start_m",
+    "length_m",
+    *TOWER_COLUMNS,
+    "geometry",
+]
 
 
 @dataclass(frozen=True)
@@ -138,7 +149,7 @@ class Place:
     @cached_property
     def stretches(self) -> list[Stretch]:
         """The pin's comes first."""
-        spans = list(self.rows.itertuples())
+        spans = list(self.rows[STRETCH_COLUMNS].itertuples())
         return [_stretch([spans[row] for row in run]) for run in into_stretches(self.rows)]
 
     def where(self) -> Message:

@@ -107,7 +107,7 @@ class Lister:
             rule.rank_by,
             rule.budget,
             unknown_km,
-            fires_count and may_lack_threats(burning),
+            fires_count and may_lack_threats(burning.region, burning),
             self.region.utc_offset_hours,
         )
 

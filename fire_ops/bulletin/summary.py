@@ -48,7 +48,7 @@ def fire_notes(situation: Situation) -> list[Message]:
     """Say what the list of fires leaves out, and what its chances mean."""
     burning = situation.burning
     notes = [Message("card.fires_unknown")] if burning.fault else []
-    if burning.lines.empty and situation.spans is not None and not may_lack_threats(burning):
+    if burning.lines.empty and situation.spans is not None and not may_lack_threats(burning.region, burning):
         notes.append(Message("card.no_fire", km=listed_within_m(situation.region) / 1000))
     if unshown := max(int(burning.incidents["is_named"].sum()) - SHOWN_FIRES, 0):
         notes.append(Message("fires.unshown", n=unshown))

@@ -10,8 +10,11 @@ import pandas as pd
 from fire_ops.config import Region
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.places import Places
+from fire_ops.products.sightings import Sightings, sightings_at
 from fire_ops.products.threats import Burning, burning_at
 from fire_ops.schema.days import utc_now
+from fire_ops.sources.fires.active_fires import naive_utc
+from fire_ops.spread.incidents import ACTIVE_FOR
 
 AS_ISSUED = "data.json"
 """The suffix of the copy of `latest.json` that stays with each bulletin."""
@@ -32,7 +35,7 @@ class Marks(NamedTuple):
         rows = burning.threatened_spans.rename(
             columns={"incident": "incident_id", "distance_m": "fire_distance_m"}
         )
-        return cls(burning.at, not may_lack_threats(burning), _by_id(rows))
+        return cls(burning.at, not may_lack_threats(burning.region, burning), _by_id(rows))
 
     def on(self, spans: pd.DataFrame) -> pd.DataFrame:
         """Return spans with `threatened` and the `COLUMNS`."""
@@ -41,9 +44,9 @@ class Marks(NamedTuple):
         return spans.assign(threatened=threatened.where(threatened | self.is_complete), **found)
 
 
-def may_lack_threats(burning: Burning) -> bool:
+def may_lack_threats(region: Region, fires: Burning | Sightings) -> bool:
     """Tell whether a line without a mark may be threatened too."""
-    return bool(burning.fault) or not burning.is_known or lists_only_starts(burning.region)
+    return bool(fires.fault) or not fires.is_known or lists_only_starts(region)
 
 
 def lists_only_starts(region: Region) -> bool:
@@ -54,13 +57,14 @@ def lists_only_starts(region: Region) -> bool:
 def marks_for(source: Pipeline, day: date) -> Marks:
     """Return the threats that the source's bulletin gave, or else those at the day's `fire_time`."""
     if source.issue_day and (document := as_issued(source.region, source.issue_day)):
-        rows = pd.DataFrame(
-            [span for span in document["spans"] if span["threatened"]], columns=["span_id", *COLUMNS]
-        )
+        rows = [span for span in document["spans"] if span["threatened"]]
         return Marks(_checked_at(document), document["fires"]["is_complete"], _by_id(rows))
-    pipeline = Pipeline(source.region) if source.issue_day else source
+    pipeline, at = Pipeline(source.region) if source.issue_day else source, fire_time(source, day)
+    seen = sightings_at(pipeline, at, replay=True)
+    if not (seen.fires["time_utc"] > naive_utc(at - ACTIVE_FOR)).any():  # nothing to track or to score
+        return Marks(at, not may_lack_threats(source.region, seen), _by_id([]))
     # Marks name no town, so the towns are not read for each day.
-    return Marks.of(burning_at(pipeline, fire_time(source, day), replay=True, places=Places(pipeline.grid)))
+    return Marks.of(burning_at(pipeline, at, replay=True, sightings=seen, places=Places(pipeline.grid)))
 
 
 def fire_time(source: Pipeline, day: date) -> datetime:
@@ -85,5 +89,6 @@ def _checked_at(document: dict[str, Any]) -> datetime:
     return datetime.fromisoformat(document["fires"]["checked_at"])
 
 
-def _by_id(rows: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(rows).drop_duplicates("span_id").set_index("span_id")[list(COLUMNS)].astype(COLUMNS)
+def _by_id(rows: pd.DataFrame | list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=["span_id", *COLUMNS])
+    return table.drop_duplicates("span_id").set_index("span_id").astype(COLUMNS)
