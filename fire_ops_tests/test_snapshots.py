@@ -10,7 +10,7 @@ import pytest
 
 from fire_ops.cli import main
 from fire_ops.config import Region, load_region
-from fire_ops.orchestration.build import build_definitions
+from fire_ops.orchestration.definitions import of_regions
 from fire_ops.orchestration.graph import Graph
 from fire_ops.products.catalog import diagram
 from fire_ops_tests.conftest import ROOT
@@ -22,9 +22,7 @@ UPDATING = bool(os.environ.get("FIRE_OPS_UPDATE_SNAPSHOTS"))
 
 def definitions():
     fire_ops("init", "sichuan")
-    repository = build_definitions(
-        Graph(load_region()), Graph(load_region(SPAIN), SPAIN)
-    ).get_repository_def()
+    repository = of_regions(Graph(load_region()), Graph(load_region(SPAIN), SPAIN)).get_repository_def()
     lines = [
         f"asset {node.key.to_user_string()} <- {' '.join(sorted(key.path[-1] for key in node.parent_keys))}".strip()
         for node in repository.asset_graph.asset_nodes

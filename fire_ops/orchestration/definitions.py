@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 def definitions() -> dg.Definitions:
     """Return the definitions of every region that loads."""
     if not (path := region_path()).is_dir():
-        return _with_starts(Graph(load_region()))
+        return of_regions(Graph(load_region()))
     graphs, faults = [], {}
     for file in sorted(path.glob("*/region.toml")):
         try:
@@ -28,11 +28,11 @@ def definitions() -> dg.Definitions:
             log.error("%s", error)
             faults[file.parent.name] = str(error)
     complaint = dg.Definitions(sensors=[_complaint(faults)] if faults else [])
-    return dg.Definitions.merge(_with_starts(*graphs), complaint)
+    return dg.Definitions.merge(of_regions(*graphs), complaint)
 
 
-def _with_starts(*graphs: Graph) -> dg.Definitions:
-    """A region's start runs its other jobs, and so is defined on top of them."""
+def of_regions(*graphs: Graph) -> dg.Definitions:
+    """Return all their definitions. A region's start runs its other jobs, and so is defined on top of them."""
     return dg.Definitions.merge(build_definitions(*graphs), *map(start.definitions, graphs))
 
 

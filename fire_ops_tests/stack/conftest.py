@@ -54,6 +54,7 @@ def commissioned(island_home, second_home):
         south = stack.enter(patch, "south")
         demo = stack.enter(patch)
         stack.switch_off("schedules")  # or the hour at which the tests run would matter
+        stack.switch_off("sensors", "_fire_watch")  # or a round would write to the store in mid-test
 
         with holding(demo.region_grid):  # three runs at once are more than one worker takes
             backfill_in_the_ui(stack, "demo_features", date(2023, 1, 1), TODAY)

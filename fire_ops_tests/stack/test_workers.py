@@ -86,6 +86,12 @@ def test_a_region_that_was_copied_in_keeps_its_days_versions_and_review(stack, s
     assert list(south.registry.tags("occurrence")) == [2]
 
 
+def test_a_round_of_the_watch_gives_the_officer_a_live_page(stack):
+    stack.succeed(stack.launch("demo_watch", {}))
+    page = stack.request("GET", MAPS, "/demo/bulletin/live.html", auth=stack.login("officer"))
+    assert "Ember Island" in page.text
+
+
 def test_a_terminated_run_stays_terminated(stack):
     with holding(stack.demo.static_layers):
         stack.wait_until_past(run_id := stack.backfill([TODAY]), "region_grid")
