@@ -18,6 +18,7 @@ from fire_ops.orchestration.graph import BACKGROUND, Graph, RegionResource
 from fire_ops.orchestration.step import step
 from fire_ops.products.catalog import Pipeline, models_of, products_of
 from fire_ops.schema.days import between, describe
+from fire_ops.sources import keys
 from fire_ops.sources.progress import progress
 
 
@@ -53,20 +54,23 @@ class Start:
         from fire_ops.products.first_history import labelled_period
 
         is_new = not self._pipeline().registry.champion("occurrence")
+        if is_new and self.region.weather.is_live and not keys.copernicus_key():
+            raise FireOpsError(
+                "The history needs a key: set CDSAPI_KEY to your token of the Climate Data Store. "
+                "Until then, `fire-ops nightly` gives fire weather from forecasts."
+            )
         if is_new and self.region.forecast and self.region.last_day == self.region.today():
-            self.say("Step 1 of 4: today's fire weather, from forecasts alone.")
+            self.say("First, today's fire weather, from forecasts alone.")
             with going_on(lambda cause: self.say(f"Warning: {cause}")):
                 self.say(f"Fire weather: {self._night()}")
-        self.say("Step 2 of 4: the years that the model learns from.")
+        self.say("Making the years that the model learns from.")
         self._make_features()
-        self.say("Step 3 of 4: the model, and the first full bulletin.")
+        self.say("Making the model, and the first full bulletin.")
         self._train()
         path = self._night()
         if not until_bulletin:
             self.say(f"The full bulletin is ready: {path}")
-            self.say(
-                "Step 4 of 4: the maps of past days, and CEMS if the region has it. Nights need neither."
-            )
+            self.say("Last, the maps of past days, and CEMS if the region has it. Nights need neither.")
             self._runner.backfill(*labelled_period(self._pipeline()))
             if self.region.cems:
                 self._runner_of(waits_for_cems=True).backfill(*labelled_period(self._pipeline()))

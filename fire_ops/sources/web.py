@@ -2,9 +2,11 @@
 
 import json
 import logging
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -86,6 +88,19 @@ class _Session(requests.Session):
         return super().send(request, **options)
 
 
+_shared_end = ContextVar("shared_end", default=math.inf)
+
+
+@contextmanager
+def one_deadline(seconds: float) -> Iterator[Callable[[], bool]]:
+    """End every service that the block opens by the same time. This gives a test of whether that has come."""
+    token = _shared_end.set(end := time.monotonic() + seconds)
+    try:
+        yield lambda: time.monotonic() >= end
+    finally:
+        _shared_end.reset(token)
+
+
 class Service:
     """One spell of work with a service. Its deadline runs from its creation."""
 
@@ -93,7 +108,7 @@ class Service:
         self.name = name
         self.limits = limits
         self.session = _Session(lambda: min(limits.timeout_s, self.seconds_left()))
-        self._end = time.monotonic() + limits.deadline_s
+        self._end = min(time.monotonic() + limits.deadline_s, _shared_end.get())
         if key:
             _redactor.keys.add(key)
 

@@ -92,7 +92,7 @@ def test_a_bad_store_gives_the_very_bytes_of_the_cds(era5, cds_alone, services, 
     assert len(services.cds.jobs) == 3 + checks
     assert pd.Series(caplog.messages).str.contains(f"through the CDS's queue for now: .*{cause}").any()
     assert KEY not in caplog.text
-    others, distrusted = [day.replace(month=2) for day in DAYS], "differ" in cause
+    others, distrusted = [day.replace(month=2) for day in DAYS], "differ" in cause or "404" in cause
     assert bool(era5.from_store(others)) != distrusted
     services.world.now += timedelta(days=7)
     assert era5.from_store(others) == others
@@ -105,6 +105,14 @@ def test_a_store_that_comes_back_takes_over_and_keeps_its_parts(era5, services):
     assert [request["year"] for request in services.cds.requests] == [["2023", "2024", "2025"], ["2026"]]
     chunks = [call for call in services.arco.calls if "/t2m/" in call]
     assert len(chunks) == len(set(chunks))
+
+
+def test_a_store_that_keeps_failing_midway_costs_one_check(era5, services):
+    services.arco.fail("sp/", "503")
+    era5.fetch(between(date(2024, 4, 2), date(2025, 3, 30)))
+    assert len(services.cds.jobs) == 1 + 4
+    chunks = [call for call in services.arco.calls if "/t2m/" in call]
+    assert len(chunks) == len(set(chunks)) > 0
 
 
 def test_what_the_store_lacks_comes_from_the_cds(services, tmp_path):

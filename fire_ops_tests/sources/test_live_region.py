@@ -71,7 +71,7 @@ def check_the_first_day(services):
     outlook = Outlook(load_region(), FIRST_NIGHT)
     assert outlook.issued(outlook.line_risk) == between(FIRST_NIGHT, FIRST_NIGHT + 7 * DAY)
     assert "Warning" not in output.partition("is the champion")[2]
-    assert "fire weather alone" in output.partition("Step 2")[0]
+    assert "fire weather alone" in output.partition("Making the years")[0]
     assert KEY not in output
     return output
 

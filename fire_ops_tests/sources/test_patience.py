@@ -8,7 +8,7 @@ from fire_ops.config import load_region
 from fire_ops.products import plan
 from fire_ops.products.catalog import Pipeline
 from fire_ops.schema.days import between
-from fire_ops_tests.homes import edit_region
+from fire_ops_tests.homes import edit_region, fire_ops
 from fire_ops_tests.sources.test_live_region import FIRST_NIGHT, SMALL, live_region, on
 from fire_ops_tests.standins.server import Reply
 from fire_ops_tests.standins.world import World
@@ -42,9 +42,9 @@ def test_it_ends_at_the_deadline_with_what_has_come_published(small, pauses):
     edit_region("pause_s = 0.01", "pause_s = 10\nbackfill_deadline_s = 500")
     small.cds.outcomes = ["successful"] + ["failed"] * 1000
     days = [date(2024, 2, 15), date(2025, 2, 15)]
-    with pytest.raises(plan.BackfillError, match="The job has failed"):
+    with pytest.raises(plan.BackfillError, match=r"The job has failed|at the deadline"):
         backfill("weather", days=days)
-    assert 250 < sum(pauses) < 550
+    assert 250 < sum(pauses) <= 500
     assert list(Pipeline(load_region()).weather.records(days)) == days[1:]
 
 
@@ -72,3 +72,10 @@ def test_cems_holds_up_nothing_and_comes_later(small, pauses, caplog, fault):
     small.ewds.licensed, small.ewds.stuck, small.ewds.queue_polls = True, False, 20  # longer than that wait
     assert backfill("cems_fire_indices") == [DAYS]
     assert len(small.ewds.jobs) == 1
+
+
+def test_a_start_without_a_key_says_so_before_any_download(small, monkeypatch, tmp_path):
+    monkeypatch.setenv("CDSAPI_KEY", "")
+    monkeypatch.setenv("CDSAPI_RC", str(tmp_path / "none"))
+    assert "set CDSAPI_KEY" in fire_ops("start", ok=False)
+    assert not any(server.calls for server in small.servers)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -59,9 +60,15 @@ class Jobs:
         self.service = Service(dataset, limits, key.strip())
         self._note, self._download = folder / "job.json", folder / "download"
         # One try, because the client's own 500 would hold a call for 16 hours.
-        self._client = cdsapi.Client(
-            url.rstrip("/"), key.strip(), quiet=True, verify=True, retry_max=1, session=self.service.session
-        ).client
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that its news did not come
+            self._client = cdsapi.Client(
+                url.rstrip("/"),
+                key.strip(),
+                quiet=True,
+                verify=True,
+                retry_max=1,
+                session=self.service.session,
+            ).client
 
     def last_day(self) -> date:
         return self._call(lambda: self._client.get_collection(self.dataset).end_datetime).date()

@@ -226,14 +226,14 @@ class CdsArchive(ABC):
         parts = [part.load() for part in open_parts(path_of(request), snapped(self.bounds))]
         return xr.merge(parts, join="outer", compat="override")
 
-    def _without_queue(self, jobs: Jobs, days: set[date]) -> bool:
-        """Get what can be had of these days in a faster way, and tell whether there was any."""
+    def _without_queue(self, jobs: Jobs, days: set[date], left: set[date]) -> bool:
+        """Get what is left of these days in a faster way, and tell whether there was any."""
         return False
 
     def _run_all(self, jobs: Jobs, days: set[date], edition: Edition) -> None:
         batches = self.batches(self._lacking(days))
         while batches:
-            if self._without_queue(jobs, left := {day for batch in batches for day in batch.days}):
+            if self._without_queue(jobs, days, left := {day for batch in batches for day in batch.days}):
                 batches = self.batches(self._lacking(left))
             if not batches:
                 return

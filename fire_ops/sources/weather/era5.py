@@ -23,7 +23,7 @@ from fire_ops.sources.weather.cds import Jobs
 from fire_ops.sources.weather.cds_archive import CdsArchive, Edition
 from fire_ops.sources.weather.era5_intake import Intake, Reading
 from fire_ops.sources.weather.month_files import MonthFiles
-from fire_ops.sources.web import load_notes, save_notes
+from fire_ops.sources.web import RefusedError, load_notes, save_notes
 
 log = logging.getLogger(__name__)
 
@@ -185,15 +185,18 @@ class Era5(_LocalDays, CdsArchive):
         hours = (hours_needed(run[0], run[-1], self.utc_offset_h) for run in stretches(set(days)))
         return [day for own in hours for day in between(own[0].date(), own[-1].date())]
 
+    def _surely_final(self, days: Iterable[date]) -> list[date]:
+        first_new = (self.clock().date() - SURELY_FINAL + DAY).replace(day=1)
+        return [day for day in days if day < first_new]
+
     def _for_store(self, days: Iterable[date]) -> dict[date, tuple[str, ...]]:
         """Return the surely final days of which nothing is final on disk."""
-        first_new = (self.clock().date() - SURELY_FINAL + DAY).replace(day=1)
-        lacking = self._lacking(day for day in days if day < first_new)
+        lacking = self._lacking(self._surely_final(days))
         return {day: names for day, names in lacking.items() if names == self.names}
 
-    def _without_queue(self, jobs: Jobs, days: set[date]) -> bool:
-        """A store that is down is tried again before each request. One that disagrees is left alone for a week."""
-        if not (wanted := self.from_store(days)):
+    def _without_queue(self, jobs: Jobs, days: set[date], left: set[date]) -> bool:
+        """A store that is down is tried again before each request. One that is faulty is left alone for a week."""
+        if not (wanted := self.from_store(left)):
             return False
         from fire_ops.sources.weather import arco, fast_history  # Zarr is slow to import
 
@@ -204,11 +207,12 @@ class Era5(_LocalDays, CdsArchive):
         with going_on(lambda cause: log.warning("ERA5 comes through the CDS's queue for now: %s", cause)):
             store = arco.open_region(self.store_url, self.key, snapped(self.bounds), self.names, self.limits)
             try:
-                welcome = list(self._for_store(self._touched(self.record)))
-                fast_history.FastHistory(store, self.months, ask_cds).copy(wanted, welcome)
+                own, record = self._surely_final(days), self._surely_final(self._touched(self.record))
+                missing = list(self._for_store({*own, *record}))
+                fast_history.FastHistory(store, self.months, ask_cds).copy(own, record, missing)
                 if self.from_store(wanted):
                     raise fast_history.DisagreementError(f"{arco.NAME} lacks months that the CDS has")
-            except fast_history.DisagreementError:
+            except (fast_history.DisagreementError, RefusedError):
                 save_notes(self._distrust_path, {"day": str(self.clock().date())})
                 raise
         return len(self._for_store(wanted)) < len(wanted)

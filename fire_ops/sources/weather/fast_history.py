@@ -62,8 +62,11 @@ class FastHistory:
     ask_cds: Callable[[list[date]], xr.Dataset]
     """Gives days from the CDS, in one request."""
 
-    def copy(self, wanted: Sequence[date], welcome: Sequence[date]) -> None:
-        """Copy the months of the wanted days, and of the welcome ones that arrive in the same chunks."""
+    def copy(self, wanted: Sequence[date], welcome: Sequence[date], missing: Sequence[date]) -> None:
+        """Copy the missing months among the wanted days, and among the welcome ones that arrive in the same chunks.
+
+        The span does not depend on what is missing, so that a later try needs no new check and keeps its parts.
+        """
         if not (months := self._months(wanted, welcome)):
             return
         span = self.store.sel(time=slice(months[0].start_time, months[-1].end_time))
@@ -71,6 +74,7 @@ class FastHistory:
         sample = sample.sel(time=sample.indexes["time"].intersection(span.indexes["time"]))
         if not sample.sizes["time"]:
             raise FireOpsError(f"The CDS gave no hour by which to check {NAME}")
+        months = list(pd.PeriodIndex(months).intersection(pd.PeriodIndex(missing, freq="M")).sort_values())
         if sample["preliminary"].any():  # the store does not say which of its hours are final
             months = [
                 m for m in months if m.end_time < sample.indexes["time"][sample["preliminary"].values][0]
