@@ -77,7 +77,7 @@ def test_init_writes_a_live_region_and_overwrites_nothing(tmp_path, monkeypatch,
 
 def test_a_bad_init_leaves_no_file(tmp_path, monkeypatch):
     use_home(monkeypatch, tmp_path, tmp_path / "region.toml")
-    assert "--utc-offset" in fire_ops("init", "other", ok=False)
+    assert "Give the area" in fire_ops("init", "other", ok=False)
     assert "bounding_box" in fire_ops("init", "other", "--box", 5, 40, 1, 42, "--utc-offset", 0, ok=False)
     assert "FIRE_OPS_CONFIG" in fire_ops("doctor", ok=False)
 
