@@ -203,8 +203,8 @@ def test_era5_files_follow_corrections_and_deletions(small, tmp_path):
         return pipeline.weather.fields(day)["temperature_max_c"].max()
 
     edit_region(
-        re.search(r'source = "era5".*\n.*', region_path().read_text())[0],
-        'source = "era5_files"\nfiles = "era5_*.nc"',
+        re.search(r"\[weather\]\n(.+\n)+", region_path().read_text())[0],
+        '[weather]\nsource = "era5_files"\nfiles = "era5_*.nc"\n',
     )
     write("era5_a.nc", 0)
     first = hottest()
