@@ -30,8 +30,8 @@ stack: setup programs
 demo: setup
 	$(BIN)/fire-ops demo
 
-# Tests share the cores, so a thread that waits must not spin.
-PYTEST := OMP_WAIT_POLICY=passive $(BIN)/pytest --durations 15
+# Several tests run at once, so a library's own threads would only wait for each other.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --durations 15
 
 test: setup
 	$(PYTEST) -rs --numprocesses 2 --dist loadfile
