@@ -38,12 +38,12 @@ test: setup
 
 # The limit is for a test that hangs. The first test on Spain also builds it.
 test-real: setup
-	$(PYTEST) -rsP -m long --timeout 2400 --numprocesses 2 --dist loadgroup
+	$(PYTEST) -rsP -m 'long and not study' --timeout 2400 --numprocesses 2 --dist loadgroup
 
 test-stack: setup programs
-	$(PYTEST) -rs -m stack --timeout 2400
+	$(PYTEST) -rs -m 'stack and not study' --timeout 2400
 
-test-studies: setup
+test-studies: setup programs
 	$(PYTEST) -rs -m study --timeout 2400
 
 lint: setup

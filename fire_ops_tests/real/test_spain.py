@@ -18,7 +18,7 @@ from fire_ops.schema.days import between
 from fire_ops_tests.homes import fire_ops, measured, use_home
 
 
-@pytest.mark.long
+@pytest.mark.study
 def test_the_north_west_from_files_to_a_bulletin(real_data, tmp_path, monkeypatch):
     use_home(monkeypatch, tmp_path, Path(__file__).with_name("north_west.toml"))
     monkeypatch.setenv("FIRE_OPS_TEST_DATA", str(real_data))

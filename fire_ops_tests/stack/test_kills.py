@@ -19,7 +19,13 @@ PRODUCTS = ("weather", "feature_grid", "fire_risk", "line_risk")
 STALE = {"status": "stale"}
 
 
-@pytest.fixture(params=["island", "stack"], ids=["one machine", "stack"])
+def on_both(*marks):
+    """Run on one machine, and with some marks on the stack."""
+    places = [pytest.param("island", id="one machine"), pytest.param("stack", marks=marks)]
+    return pytest.mark.parametrize("setting", places, indirect=True)
+
+
+@pytest.fixture
 def setting(request):
     """The region's products, and how many moments each of the four phases gets."""
     found = request.getfixturevalue(request.param)
@@ -47,6 +53,7 @@ def succeeds(arguments):
     return victim.run(arguments, [])[0] == 0
 
 
+@on_both()
 def test_during_a_backfill(setting):
     pipeline, count = setting
     store, expected = pipeline.store, published(pipeline.store)
@@ -69,6 +76,7 @@ def test_during_a_backfill(setting):
         assert finished.items() <= after.items()  # with their times of publishing
 
 
+@on_both(pytest.mark.study)
 def test_during_training_and_registration(setting):
     pipeline, count = setting
     registry = pipeline.registry
@@ -91,6 +99,7 @@ def test_during_training_and_registration(setting):
     assert challenger == require_whole_versions() == newest + 1
 
 
+@on_both(pytest.mark.study)
 def test_while_the_bulletin_is_written(setting):
     pipeline, count = setting
     store, folder = pipeline.store, f"{pipeline.store.root}/bulletin"
