@@ -189,6 +189,7 @@ def test_a_region_that_does_not_load_is_told_of(inbox, tmp_path, monkeypatch):
     assert "is not TOML" in inbox.take("no night will run")[0]
 
 
+@pytest.mark.long
 def test_a_failed_night_alerts_once_and_does_not_beat(inbox, monkeypatch):
     edit_region('files = "lines.geojson"', 'files = "gone.geojson"')
     fire_ops("nightly", ok=False)
@@ -250,6 +251,7 @@ def test_a_fault_is_news_when_it_changes_and_a_grave_one_each_night(inbox, situa
     assert "row 7" not in text
 
 
+@pytest.mark.long
 def test_a_fire_is_told_even_if_the_page_cannot_be_written(inbox, issued):
     shutil.rmtree(folder := Path(Pipeline(issued).store.root, "bulletin"))
     folder.touch()
@@ -269,6 +271,7 @@ def test_a_home_that_cannot_be_written_is_told_of(inbox, monkeypatch, tmp_path):
     assert "is not TOML" in inbox.take("no night will run")[0]
 
 
+@pytest.mark.long
 def test_a_night_that_crosses_midnight_still_alerts(inbox, issued):
     runner = Runner(issued, print)
     with time_machine.travel(issued.night_of(TODAY + DAY) - timedelta(hours=4)):

@@ -253,6 +253,7 @@ def test_unknown_lines_are_told_in_proportion(shared):
     assert [shown[name] for name in names[:3]] == [UNKNOWN, 5, 1]
 
 
+@pytest.mark.long
 def test_a_partly_known_line_never_reads_as_safer(issued):
     situation = gather(pipeline := Pipeline(issued, TODAY), TODAY)
     top, second = (situation.today.lines["line_id"].iloc[place] for place in (0, 1))
@@ -287,6 +288,7 @@ def test_the_champion_gives_reasons_without_the_registrys_server(shared, monkeyp
     assert gather(pipeline, TODAY).today.drivers
 
 
+@pytest.mark.long
 def test_towers_and_the_faults_of_their_file_reach_the_reader(issued):
     start = Pipeline(issued).line_spans.spans.query("line_id == 'sea'").get_coordinates().iloc[0]
     towers = {"line": "North", "tower": ["N1", "N2<b>"], "lon": start.x, "lat": [start.y, start.y + 0.06]}
@@ -323,6 +325,7 @@ def test_an_outlook_follows_a_change_of_the_thresholds(issued):
     assert HIGH not in {*line_risk.read_cells(TODAY, name), *line_risk.read(TODAY)[name]}
 
 
+@pytest.mark.long
 def test_lightning_lift_is_shown_and_changes_no_class(issued):
     outlook, before = Outlook(issued, TODAY), gather(Pipeline(issued, TODAY), TODAY)
     outlook.store.withdraw("lightning_index", TODAY + DAY)
@@ -346,6 +349,7 @@ def test_lightning_lift_is_shown_and_changes_no_class(issued):
     assert "no_lightning" in faults(gather(Pipeline(issued, TODAY), TODAY))
 
 
+@pytest.mark.long
 def test_faults_cannot_be_overlooked(issued):
     region, day = edit_region("districts.geojson", "roads.geojson"), TODAY + 9 * DAY
     with on_morning(day):
@@ -392,6 +396,7 @@ def test_a_region_without_lines_gets_its_map_and_districts(issued):
         assert page.locator("#lines, #patrols, .card, .alarm.fault").count() == 0
 
 
+@pytest.mark.long
 def test_an_agencys_fires_are_listed_by_their_day(issued):
     fires = gather(Pipeline(issued, TODAY), TODAY).fires
     fires = fires[["longitude", "latitude"]].assign(date=fires["seen"].dt.date)
@@ -415,6 +420,7 @@ def test_an_agencys_fires_are_listed_by_their_day(issued):
     assert set(package.open_region().lines(TODAY)["threatened"].dropna()) == {True}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("with_lines", [True, False])
 def test_without_a_model_the_bulletin_is_fire_weather_alone(issued, with_lines):
     root = Path(Pipeline(issued).store.root)

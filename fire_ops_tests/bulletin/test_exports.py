@@ -53,6 +53,7 @@ def test_tables_hold_the_stored_spans(shared, export, suffix):
     assert set(table["name"].dropna().str.rpartition(" ")[0]) == expected
 
 
+@pytest.mark.long
 def test_every_table_marks_the_spans_that_a_fire_threatens(shared, export):
     days = (TODAY, TODAY)
     files = {suffix: export("lines", suffix, days=days) for suffix in READERS}
@@ -136,6 +137,7 @@ def test_lightning_rasters_have_styles_and_a_preview(island):
     assert [levels[code].name for code in classes if code] == names.dropna().tolist()
 
 
+@pytest.mark.long
 def test_files_say_what_their_numbers_mean(shared, export):
     book = openpyxl.load_workbook(export("lines", "xlsx"))
     assert not [cell for sheet in book for row in sheet for cell in row if cell.data_type == "f"]

@@ -67,6 +67,7 @@ def assert_same(items, table, names):
         assert exported == [pytest.approx(item[name]) for item in items], name
 
 
+@pytest.mark.long
 def test_the_page_the_json_the_exports_and_the_alerts_agree(issued, inbox, tmp_path):
     Night(issued, TODAY, replay=False).issue_bulletin()
     document, letters = read(issued), {each["data"]["topic"]: each for each in inbox.messages}

@@ -124,6 +124,7 @@ def test_every_export_has_the_users_columns_and_keeps_ours(with_assets, tmp_path
     assert lines.loc[1, ["line_id", "Asset no./ID", "asset_rank"]].tolist() == ["b", "008", "theirs"]
 
 
+@pytest.mark.long
 def test_a_partly_known_risk_never_reads_as_safer_and_columns_keep_to_their_room(issued, monkeypatch):
     situation = gather(pipeline := Pipeline(issued, TODAY), TODAY)
     top, spans = situation.today.riskiest_lines["line_id"].iloc[0], situation.today.spans.copy()
@@ -146,6 +147,7 @@ def test_a_partly_known_risk_never_reads_as_safer_and_columns_keep_to_their_room
         assert page.inner_text("#assets") == "wire\nACSR"
 
 
+@pytest.mark.long
 def test_a_day_without_the_learned_risk_speaks_of_the_wind_rule(issued):
     situation = gather(pipeline := Pipeline(issued, TODAY), TODAY)
     for number, risk in enumerate(situation.days):

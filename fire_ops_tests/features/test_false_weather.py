@@ -67,6 +67,7 @@ def issued(region, day=TODAY, **options):
     return outlook
 
 
+@pytest.mark.long
 def test_a_stalled_feed_is_unknown_wets_nothing_and_comes_right(island):
     original = (path := home.home() / "demo/weather_2025.nc").read_bytes()
     clean = Pipeline(island)
@@ -164,6 +165,7 @@ def test_forecasts_that_all_state_knots_are_found_by_the_days_before(island):
     assert issued(island).weather.doubts([TODAY])[TODAY].unknown
 
 
+@pytest.mark.long
 def test_fire_weather_outlasts_a_change_of_grid(island):
     before = issued(island, replay=True).fire_weather()[TODAY]
     region = edit_region('boundary = "boundary.geojson"', "bounding_box = [-20.1, 38.9, -19.9, 39.1]")

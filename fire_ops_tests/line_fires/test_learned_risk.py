@@ -177,6 +177,7 @@ def write_records(pipeline, folder):
     places.assign(km=2).to_csv(folder / "km.csv", index=False)
 
 
+@pytest.mark.long
 def test_a_regions_own_models_are_trained_promoted_and_verified(island, tmp_path):
     write_records(Pipeline(island), region_path().parent)
     period = f"first_day = 2023-01-01\nlast_day = {TODAY}"

@@ -57,6 +57,7 @@ def test_shuffled_chunks_give_the_same_files_as_one_run(island):
     assert digests(island, days) == in_order
 
 
+@pytest.mark.long
 def test_a_second_run_writes_nothing_unless_forced(island):
     before, content = written(island), digests(island, WEEK)
     assert f"{WEEK[0]} to {TODAY}: up to date" in fire_ops("backfill", WEEK[0], TODAY)
@@ -226,6 +227,7 @@ def test_the_force_tag_means_what_it_says(island, word, forced):
     assert ("region_grid" in said[0]) == forced
 
 
+@pytest.mark.long
 def test_a_perfect_forecast_gives_the_days_own_risk(island):
     issue_day = WEEK[0]
     shutil.copy(home.home() / "demo/weather_2025.nc", home.home() / f"demo/forecasts/{issue_day}.nc")

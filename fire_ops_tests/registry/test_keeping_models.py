@@ -45,6 +45,7 @@ def test_a_moved_home_loads_its_champions_and_shows_their_cards(island, tmp_path
     old.mkdir()  # for the fixture to remove
 
 
+@pytest.mark.long
 def test_training_in_a_copied_home_leaves_the_original_alone(island, island_home):
     original = files_of(island_home / "mlflow")
 
@@ -89,6 +90,7 @@ def test_a_night_obeys_a_reviewer_who_deletes_the(island, withdraw):
     assert not (home.home() / "champions" / f"{NAME}.zip").exists()
 
 
+@pytest.mark.long
 def test_a_new_version_holds_no_exact_place_and_asks_no_index_for_fire_ops(island, monkeypatch):
     drawn, scatter = [], Axes.scatter
     monkeypatch.setattr(

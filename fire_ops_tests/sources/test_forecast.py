@@ -33,6 +33,7 @@ def truth_for(world, got, days, offset_h):
     return to_local_days(world.weather(hours, got.latitude.values, got.longitude.values), days, offset_h)
 
 
+@pytest.mark.long
 def test_the_first_night_bridges_the_gap_and_looks_a_week_ahead(forecast, services, world):
     days = [TODAY - timedelta(days=5), *between(TODAY, TODAY + timedelta(days=7))]
     forecast.fetch(days)

@@ -33,6 +33,7 @@ def tick(region, instance):
     return sensor(dg.build_sensor_context(instance=instance))
 
 
+@pytest.mark.long
 def test_the_sensor_says_what_it_waits_for_and_retries_a_failure_a_few_times(island, monkeypatch):
     instance, rest = dg.DagsterInstance.ephemeral(), "2025-08-15 to 2025-12-31"
     assert (
@@ -58,6 +59,7 @@ def test_the_sensor_says_what_it_waits_for_and_retries_a_failure_a_few_times(isl
     assert tick(region, instance).skip_message.endswith("re-execute it.")
 
 
+@pytest.mark.long
 def test_a_first_start_trains_only_the_newest_complete_year_and_not_during_a_backfill(island):
     instance, region = dg.DagsterInstance.ephemeral(), write_rest_of_year()
     Pipeline(region).registry.client.delete_registered_model(NAME)

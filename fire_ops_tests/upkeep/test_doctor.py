@@ -52,6 +52,7 @@ def test_a_damaged_day_does_not_stop_a_rollback(island):
     assert "version 1 is the champion" in fire_ops("promote", "occurrence", 1)
 
 
+@pytest.mark.long
 def test_doctor_tells_of_a_wrong_registry_stale_fires_and_missing_addresses(island, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/empty.db")
     found = findings(island)
