@@ -135,10 +135,6 @@ class Situation:
         return self.burning.known_until
 
     @property
-    def fire_fault(self) -> str | None:
-        return self.burning.fault
-
-    @property
     def unsure_near_lines(self) -> int:
         return self.burning.unsure_near_lines
 
