@@ -7,8 +7,10 @@ from pathlib import Path
 
 import geopandas as gpd
 
-from fire_ops.bulletin.patrol_files import as_table, to_gpx, to_kml
-from fire_ops.bulletin.patrols import DayPatrols, Lister
+from fire_ops.bulletin.issued_patrols import issued_patrols
+from fire_ops.bulletin.latest_schema import Latest
+from fire_ops.bulletin.patrol_files import PatrolList, as_table, to_gpx, to_kml
+from fire_ops.bulletin.patrols import Lister
 from fire_ops.bulletin.reasons import explain_places
 from fire_ops.bulletin.situation import DayRisk
 from fire_ops.products.catalog import Pipeline
@@ -17,27 +19,32 @@ from fire_ops.products.places import Places
 from fire_ops.products.threats import burning_at
 from fire_ops.reports.exports import provenance_of
 from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
-from fire_ops.reports.threat_marks import fire_time
+from fire_ops.reports.threat_marks import as_issued, fire_time
 from fire_ops.store import Provenance
 
 STAMP = ("status", "model_version", "issued", "replay")
 """The provenance that every row of a table repeats."""
 
 
-def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[tuple[DayPatrols, Provenance]]:
-    """Yield each day's list, with the fires at its `fire_time`, and its provenance."""
+def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[tuple[PatrolList, Provenance]]:
+    """Yield each day's list and its provenance: the source's bulletin's, or else with the fires at its `fire_time`."""
     region, lines, pipeline = source.region, source.line_spans, Pipeline(source.region)
     lines.settings  # noqa: B018 - refuses a region without lines
     provenance_of(source, source.fire_risk, days)
     by_day, places = provenance_of(source, source.line_risk, days), Places.of(region, source.grid)
     lister = Lister(region, lines.projected.join(places.locate(lines.projected)))
     burning = lru_cache(1)(lambda at: burning_at(pipeline, at, replay=True, places=places))
+    document = source.issue_day and as_issued(region, source.issue_day)
+    bulletin = Latest.model_validate(document) if document else None
     for day, provenance in by_day.items():
-        fires = burning(fire_time(source, day))
         risk = DayRisk(day, provenance, {}, source.line_risk.read(day))
         risk.steps = forecast_steps(source.weather, day)
-        explain_places(source, source, [risk], [lister.on_day(risk, fires)])
-        yield lister.on_day(risk, fires), provenance
+        if bulletin:
+            yield issued_patrols(bulletin, risk, lister.spans), provenance
+        else:
+            fires = burning(fire_time(source, day))
+            explain_places(source, source, [risk], [lister.on_day(risk, fires)])
+            yield lister.on_day(risk, fires), provenance
 
 
 def _for_phones(encode: Callable[..., bytes], source: Pipeline, days: Sequence[date], path: Path) -> None:

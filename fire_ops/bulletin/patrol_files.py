@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import geopandas as gpd
@@ -11,12 +11,15 @@ import pandas as pd
 import shapely
 
 from fire_ops.bulletin import phrases
+from fire_ops.bulletin.issued_patrols import IssuedPatrols
 from fire_ops.bulletin.messages import Message, say
 from fire_ops.bulletin.patrol_places import Place, Stretch, name_and_age
 from fire_ops.bulletin.patrols import DayPatrols
 from fire_ops.bulletin.positions import coordinates
 from fire_ops.config import Region
 from fire_ops.schema.classes import LINE
+
+PatrolList: TypeAlias = DayPatrols | IssuedPatrols
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 KML_COLOURS = {"threatened": "ff1c1cd7", "listed": "ff008cff"}
@@ -62,7 +65,7 @@ def as_record(place: Place, language: str) -> dict[str, Any]:
     }
 
 
-def as_table(days: Iterable[DayPatrols], language: str) -> gpd.GeoDataFrame:
+def as_table(days: Iterable[PatrolList], language: str) -> gpd.GeoDataFrame:
     """Return a row for each place and day, with its stretches as geometry and its lists as text."""
     rows, shapes = [], []
     for patrols in days:
@@ -85,7 +88,7 @@ def as_table(days: Iterable[DayPatrols], language: str) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(table, geometry=shapes, crs=4326)
 
 
-def to_gpx(region: Region, *days: DayPatrols) -> bytes:
+def to_gpx(region: Region, *days: PatrolList) -> bytes:
     """Write a waypoint to drive to for each place, and a track of its stretches."""
     gpx = Element("gpx", version="1.1", creator="fire_ops", xmlns="http://www.topografix.com/GPX/1/1")
     _add(gpx, "metadata", name=_title(region, days), desc="\n".join(_about(region, each) for each in days))
@@ -102,7 +105,7 @@ def to_gpx(region: Region, *days: DayPatrols) -> bytes:
     return _document(gpx)
 
 
-def to_kml(region: Region, *days: DayPatrols) -> bytes:
+def to_kml(region: Region, *days: PatrolList) -> bytes:
     """Write a folder for each day, with a pin for each place and a path for each of its stretches."""
     kml, language = Element("kml", xmlns="http://www.opengis.net/kml/2.2"), region.bulletin.language
     document = _add(kml, "Document", name=_title(region, days))
@@ -150,7 +153,7 @@ def _ends(stretch: Stretch) -> Message:
     return Message("patrol.ends", stretch=stretch.words(), start=start, end=end)
 
 
-def _title(region: Region, days: tuple[DayPatrols, ...]) -> str:
+def _title(region: Region, days: tuple[PatrolList, ...]) -> str:
     ends = sorted({days[0].day, days[-1].day})
     dates = " – ".join(say(day, region.bulletin.language) for day in ends)
     return Message("patrol.title", region=phrases.region_name(region), day=dates).text(
@@ -158,16 +161,16 @@ def _title(region: Region, days: tuple[DayPatrols, ...]) -> str:
     )
 
 
-def _about(region: Region, patrols: DayPatrols) -> str:
+def _about(region: Region, patrols: PatrolList) -> str:
     return " ".join(say(part, region.bulletin.language) for part in (patrols.summary(), *patrols.notes()))
 
 
-def _name(region: Region, days: tuple[DayPatrols, ...], patrols: DayPatrols, place: Place) -> str:
+def _name(region: Region, days: tuple[PatrolList, ...], patrols: PatrolList, place: Place) -> str:
     name = Message("patrol.name", rank=place.rank, where=place.where()).text(region.bulletin.language)
     return name if len(days) == 1 else f"{patrols.day} {name}"
 
 
-def _description(region: Region, patrols: DayPatrols, place: Place) -> str:
+def _description(region: Region, patrols: PatrolList, place: Place) -> str:
     """Each pin says its day, since a phone keeps the pins of earlier files."""
     title = _title(region, (patrols,))
     fire = None if place.fire is None else name_and_age(place.fire)

@@ -6,7 +6,6 @@ from datetime import date
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import Message
@@ -87,8 +86,7 @@ class Lister:
         rule = self._rule(risk, length_m > 0)
         risks, budgeted = rule.risks(risk.spans), np.flatnonzero(rule.listed(risk.spans)[0])
         chosen = pd.unique(np.concatenate([threatened.index, budgeted[worst_first(risks[budgeted])]]))
-        rows = risk.spans.iloc[chosen]
-        rows = rows.join(pd.DataFrame(self.spans.iloc[chosen]).drop(columns=rows.columns, errors="ignore"))
+        rows = located_rows(risk, self.spans, chosen)
         drivers, places = risk.risk_drivers if rule.rank_by == "line_fire" else risk.drivers, []
         incidents = burning.incidents.set_index("incident")
         for rank, members in enumerate(into_places(*rows[["longitude", "latitude"]].to_numpy().T), 1):
@@ -97,9 +95,7 @@ class Lister:
                 (threatened.loc[pin], []) if pin in threatened.index else (None, drivers.get(pin, []))
             )
             fire = None if threat is None else incidents.loc[threat["incident"]]
-            places.append(
-                Place(rank, rule.rank_by, own, threat, fire, why, _hours(risk.day, risk.steps, own))
-            )
+            places.append(Place(rank, rule.rank_by, own, threat, fire, why, hours_at(risk, own)))
         unknown_km = float(length_m[np.isnan(risks)].sum() / 1000)
         return DayPatrols(
             risk.day,
@@ -128,12 +124,19 @@ def patrols_of(situation: Situation) -> list[DayPatrols]:
     return [lister.on_day(risk, situation.burning) for risk in situation.days]
 
 
-def _hours(day: date, steps: xr.Dataset | None, spans: pd.DataFrame) -> Hours | None:
-    """Take at each step the worst of the forecast's points that are nearest to the spans."""
-    if steps is None:
+def located_rows(risk: DayRisk, spans: gpd.GeoDataFrame, positions: np.ndarray) -> gpd.GeoDataFrame:
+    """Return the day's rows of some spans, with the columns of `Places.locate` from the network's `spans`."""
+    assert risk.spans is not None
+    rows = risk.spans.iloc[positions]
+    return rows.join(pd.DataFrame(spans.iloc[positions]).drop(columns=rows.columns, errors="ignore"))
+
+
+def hours_at(risk: DayRisk, spans: pd.DataFrame) -> Hours | None:
+    """Return the worst hours, from the worst at each step of the forecast's points that are nearest to the spans."""
+    if (steps := risk.steps) is None:
         return None
     row, column = (
         steps.indexes[axis].get_indexer(spans[axis], "nearest") for axis in ("latitude", "longitude")
     )
     gust_ms, humidity_pct = (steps[name].values[:, row, column] for name in ("gust_ms", "humidity_pct"))
-    return worst_hours(day, steps.indexes["time"], gust_ms.max(axis=1), humidity_pct.min(axis=1))
+    return worst_hours(risk.day, steps.indexes["time"], gust_ms.max(axis=1), humidity_pct.min(axis=1))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
+import geopandas as gpd
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -15,6 +16,7 @@ import xarray as xr
 
 import fire_ops as package
 from fire_ops.bulletin.night import Night
+from fire_ops.config import region_path
 from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.outlook import Outlook
@@ -23,7 +25,7 @@ from fire_ops.reports import export_tables
 from fire_ops.reports.exports import outlook_of
 from fire_ops.schema.days import DAY
 from fire_ops_tests.bulletin.cases import NAMES, READERS
-from fire_ops_tests.homes import TODAY, fire_ops, on_morning
+from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
 
 
 @pytest.fixture
@@ -90,6 +92,32 @@ def test_exports_have_the_threats_of_the_page_even_without_an_outlook(issued, tm
             ]
         arguments = ("lines", TODAY - DAY, TODAY, tmp_path / "more.csv", "--issued", TODAY)
         assert f"shows only {TODAY}" in fire_ops("export", *arguments, ok=False)
+
+
+def test_an_issued_patrol_list_stays_as_it_was(issued, tmp_path):
+    def export(suffix, *options):
+        fire_ops("export", "patrols", TODAY, TODAY, path := tmp_path / f"list.{suffix}", *options)
+        return path.read_text("utf-8")
+
+    folder, table = Path(Pipeline(issued).store.root, "bulletin"), export("csv", "--issued", TODAY)
+    spans = gpd.read_file(folder / "latest.gpkg", layer="spans")
+    quiet = spans[spans["place_id"].isna() & (spans["line_id"] != "sea")].iloc[0]
+    # It was seen before the night, and delivered after it.
+    fires = pd.read_csv(path := region_path().with_name(f"modis_{TODAY.year}.csv"), dtype=str)
+    late = fires.tail(1).assign(longitude=quiet.longitude, latitude=quiet.latitude, acq_time="2300")
+    pd.concat([fires, late.assign(confidence=95)]).to_csv(path, index=False)
+    assert quiet.span_id in burning_at(Pipeline(issued), issued.night_of(TODAY), True).spans["span_id"].array
+    edit_region("[lines]", "[patrols]\nkm_per_day = 200\n[lines]")
+
+    assert export("csv", "--issued", TODAY) == table
+    for suffix in ("gpx", "kml"):
+        assert export(suffix, "--issued", TODAY) == (folder / f"latest.patrols.{suffix}").read_text("utf-8")
+
+    lines = gpd.read_file(path := issued.lines.paths()[0])
+    lines[lines["id"] != "sea"].to_file(path)
+    Pipeline(issued).line_spans.update()
+    arguments = ("patrols", TODAY, TODAY, tmp_path / "more.csv", "--issued", TODAY)
+    assert "have since left the line files" in fire_ops("export", *arguments, ok=False)
 
 
 def test_an_export_says_which_weather_it_is_from(shared, tmp_path):
