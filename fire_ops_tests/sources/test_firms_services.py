@@ -180,8 +180,10 @@ def test_the_mask_finds_much_of_spains_industry(real_data, keep_types, least_fou
 
     sites = persistent_sites(history if keep_types else untyped(history))
     masked = mark_heat_sources(untyped(year), sites)["type"] == 2
-    assert masked[year["type"] == 2].mean() > least_found
-    assert masked[year["type"] == 0].mean() < 0.01
+    found, lost = (masked[year["type"] == kind].mean() for kind in (2, 0))
+    print(f"{found:.0%} of the fixed sources found, {lost:.1%} of the vegetation fires left out")
+    assert found > least_found
+    assert lost < 0.01
 
 
 def test_an_outage_is_unknown_and_a_new_country_is_fetched(services, settings):
