@@ -12,7 +12,7 @@ from race import python, seconds
 
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lines import wind_rule
-from fire_ops.store import formats
+from fire_ops.store import formats, geotiff
 
 
 def seconds_for(pipeline: Pipeline, days: Sequence[date], scratch: Path) -> float:
@@ -59,7 +59,7 @@ def _require_same_day(pipeline: Pipeline, day: date, spans: dict, out: Path) -> 
             )
 
     def maps(names: dict) -> dict:
-        return {name: formats.from_geotiff(pipeline.grid, content(f"{name}.tif")) for name in names}
+        return {name: geotiff.read(pipeline.grid, content(f"{name}.tif")) for name in names}
 
     for name, product in (("weather", pipeline.weather), ("features", pipeline.feature_grid)):
         require_same(product.fields(day), formats.from_netcdf(content(f"{name}.nc")))

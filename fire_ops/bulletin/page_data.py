@@ -22,7 +22,7 @@ from fire_ops.lines.spans import TOWER_COLUMNS
 from fire_ops.products.lightning import lift_class
 from fire_ops.readers.lines.assets import cut
 from fire_ops.schema.classes import LIFT, LINE, UNKNOWN
-from fire_ops.store.formats import OUTSIDE
+from fire_ops.store.geotiff import OUTSIDE
 
 SPAN_COLUMNS = [
     *("line_class", "wind_rule_class", "danger_class", *PEAKS, "lift"),

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Self
 
-import lightgbm as lgb
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
@@ -12,10 +11,8 @@ from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Columns
 from fire_ops.line_fires.past import Neighbourhood, Past
 from fire_ops.occurrence.learner import FALLING, RIDGE, RISING, Regression, Scorer
-from fire_ops.occurrence.trees import REPEATABLE
 
 TREES = {
-    **REPEATABLE,
     "num_iterations": 80,
     "learning_rate": 0.05,
     "num_leaves": 6,
@@ -97,8 +94,7 @@ class Fit:
             return cls(regression, ranges)
         signs = [(name in RISING or name in form.past) - (name in FALLING) for name in table]
         parameters = {**TREES, "monotone_constraints": signs}
-        rows = lgb.Dataset(table, fire, weight=weights, init_score=regression(table), params=parameters)
-        return cls(Scorer(regression, lgb.train(parameters, rows)), ranges)
+        return cls(Scorer.on_top_of(regression, table, fire, weights, parameters)({}), ranges)
 
     def __call__(self, inputs: Columns) -> np.ndarray:
         """Return NaN for a row that lacks a value: the model does not guess."""

@@ -146,8 +146,7 @@ class LineFireModel(ABC):
         return parts.T.groupby(np.array(names), sort=False).sum(min_count=1).T
 
     def trained_on(self, day: date) -> bool:
-        periods = self.facts.provenance.periods if self.facts.provenance else []
-        return any(first <= day <= last for first, last in periods)
+        return bool(self.facts.provenance and self.facts.provenance.trained_on(day))
 
     def require_region(
         self, grid: Grid, static: Columns, reference_years: tuple[int, int], utc_offset_hours: float

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from fire_ops.features.grid import Grid
 
@@ -59,4 +59,6 @@ def _within(images: np.ndarray, radius: float) -> np.ndarray:
     """Sum each image in a circle of so many pixels around every pixel."""
     offsets = np.arange(-int(radius), int(radius) + 1)
     circle = np.hypot(offsets[:, None], offsets) <= radius
-    return signal.fftconvolve(images, circle[None], "same", axes=(1, 2))
+    from scipy.signal import fftconvolve  # slow to import, and only training needs it
+
+    return fftconvolve(images, circle[None], "same", axes=(1, 2))

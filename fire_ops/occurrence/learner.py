@@ -2,6 +2,8 @@
 
 Trees flatten in weather beyond their training, which is when a map matters most. The regression keeps rising
 there, and the trees add what it misses. Both are constrained, so that drier weather never lowers the score.
+
+LightGBM and Numba take a second to import, so only the functions that need trees import them.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -9,19 +11,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import lightgbm as lgb
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import TypeAdapter
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from fire_ops.features.cells import Columns
 from fire_ops.occurrence import history
-from fire_ops.occurrence.trees import MAX_LEAVES, REPEATABLE, TreeScorer
 
 if TYPE_CHECKING:
+    import lightgbm as lgb
     import optuna
+
+    from fire_ops.occurrence.trees import TreeScorer
 
 FIRST_GUESS = {
     "num_iterations": 300,
@@ -32,7 +36,6 @@ FIRST_GUESS = {
     "feature_fraction": 0.3,
 }
 _FIXED = {
-    **REPEATABLE,
     "bagging_fraction": 0.7,
     "bagging_freq": 1,
     "max_bin": 63,
@@ -115,11 +118,13 @@ class Regression(NamedTuple):
 class Scorer:
     """Log-odds of a fire, up to a constant."""
 
-    def __init__(self, regression: Regression, booster: lgb.Booster) -> None:
+    def __init__(self, regression: Regression, booster: "lgb.Booster") -> None:
         self.regression, self.booster = regression, booster
 
     @staticmethod
     def space(trial: "optuna.Trial") -> dict[str, Any]:
+        from fire_ops.occurrence.trees import MAX_LEAVES
+
         return {
             "num_iterations": trial.suggest_int("num_iterations", 200, 600),
             "learning_rate": trial.suggest_float("learning_rate", 0.01, 0.04, log=True),
@@ -138,14 +143,29 @@ class Scorer:
         regression = Regression.fit(
             table, weights, {name: s for name, s in LINEAR_TERMS.items() if name in names}
         )
-        fixed = {**_FIXED, "monotone_constraints": [(name in RISING) - (name in FALLING) for name in names]}
+        signs = [(name in RISING) - (name in FALLING) for name in names]
+        fixed = {**_FIXED, "monotone_constraints": signs}
+        return cls.on_top_of(regression, table[names], table["fire"], weights, fixed)
+
+    @classmethod
+    def on_top_of(
+        cls, regression: Regression, table: pd.DataFrame, fire: ArrayLike, weights: np.ndarray, fixed: Mapping
+    ) -> Callable[[Mapping[str, Any]], Self]:
+        """Bin the rows, and return a function that fits trees to what the regression misses."""
+        import lightgbm as lgb
+
+        from fire_ops.occurrence.trees import REPEATABLE
+
+        fixed = {**REPEATABLE, **fixed}
         rows = lgb.Dataset(
-            table[names], table["fire"], weight=weights, init_score=regression(table), params=fixed
+            table, np.asarray(fire), weight=weights, init_score=regression(table), params=fixed
         )
         return lambda parameters: cls(regression, lgb.train({**fixed, **parameters}, rows))
 
     @cached_property
-    def _trees(self) -> TreeScorer:
+    def _trees(self) -> "TreeScorer":
+        from fire_ops.occurrence.trees import TreeScorer
+
         return TreeScorer(self.booster)
 
     def __call__(self, columns: Columns) -> np.ndarray:
@@ -166,5 +186,7 @@ class Scorer:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        import lightgbm as lgb
+
         regression = TypeAdapter(Regression).validate_json((folder / "regression.json").read_bytes())
         return cls(regression, lgb.Booster(model_str=(folder / "trees.txt").read_text(encoding="utf-8")))

@@ -66,6 +66,9 @@ class Provenance(BaseModel):
     sampling: dict[str, int | float] = {}
     """The settings by which its rows were drawn, if it recorded them."""
 
+    def trained_on(self, day: date) -> bool:
+        return any(first <= day <= last for first, last in self.periods)
+
 
 class Facts(Provenance, Recipe):
     """All that a model's `model.json` holds."""
@@ -140,9 +143,6 @@ class OccurrenceModel:
 
     def classify(self, probability: np.ndarray) -> np.ndarray:
         return classify(probability, self.facts.class_breaks)
-
-    def trained_on(self, day: date) -> bool:
-        return any(first <= day <= last for first, last in self.facts.periods)
 
     def fires_in_training(self) -> set[tuple[date, int]]:
         events = self.history.fires[self.history.fires["event"]]

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,17 +14,15 @@ from fire_ops.disk import replacing
 from fire_ops.features.plausibility import LEAST_REFERENCE_DAYS, Doubt, judge
 from fire_ops.features.signs import climate, same_grid, signs
 from fire_ops.products.context import Context
+from fire_ops.products.memory import key_of, remembered
 from fire_ops.products.periods import look_back, normals_days
 from fire_ops.schema.days import between, by_year
 from fire_ops.sources.origin import Origin
-from fire_ops.sources.web import load_notes, save_notes
-from fire_ops.store import Provenance, Record, fingerprint, formats
+from fire_ops.store import Provenance, Record, formats
 
 NORMALS = "weather_normals"
 METHOD = 2
 """Raise this when a sign or a test changes, so that remembered verdicts are dropped."""
-VERDICTS_KEPT = 8
-"""For each year: its published days, and the outlooks that build on them."""
 HARMLESS_SHARE = 0.005
 """So few false days do not move the normals, and leaving them out would outdate every map."""
 
@@ -119,7 +115,8 @@ class Verdicts:
         return _without_bridges(self.weather.records(normals_days(self.region.dates)))
 
     def _climate(self, records: Mapping[date, Record]) -> xr.Dataset:
-        key, path = _key(_digests(records)), self._folder / "climate.nc"
+        key = key_of((METHOD, _digests(records)))
+        path = home.folder("cache", self.region.name, "doubts") / "climate.nc"
         with suppress(OSError, ValueError, TypeError, KeyError, IndexError):  # absent, or damaged
             if (kept := formats.from_netcdf(path.read_bytes())).attrs["key"] == key:
                 return kept
@@ -133,18 +130,7 @@ class Verdicts:
         return made
 
     def _remembered(self, name: int | str, inputs: Any, make: Callable[[], Doubts]) -> Doubts:
-        key, path, notes = _key(inputs), self._folder / f"{name}.json", {}
-        with suppress(KeyError, ValueError):  # for other inputs, or damaged
-            notes = load_notes(path)
-            return {date.fromisoformat(day): Doubt(*doubt) for day, doubt in notes[key].items()}
-        doubts = make()
-        notes[key] = {str(day): doubt for day, doubt in doubts.items()}
-        save_notes(path, dict(list(notes.items())[-VERDICTS_KEPT:]))
-        return doubts
-
-    @property
-    def _folder(self) -> Path:
-        return home.folder("cache", self.region.name, "doubts")
+        return remembered(self.region, f"doubts/{name}", (METHOD, inputs), Doubts, make)
 
 
 def every_day(weather: xr.Dataset) -> xr.Dataset:
@@ -160,7 +146,3 @@ def _without_bridges(records: Mapping[date, Record]) -> dict[date, Record]:
 
 def _digests(records: Mapping[date, Record]) -> list[str]:
     return [record.digest for record in records.values()]
-
-
-def _key(inputs: Any) -> str:
-    return fingerprint(version("fire-ops"), METHOD, inputs)

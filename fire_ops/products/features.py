@@ -1,9 +1,9 @@
 """The weather's normals, and the daily feature grid."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,16 @@ from fire_ops.occurrence.sampling import with_features
 from fire_ops.products.base import Contents, Layer, Recipe
 from fire_ops.products.doubts import as_provenance
 from fire_ops.products.layers import RegionGrid, StaticLayers
+from fire_ops.products.memory import remembered
 from fire_ops.products.periods import first_settled_day, look_back, look_back_start, normals_days
 from fire_ops.products.weather import AXES, CemsIndices, Fields, Weather, files_by_day, on_grid_of
 from fire_ops.schema.days import between, by_year
 from fire_ops.store import Provenance, Record, fingerprint, formats
+
+if TYPE_CHECKING:
+    from fire_ops.registry import Version
+
+Facts = TypeVar("Facts")
 
 
 class WeatherNormals(Layer):
@@ -126,6 +132,15 @@ class FeatureGrid(Fields):
     ) -> dict[str, np.ndarray]:
         self._require_grid_of_normals({axis: fields.pop(axis) for axis in AXES}, day)
         return self.cell_features.on_day(day, fields, cells)
+
+    def facts_of(self, version: "Version", kind: type[Facts], load: Callable[[], Facts]) -> Facts:
+        """Return what a model says of itself, from `load`, which also refuses one that does not fit the region.
+
+        Days that are current need no more of their model, and its libraries take seconds to import.
+        """
+        layers = self.region_grid.digest(), self.static_layers.digest()
+        inputs = version.checksum, layers, self.region.model_dump()
+        return remembered(self.region, f"models/{version.kind}", inputs, kind, load)
 
     @cached_property
     def cell_features(self) -> CellFeatures:

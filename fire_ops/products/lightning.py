@@ -25,7 +25,7 @@ from fire_ops.products.lightning_inputs import GRID, LightningInputs, grid_weath
 from fire_ops.products.weather import Weather
 from fire_ops.schema.classes import LIFT, LIFT_BREAKS, MCI, MCI_BREAKS, SIDE, SIDE_BREAKS, UNKNOWN, Level
 from fire_ops.schema.days import DAY
-from fire_ops.store import Provenance, formats
+from fire_ops.store import Provenance, formats, geotiff
 from fire_ops.threads import side_by_side
 
 if TYPE_CHECKING:
@@ -139,7 +139,11 @@ class LightningIndex(Daily):
         return version
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
-        first, last = self.model.facts.period
+        (first, last), weather_source = self.feature_grid.facts_of(
+            self.champion,
+            tuple[tuple[date, date], str],
+            lambda: (self.model.facts.period, self.model.weather_source),
+        )
         features, weather = (
             self.feature_grid.require(days),
             self.weather.require(self.inputs.look_back(days)),
@@ -155,7 +159,7 @@ class LightningIndex(Daily):
                 **record.provenance,
                 model=self.champion.name,
                 model_version=self.champion.number,
-                fitted_on_weather_from=self.model.weather_source,
+                fitted_on_weather_from=weather_source,
                 in_training=int(first <= day <= last),
             )
             for day, record in features.items()
@@ -184,10 +188,7 @@ class LightningIndex(Daily):
     def read(self, day: date) -> dict[str, np.ndarray]:
         """Return each cell's `mci`, `lift` and `side`, which are NaN where they are masked."""
         grid = self.region_grid.grid
-        return {
-            name: formats.from_geotiff(grid, self.store.read(self.name, day, f"{name}.tif"))
-            for name in LAYERS
-        }
+        return {name: geotiff.read(grid, self.store.read(self.name, day, f"{name}.tif")) for name in LAYERS}
 
     def _scores(self, days: Sequence[date]) -> Iterator[tuple[date, np.ndarray]]:
         """Yield the layers of some days of one month.
@@ -213,7 +214,7 @@ class LightningIndex(Daily):
 
     def _files(self, layers: np.ndarray, provenance: Provenance) -> Contents:
         return STYLES | {
-            f"{name}.tif": formats.to_geotiff(self.region_grid.grid, values, meaning, provenance)
+            f"{name}.tif": geotiff.write(self.region_grid.grid, values, meaning, provenance)
             for (name, meaning), values in zip(LAYERS.items(), layers, strict=True)
         }
 

@@ -1,7 +1,7 @@
 """The ignition and size models in use: a region's champions, or the built-in ones that stand in for them."""
 
 import json
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from fire_ops.config.duty import Thresholds
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Columns
-from fire_ops.line_fires.model import IgnitionModel, LineFireModel, SizeModel
+from fire_ops.line_fires.model import Facts, IgnitionModel, LineFireModel, SizeModel
 from fire_ops.line_fires.risk import RiskScale
 from fire_ops.products.features import FeatureGrid
 from fire_ops.products.line_reference import LineRiskReference
@@ -36,11 +36,22 @@ class LearnedRisk:
     """One pair of models, and the class breaks that follow from them."""
 
     def __init__(self, versions: "dict[str, Version | None]", models: "LineModels") -> None:
-        self.versions, self._reference = versions, models.reference
-        self.ignition, self.size = (
-            models.load(version) if (version := versions[kind]) else KINDS[kind].built_in() for kind in KINDS
-        )
-        self.features = sorted({*self.ignition.features, *self.size.features})
+        self.versions, self._models = versions, models
+        self._facts = {
+            kind: models.feature_grid.facts_of(version, Facts, partial(self._own_facts, kind))
+            if version
+            else KINDS[kind].built_in().facts
+            for kind, version in versions.items()
+        }
+        self.features = sorted({name for facts in self._facts.values() for name in facts.form.features})
+
+    @cached_property
+    def ignition(self) -> LineFireModel:
+        return self._load("ignition")
+
+    @cached_property
+    def size(self) -> LineFireModel:
+        return self._load("size")
 
     @cached_property
     def provenance(self) -> Provenance:
@@ -48,22 +59,20 @@ class LearnedRisk:
             f"{kind}_model": version.number if version else BUILT_IN
             for kind, version in self.versions.items()
         }
-        about["size_from_ha"] = f"{self.size.facts.least_area_ha:g}"
-        factors = self.ignition.facts.voltage_factors
+        about["size_from_ha"] = f"{self._facts['size'].least_area_ha:g}"
+        factors = self._facts["ignition"].voltage_factors
         return about | ({"voltage_factors": json.dumps(sorted(factors.items()))} if factors else {})
 
     @property
     def checksums(self) -> list[str]:
         return [
-            version.checksum
-            if version
-            else fingerprint(KINDS[kind].built_in().facts.model_dump(exclude_none=True))
+            version.checksum if version else fingerprint(self._facts[kind].model_dump(exclude_none=True))
             for kind, version in self.versions.items()
         ]
 
     @cached_property
     def scale(self) -> RiskScale:
-        km_days = self._reference.km_days(on_network=not self.ignition.is_built_in)
+        km_days = self._models.reference.km_days(on_network=not self.ignition.is_built_in)
         return RiskScale.of(self.ignition, self.size, km_days)
 
     def values(self, columns: Columns, cells: np.ndarray, dates: pd.DatetimeIndex) -> dict[str, np.ndarray]:
@@ -77,6 +86,12 @@ class LearnedRisk:
         """Return what each feature adds to both scores together."""
         parts = (model.explain(columns, cells, dates) for model in (self.ignition, self.size))
         return next(parts).add(next(parts), fill_value=0)
+
+    def _load(self, kind: str) -> LineFireModel:
+        return self._models.load(version) if (version := self.versions[kind]) else KINDS[kind].built_in()
+
+    def _own_facts(self, kind: str) -> Facts:
+        return getattr(self, kind).facts
 
 
 class LineModels:

@@ -32,7 +32,7 @@ from fire_ops.products.risk import FireRisk
 from fire_ops.products.spans import LineSpans
 from fire_ops.products.wind import WindClimate
 from fire_ops.schema.classes import DANGER, DANGER_BY_NUMERAL, LINE, NOT_ASSESSED, Level
-from fire_ops.store import Provenance, Record, checksum, fingerprint, formats
+from fire_ops.store import Provenance, Record, checksum, fingerprint, formats, geotiff
 from fire_ops.threads import side_by_side
 
 if TYPE_CHECKING:
@@ -195,7 +195,7 @@ class LineRisk(Daily):
         if not self._fits(provenance := self._provenance(day)):
             return self.cells(day, self.region.thresholds, self.models.named_in(provenance))[name]
         suffix = RASTERS[name if _is_learned(provenance) else "line_class"][0]
-        return formats.from_geotiff(self.region_grid.grid, self.store.read(self.name, day, f"{suffix}.tif"))
+        return geotiff.read(self.region_grid.grid, self.store.read(self.name, day, f"{suffix}.tif"))
 
     def made_by(self, day: date) -> Provenance:
         """Return `line_class_by` and, if the day has a learned risk, its models and `size_from_ha`."""
@@ -243,7 +243,7 @@ class LineRisk(Daily):
         cells = self.cells(day, limits, learned)
         contents = files.write(self._classes(cells, limits, learned, factors), cells, provenance)
         for name, (suffix, description) in RASTERS.items():
-            contents[f"{suffix}.tif"] = formats.to_geotiff(
+            contents[f"{suffix}.tif"] = geotiff.write(
                 grid, cells[name], description, provenance, CELL_CLASSES
             )
         return contents | {"class.qml": formats.qgis_style(CELL_CLASSES)}

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fire_ops.errors import FireOpsError
+from fire_ops.occurrence.model import Facts, OccurrenceModel
 from fire_ops.products.base import Contents, Daily, Recipe
 from fire_ops.products.features import FeatureGrid
 from fire_ops.products.layers import RegionGrid, StaticLayers
 from fire_ops.schema.classes import DANGER, Level
-from fire_ops.store import Provenance, formats
+from fire_ops.store import Provenance, formats, geotiff
 from fire_ops.threads import side_by_side
 
 if TYPE_CHECKING:
-    from fire_ops.occurrence.model import OccurrenceModel
     from fire_ops.registry import Version
 
 
@@ -33,7 +33,7 @@ class FireRisk(Daily):
         return self.context.registry.require_champion("occurrence")
 
     @cached_property
-    def model(self) -> "OccurrenceModel":
+    def model(self) -> OccurrenceModel:
         model = self.context.registry.load(self.champion)
         model.require_setting(self.region_grid.grid, self.region.dates.reference_years)
         model.require_ground(self.feature_grid.cell_features.static, self.region.utc_offset_hours)
@@ -41,17 +41,18 @@ class FireRisk(Daily):
 
     def recipes(self, days: Sequence[date]) -> dict[date, Recipe]:
         inputs = self.champion.checksum, self.static_layers.digest()
+        facts = self.feature_grid.facts_of(self.champion, Facts, lambda: self.model.facts)
         about: Provenance = {
             "model": self.champion.name,
             "model_version": self.champion.number,
-            "label": self.model.facts.label,
+            "label": facts.label,
         }
         return {
             day: self.recipe(
                 (inputs, features.digest),
                 **features.provenance,
                 **about,
-                in_training=int(self.model.trained_on(day)),
+                in_training=int(facts.trained_on(day)),
             )
             for day, features in self.feature_grid.require(days).items()
         }
@@ -69,9 +70,9 @@ class FireRisk(Daily):
                 raise FireOpsError(f"No cell has all its features on {day}: check that day's weather.")
         description, classes = f"Daily chance of {model.facts.label}", model.classify(probability)
         return {
-            "probability.tif": formats.to_geotiff(grid, probability, description, provenance),
+            "probability.tif": geotiff.write(grid, probability, description, provenance),
             "probability.qml": formats.qgis_style(DANGER, model.facts.class_breaks),
-            "class.tif": formats.to_geotiff(grid, classes, "Danger class", provenance, DANGER),
+            "class.tif": geotiff.write(grid, classes, "Danger class", provenance, DANGER),
             "class.qml": formats.qgis_style(DANGER),
         }
 
@@ -81,6 +82,6 @@ class FireRisk(Daily):
     def read(self, day: date) -> dict[str, np.ndarray]:
         """Return each cell's `probability` and `danger_class`."""
         return {
-            name: formats.from_geotiff(self.region_grid.grid, self.store.read(self.name, day, suffix))
+            name: geotiff.read(self.region_grid.grid, self.store.read(self.name, day, suffix))
             for name, suffix in (("probability", "probability.tif"), ("danger_class", "class.tif"))
         }

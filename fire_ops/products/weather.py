@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from fire_ops import home
 from fire_ops.config.sources import WeatherFiles
 from fire_ops.errors import FireOpsError
 from fire_ops.features import lost_days
@@ -27,7 +26,7 @@ from fire_ops.products.doubts import (
 )
 from fire_ops.products.files import stamp
 from fire_ops.products.layers import RegionGrid
-from fire_ops.products.origins import remembered
+from fire_ops.products.memory import remembered
 from fire_ops.schema.days import DAY, between, by_year, describe, stretches
 from fire_ops.schema.variables import AXES, VARIABLES
 from fire_ops.sources.opening import open_cems, open_forecast, open_weather
@@ -167,9 +166,12 @@ class Weather(Fields, Fetched):
             self.region_grid.grid.bounds_lon_lat,
             [*map(stamp, files.paths())],
         )
-        return remembered(
-            self.source.origins, days, inputs, home.folder("cache", self.region.name, self.name)
-        )
+        # A backfill asks for every year of its look-back, and reading the files is slow.
+        known: dict[date, Origin] = {}
+        for year in sorted({day.year for day in days}):
+            find = partial(self.source.origins, between(date(year, 1, 1), date(year, 12, 31)))
+            known |= remembered(self.region, f"{self.name}/{year}", inputs, dict[date, Origin], find)
+        return {day: known[day] for day in days if day in known}
 
     def ahead(self, days: Sequence[date]) -> list[date]:
         """Return the days after the source's newest. A hole before that is a fault, and no forecast hides it."""

@@ -4,10 +4,11 @@ h5py reads and writes them three times as fast as the NetCDF library, whose olde
 """
 
 import io
-import zlib
+import math
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+import deflate
 import h5py
 import numpy as np
 import xarray as xr
@@ -40,7 +41,7 @@ def declare(
     def write(arrays: Mapping[Any, np.ndarray]) -> bytes:
         with h5py.File(buffer := io.BytesIO(blank.getvalue()), "r+", libver=HDF5_FORMAT) as file:
             for name, like in dataset.variables.items():
-                chunk = zlib.compress(np.ascontiguousarray(arrays[name], like.dtype).data, LEVEL)
+                chunk = deflate.zlib_compress(np.ascontiguousarray(arrays[name], like.dtype), LEVEL)
                 h5py.h5d.open(file.id, str(name).encode()).write_direct_chunk((0,) * like.ndim, chunk)
         return buffer.getvalue()
 
@@ -52,6 +53,7 @@ def arrays(content: bytes, names: Collection[str] | None = None) -> dict[str, np
     file, found = h5py.h5f.open_file_image(content), {}
     for name in file if names is None else filter(file.links.exists, map(str.encode, names)):
         variable = h5py.h5d.open(file, name)
-        found[name.decode()] = values = np.empty(variable.shape, variable.dtype)
-        variable.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+        _, chunk = variable.read_direct_chunk((0,) * len(shape := variable.shape))
+        values = deflate.zlib_decompress(chunk, math.prod(shape) * (kind := variable.dtype).itemsize)
+        found[name.decode()] = np.frombuffer(values, kind).reshape(shape)
     return found

@@ -5,27 +5,18 @@ import json
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
-from typing import Any, cast
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import rasterio.shutil
 import xarray as xr
-from PIL import Image
-from PIL.TiffImagePlugin import TiffImageFile
-from rasterio.io import MemoryFile
 from scipy.io import netcdf_file
 
-from fire_ops.errors import FireOpsError
-from fire_ops.features.grid import Grid
 from fire_ops.schema.classes import UNKNOWN, Level
 from fire_ops.store import Provenance, compressed
 
-OUTSIDE = 255
-"""The nodata value of class rasters: not Unknown, but no part of the region."""
-PIXEL_SCALE_TAG, TIE_POINT_TAG = 33550, 33922
 COMPRESSED_FROM_BYTES = 100_000
 _TIME = np.dtype(np.int32), {"units": "days since 1970-01-01", "long_name": "local day"}
 _LAYOUTS = deque[tuple[bytes, np.dtype]](maxlen=16)
@@ -159,46 +150,6 @@ def geoparquet_of_rows(frame: gpd.GeoDataFrame) -> Callable[[Sequence[int], Prov
 def from_geoparquet(content: bytes) -> gpd.GeoDataFrame:
     """Read a stored GeoParquet file."""
     return gpd.read_parquet(io.BytesIO(content))
-
-
-def to_geotiff(
-    grid: Grid,
-    values: np.ndarray,
-    description: str,
-    provenance: Provenance,
-    levels: Mapping[int, Level] | None = None,
-) -> bytes:
-    """Write a cloud-optimised GeoTIFF of cell values: classes with their colours if `levels` is given."""
-    nodata = OUTSIDE if levels else np.nan
-    image = grid.paint(values.astype(np.uint8 if levels else np.float32), nodata)
-    profile = {"height": image.shape[0], "width": image.shape[1], "count": 1, "dtype": image.dtype}
-    options = {"compress": "deflate", "level": 1, "blocksize": 256, "overview_resampling": "nearest"}
-    place = {"crs": grid.gdal_crs, "transform": grid.transform, "nodata": nodata}
-    with rasterio.open("image", "w+", driver="MEM", **profile, **place) as raster, MemoryFile() as memory:
-        raster.write(image, 1)
-        raster.set_band_description(1, description)
-        raster.update_tags(**provenance)
-        if levels:
-            raster.write_colormap(
-                1, {code: (*bytes.fromhex(v.colour[1:]), 255) for code, v in levels.items()}
-            )
-            raster.update_tags(1, **{f"class_{code}": level.name for code, level in levels.items()})
-        rasterio.shutil.copy(raster, memory.name, driver="COG", **options)  # which lets other threads run
-        return memory.read()
-
-
-def from_geotiff(grid: Grid, content: bytes) -> np.ndarray:
-    """Return the values of the region's cells in a stored map."""
-    # Pillow takes half of GDAL's time, which looks up the projection and holds up all other threads meanwhile.
-    with Image.open(io.BytesIO(content), formats=["TIFF"]) as image:
-        tags = cast(TiffImageFile, image).tag_v2
-        (size_m, *_), (*_, west_m, north_m, _) = tags[PIXEL_SCALE_TAG], tags[TIE_POINT_TAG]
-        place = image.size[::-1], size_m, west_m, north_m
-        if place != (grid.inside.shape, grid.cell_size_m, grid.west_m, grid.north_m):
-            raise FireOpsError(
-                "A stored map lies on an earlier grid: backfill its day. An outlook keeps its grid."
-            )
-        return np.asarray(image)[grid.inside]
 
 
 def qgis_style(levels: Mapping[int, Level], breaks: Sequence[float] = (), highest: float = 1.0) -> bytes:

@@ -145,7 +145,7 @@ def _relabelled(pipeline: Pipeline, model: OccurrenceModel) -> str | None:
         return None  # the comparison says so
     ours, theirs = model.fires_in_training(), champion.fires_in_training()
     ours, theirs = (
-        {fire for fire in fires if other.trained_on(fire[0])}
+        {fire for fire in fires if other.facts.trained_on(fire[0])}
         for fires, other in ((ours, champion), (theirs, model))
     )
     lost, added = len(theirs - ours), len(ours - theirs)

@@ -29,7 +29,7 @@ from fire_ops.products.outlook import Outlook
 from fire_ops.reports.exports import span_days
 from fire_ops.schema.classes import DANGER, HIGH, NOT_ASSESSED, UNKNOWN
 from fire_ops.schema.days import DAY
-from fire_ops.store import formats
+from fire_ops.store import geotiff
 from fire_ops_tests.browser import open_page
 from fire_ops_tests.bulletin.cases import (
     NAMES,
@@ -330,7 +330,7 @@ def test_lightning_lift_is_shown_and_changes_no_class(issued):
     outlook, before = Outlook(issued, TODAY), gather(Pipeline(issued, TODAY), TODAY)
     outlook.store.withdraw("lightning_index", TODAY + DAY)
     files = {
-        f"{name}.tif": formats.to_geotiff(outlook.grid, np.full(outlook.grid.size, 0.3), name, {})
+        f"{name}.tif": geotiff.write(outlook.grid, np.full(outlook.grid.size, 0.3), name, {})
         for name in lightning.LAYERS
     }
     outlook.store.publish("lightning_index", TODAY, files, "", {"model": "storms", "model_version": 7})

@@ -14,7 +14,7 @@ from fire_ops.products.catalog import Pipeline
 from fire_ops.products.lines import CELL_CLASSES, SPAN_ATTRIBUTES
 from fire_ops.schema.classes import DANGER, HIGH, LINE, LOW
 from fire_ops.schema.days import DAY, between
-from fire_ops.store import fingerprint, formats
+from fire_ops.store import fingerprint, formats, geotiff
 from fire_ops.training import ignition, review, size
 from fire_ops.upkeep.doctor import Doctor, Note
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops
@@ -103,9 +103,7 @@ def test_a_day_with_the_wind_rule_alone_exports_until_it_is_made_again(island, t
     }
     files = {
         "spans.nc": formats.to_netcdf(xr.Dataset(kept), recipe.provenance),
-        "class.tif": formats.to_geotiff(
-            pipeline.grid, cells["line_class"], "", recipe.provenance, CELL_CLASSES
-        ),
+        "class.tif": geotiff.write(pipeline.grid, cells["line_class"], "", recipe.provenance, CELL_CLASSES),
     }
     pipeline.store.publish(product.name, TODAY, files, product._fingerprint(recipe), recipe.provenance)
     pipeline.store.withdraw("line_risk_reference", None)

@@ -1,6 +1,8 @@
 """Each fast path gives what the plain one does."""
 
 import io
+import subprocess
+import sys
 import time
 from datetime import date
 
@@ -13,10 +15,12 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fire_ops.products.origins import remembered
+from fire_ops import home
+from fire_ops.products.memory import remembered
 from fire_ops.sources.origin import Origin
 from fire_ops.store import formats
 from fire_ops.threads import MOST_THREADS, side_by_side
+from fire_ops_tests.homes import TODAY, fire_ops
 
 VARIABLES = st.lists(
     st.tuples(st.sampled_from(["i1", "i2", "i4", "f4", "f8"]), st.integers(1, 7)), min_size=1
@@ -102,16 +106,26 @@ def test_threads_keep_the_order_stay_close_and_deliver_all_before_a_fault():
     assert max(begun) <= 20 + MOST_THREADS
 
 
-def test_origins_are_asked_for_again_only_after_a_change_or_damage(tmp_path):
-    days, asked = [date(2020, 12, 31), date(2021, 1, 1), date(2021, 1, 2)], []
+def test_an_answer_is_found_again_only_after_a_change_or_damage(island):
+    origins, asked = {date(2020, 12, 31): Origin("files", "final", "abc")}, []
 
-    def origins(wanted):
-        asked.append(wanted[0].year)
-        return {day: Origin("files", "final", str(day)) for day in wanted if day != days[-1]}
+    def ask(inputs):
+        find = lambda: asked.append(inputs) or origins  # noqa: E731
+        assert remembered(island, "a/b", inputs, dict[date, Origin], find) == origins
 
-    expected = {day: Origin("files", "final", str(day)) for day in days[:2]}
-    for inputs in ("old", "old", "new"):
-        assert remembered(origins, days, inputs, tmp_path) == expected
-    (tmp_path / "2021.json").write_text("{")
-    assert remembered(origins, days, "new", tmp_path) == expected
-    assert asked == [2020, 2021, 2020, 2021, 2021]
+    for inputs in ("old", "old", "new", "old"):
+        ask(inputs)
+    (home.home() / "cache" / island.name / "a" / "b.json").write_text("{")
+    ask("new")
+    assert asked == ["old", "new", "new"]
+
+
+def test_a_backfill_of_current_days_loads_no_model(island):
+    program = (
+        "import sys; from fire_ops.cli import main; main(sys.argv[1:], standalone_mode=False);"
+        "print(sorted({'lightgbm', 'numba', 'torch', 'xclim'} & sys.modules.keys()))"
+    )
+    fire_ops(*(backfill := ["backfill", str(TODAY), str(TODAY)]))
+    done = subprocess.run([sys.executable, "-c", program, *backfill], capture_output=True, text=True)
+    assert "up to date" in done.stderr
+    assert done.stdout == "[]\n"
