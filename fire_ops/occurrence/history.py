@@ -1,6 +1,7 @@
 """Where and in which season fires burned in other years."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ class Density(NamedTuple):
     floor: float = FLOOR
 
 
-DENSITIES = {
+LABEL_DENSITIES = {
     "fire_density_5km": Density(True, 5_000),
     "fire_density_15km": Density(True, 15_000),
     "fire_density_50km": Density(True, 50_000),
@@ -34,7 +35,16 @@ DENSITIES = {
     "detection_season_near": Density(False, 12_000, 1.0, floor=0.2),
     "detection_season_wide": Density(False, 80_000, 0.6),
 }
-FEATURES = tuple(DENSITIES)
+LIST_DENSITIES = {
+    "fire_density_listed": Density(False, 2_500),
+    "fire_density_listed_season": Density(False, 5_000, 1.5, floor=0.2),
+}
+"""Of an agency's complete list of fires, most of which are too small or brief for a satellite."""
+DENSITIES = LABEL_DENSITIES | LIST_DENSITIES
+FEWEST_LISTED_YEARS = 3
+"""In cross-validation a row may use neither its own year nor the one left out, and one must remain."""
+MOST_LISTED_YEARS = 10
+"""The newest. Each year costs a set of layers whenever the model is loaded."""
 
 
 class FireHistory:
@@ -44,14 +54,22 @@ class FireHistory:
     """
 
     def __init__(
-        self, grid: Grid, fires: pd.DataFrame, by_day: bool = True, blind: pd.DataFrame = NONE
+        self,
+        grid: Grid,
+        fires: pd.DataFrame,
+        by_day: bool = True,
+        blind: pd.DataFrame = NONE,
+        densities: Mapping[str, Density] = LABEL_DENSITIES,
+        listed: "FireHistory | None" = None,
     ) -> None:
         """Take rows of `date`, `cell`, `weight`, and `event`: whether it is a label or only a detection.
 
         Seasonal densities glide `by_day` from the middle of one month to that of the next, or else hold for a month.
-        `blind` has each `year` and `cell` that the fires' source did not cover.
+        `blind` has each `year` and `cell` that the fires' source did not cover. `listed` is a second history,
+        with its own years and gaps, whose densities come with these.
         """
         self.grid, self.fires, self.by_day, self.blind = grid, fires, by_day, blind
+        self.densities, self.listed = densities, listed
         self._years = frozenset(fires["date"].dt.year)
         self._layers: dict[frozenset[int], dict[str, np.ndarray]] = {}
         self._means: dict[frozenset[int], dict[str, np.ndarray]] = {}
@@ -65,10 +83,12 @@ class FireHistory:
         fuel_share: np.ndarray,
         has_gaps: bool = False,
         annual_rain_mm: np.ndarray | float = np.nan,
+        listed: pd.DataFrame | None = None,
     ) -> Self:
         """An outbreak counts once, and a detection as far as its cell has fuel.
 
         An agency's records may have gaps, areas that they leave out. Satellites see everywhere.
+        `listed` are the fires of an agency's complete list, if the region has one beside its label.
         """
 
         def weighed(fires: pd.DataFrame, event: bool) -> pd.DataFrame:
@@ -77,9 +97,38 @@ class FireHistory:
             return fires.assign(weight=outbreaks(grid, fires)[1] * credit, event=event)
 
         fires = pd.concat([weighed(events, True), weighed(detections, False)], ignore_index=True)
-        if not has_gaps:
-            return cls(grid, fires)
-        return cls(grid, fires, blind=blind_areas(grid, fires[~fires["event"]], fuel_share, annual_rain_mm))
+        blind = blind_areas(grid, fires[~fires["event"]], fuel_share, annual_rain_mm) if has_gaps else NONE
+        if listed is None or listed["date"].dt.year.nunique() < FEWEST_LISTED_YEARS:
+            return cls(grid, fires, blind=blind)
+        years = listed["date"].dt.year
+        listed = weighed(listed[years.isin(np.unique(years)[-MOST_LISTED_YEARS:])], False)
+        gaps = blind_areas(grid, listed, fuel_share, annual_rain_mm)
+        return cls(grid, fires, blind=blind, listed=cls(grid, listed, blind=gaps, densities=LIST_DENSITIES))
+
+    def save(self, folder: Path) -> None:
+        """Write the fires and the gaps, but not the grid."""
+        folder.mkdir(exist_ok=True)
+        self.fires.to_parquet(folder / "fires.parquet", index=False)
+        if len(self.blind):
+            self.blind.to_parquet(folder / "blind.parquet", index=False)
+        if self.listed:
+            self.listed.save(folder / "listed")
+
+    @classmethod
+    def load(
+        cls, folder: Path, grid: Grid, by_day: bool, densities: Mapping[str, Density] = LABEL_DENSITIES
+    ) -> Self:
+        """Read what `save` wrote."""
+        blind = pd.read_parquet(path) if (path := folder / "blind.parquet").exists() else NONE
+        listed = (
+            cls.load(path, grid, by_day, LIST_DENSITIES) if (path := folder / "listed").exists() else None
+        )
+        return cls(grid, pd.read_parquet(folder / "fires.parquet"), by_day, blind, densities, listed)
+
+    @property
+    def new_fire_share(self) -> float:
+        """The share of the events that were new fires. The others followed one nearby."""
+        return float(outbreaks(self.grid, self.fires[self.fires["event"]])[0].mean())
 
     def covered(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the rows of `date` and `cell` where a fire would have been recorded."""
@@ -90,7 +139,7 @@ class FireHistory:
         self, cells: np.ndarray, dates: pd.DatetimeIndex, without_years: Collection[int] = ()
     ) -> dict[str, np.ndarray]:
         """Take a date for each cell, or one for all."""
-        columns = {name: np.empty(len(cells), np.float32) for name in FEATURES}
+        columns = {name: np.empty(len(cells), np.float32) for name in self.densities}
         position = _months_since_january(dates) if self.by_day else dates.month.to_numpy() - 1
         month, share = np.floor(position).astype(int), (position % 1).astype(np.float32)
         known = self._years.difference(without_years)
@@ -99,10 +148,10 @@ class FireHistory:
             when = 0 if len(dates) == 1 else rows  # a scalar month is much quicker to index with
             for name, layer in self._layers_for(year, known).items():
                 values = layer[month[when], cells[rows]]
-                if self.by_day and DENSITIES[name].scale_months:
+                if self.by_day and self.densities[name].scale_months:
                     values += share[when] * (layer[(month[when] + 1) % 12, cells[rows]] - values)
                 columns[name][rows] = values
-        return columns
+        return columns | (self.listed.columns(cells, dates, without_years) if self.listed else {})
 
     def _layers_for(self, year: int, known: frozenset[int]) -> dict[str, np.ndarray]:
         """A new year gets the mean of what the known years got in training.
@@ -114,7 +163,9 @@ class FireHistory:
             return self._layers_of(known - {year})
         if known not in self._means:
             each = [self._layers_of(known - {other}) for other in sorted(known)]
-            self._means[known] = {name: np.mean([own[name] for own in each], axis=0) for name in FEATURES}
+            self._means[known] = {
+                name: np.mean([own[name] for own in each], axis=0) for name in self.densities
+            }
         return self._means[known]
 
     def _layers_of(self, years: frozenset[int]) -> dict[str, np.ndarray]:
@@ -123,7 +174,7 @@ class FireHistory:
             missed = np.bincount(self.blind["cell"][self.blind["year"].isin(years)], minlength=self.grid.size)
             seen = 1 - missed / max(len(years), 1)
             self._layers[years] = {
-                name: self._by_month(fires, kind, seen) for name, kind in DENSITIES.items()
+                name: self._by_month(fires, kind, seen) for name, kind in self.densities.items()
             }
         return self._layers[years]
 

@@ -47,7 +47,7 @@ RISING = {
     *("fwi_anomaly", "isi_anomaly", "vpd_anomaly"),
     *("fwi_season_anomaly", "dc_season_anomaly", "temperature_season_anomaly"),
     *("wind_season_anomaly", "temperature_10d_season_anomaly"),
-    *("fuel_share", "fuel_share_around", "shrub_share", *history.FEATURES),
+    *("fuel_share", "fuel_share_around", "shrub_share", *history.DENSITIES),
 }
 FALLING = {
     *("humidity_min_pct", "humidity_mean_pct", "noon_humidity_pct", "humidity_season_anomaly"),
@@ -60,7 +60,7 @@ SCALES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "log_share": lambda values: np.log(values + 0.02),
 }
 LINEAR_TERMS = {
-    **dict.fromkeys(history.FEATURES, "linear"),
+    **dict.fromkeys(history.DENSITIES, "linear"),
     **dict.fromkeys(("fwi_anomaly", "vpd_anomaly", "fwi_season_anomaly", "dc_season_anomaly"), "linear"),
     **dict.fromkeys(("humidity_season_anomaly", "temperature_season_anomaly", "ffmc"), "linear"),
     **dict.fromkeys(("humidity_mean_season_anomaly", "humidity_10d_season_anomaly"), "linear"),
@@ -139,7 +139,7 @@ class Scorer:
         cls, table: pd.DataFrame, features: Sequence[str], weights: np.ndarray
     ) -> Callable[[Mapping[str, Any]], Self]:
         """Fit the regression and bin the rows, which all trials share, and return a function that fits the trees."""
-        names = [*features, *history.FEATURES]
+        names = [*features, *(name for name in history.DENSITIES if name in table)]
         regression = Regression.fit(
             table, weights, {name: s for name, s in LINEAR_TERMS.items() if name in names}
         )

@@ -13,7 +13,6 @@ from scipy.special import expit
 from fire_ops.errors import FireOpsError
 from fire_ops.features.cells import Columns
 from fire_ops.features.grid import Grid
-from fire_ops.occurrence.blind_areas import NONE
 from fire_ops.occurrence.history import FireHistory
 from fire_ops.occurrence.learner import Scorer
 from fire_ops.occurrence.skill import classify
@@ -92,17 +91,14 @@ class OccurrenceModel:
     def save(self, folder: Path) -> None:
         (folder / "model.json").write_text(self.facts.model_dump_json(indent=1), encoding="utf-8")
         self.scorer.save(folder)
-        self.history.fires.to_parquet(folder / "fires.parquet", index=False)
-        if len(self.history.blind):
-            self.history.blind.to_parquet(folder / "blind.parquet", index=False)
+        self.history.save(folder)
         self.history.grid.to_dataset().to_netcdf(folder / "grid.nc", engine="scipy")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         grid = Grid.from_dataset(xr.load_dataset(folder / "grid.nc", engine="scipy"))
         facts = Facts.model_validate_json((folder / "model.json").read_bytes())
-        blind = pd.read_parquet(path) if (path := folder / "blind.parquet").exists() else NONE
-        history = FireHistory(grid, pd.read_parquet(folder / "fires.parquet"), facts.history_by_day, blind)
+        history = FireHistory.load(folder, grid, facts.history_by_day)
         if facts.learner == DEFAULT:
             return cls(facts, Scorer.load(folder), history)
         from fire_ops.occurrence.paper.scorer import PaperScorer  # a default night need not import Optuna

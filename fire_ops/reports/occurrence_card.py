@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 from scipy.stats import chi2
 from sklearn.metrics import precision_recall_curve
 
-from fire_ops.occurrence import skill
+from fire_ops.occurrence import skill, totals
 from fire_ops.occurrence.baselines import MODEL, PROBABILITIES
 from fire_ops.occurrence.model import OccurrenceModel
+from fire_ops.occurrence.outbreaks import OUTBREAK_DAYS, OUTBREAK_M
 from fire_ops.reports.document import ACCENT, Section
 from fire_ops.schema.classes import DANGER, UNKNOWN
 
@@ -37,10 +38,12 @@ def skill_sections(table: pd.DataFrame, scores: pd.DataFrame, model: OccurrenceM
         Section(
             "Skill beside the baselines",
             "Every cell-day, quiet days included, is scored by a model that saw no fire of its year. Same-day AUC "
-            "asks where a fire starts, and same-cell AUC when. Parameters were tuned on these years, the newest apart.",
+            "asks where a fire starts, and same-cell AUC when. Ranks count new fires, and expected over observed "
+            "counts all events. Parameters were tuned on these years, the newest apart.",
             pd.DataFrame(overall).T,
             _curves(table, scores),
         ),
+        _totals_section(totals.yearly_totals(table, scores[MODEL].to_numpy())),
         Section(
             "By year, season and zone",
             "Zones are the region's quarters. The top 5% is that of all cell-days. The last columns are AUCs within "
@@ -54,6 +57,33 @@ def skill_sections(table: pd.DataFrame, scores: pd.DataFrame, model: OccurrenceM
             ).T,
         ),
     ]
+
+
+def _totals_section(yearly: dict[str, pd.DataFrame]) -> Section:
+    columns = {
+        f"{count}, {name}": values
+        for count, years in yearly.items()
+        for name, values in {**years, "expected / observed": years["expected"] / years["observed"]}.items()
+    }
+    return Section(
+        "Yearly totals",
+        "The maps add up to all events. A large fire makes many of those, and a new fire is one without another "
+        f"within {OUTBREAK_M / 1000:g} km in the {OUTBREAK_DAYS} days before. {totals_in_words(yearly)}",
+        pd.DataFrame(columns).replace(np.inf, np.nan),
+    )
+
+
+def totals_in_words(yearly: dict[str, pd.DataFrame]) -> str:
+    """Say how far a year's total may lie from what is expected, given `totals.yearly_totals`."""
+    factors = {count: totals.error_factor(years) for count, years in yearly.items()}
+    ranges = " and ".join(
+        f"{1 / factor:.2g} to {factor:,.1f} times the expected for {count}"
+        for count, factor in factors.items()
+    )
+    return (
+        f"Judged by {len(yearly['all events'])} years, the {totals.CONFIDENCE:.0%} range of a year's total is "
+        f"{ranges}. A year unlike any of those can lie outside it."
+    )
 
 
 def _groups(table: pd.DataFrame, model: OccurrenceModel) -> dict[str, np.ndarray]:
@@ -76,7 +106,7 @@ def _by_group(table: pd.DataFrame, scores: pd.DataFrame, groups: dict[str, np.nd
         if part["new_fire"].any():
             line = {
                 "caught in top 5%": caught[rows[new]].mean(),
-                "expected / observed": skill.expected_over_observed(part, probability[rows]),
+                "events, expected / observed": skill.expected_over_observed(part, probability[rows]),
                 **{name: skill.ranks(part, score.to_numpy()[rows]).mean() for name, score in scores.items()},
             }
         lines[group] = {"new fires": int(part["new_fire"].sum()), **line}

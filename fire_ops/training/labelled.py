@@ -68,12 +68,21 @@ def detections(pipeline: Pipeline, days: Sequence[date]) -> pd.DataFrame:
     return pd.DataFrame({"date": seen["date"], "cell": cells})[cells >= 0]
 
 
+def _listed_fires(pipeline: Pipeline, last: date) -> pd.DataFrame | None:
+    """Return the fires of `[fire_sizes]` up to a day. They need no weather, so they may be older than the labels."""
+    if not pipeline.region.fire_sizes:
+        return None
+    fires = pipeline.line_risk.fire_records.sizes.fires
+    return fires[fires["date"].dt.date <= last]
+
+
 def fire_history(pipeline: Pipeline, days: Sequence[date], events: pd.DataFrame) -> FireHistory:
     """Return where and when fires burned on some days, and tell of areas that an agency's records leave out."""
     cells, is_agency = pipeline.feature_grid.cell_features, pipeline.region.fires.source == "records"
     rain_mm = cells.regrid({"rain": pipeline.weather_normals.dataset["annual_rain_mm"].values})["rain"]
+    seen, listed = detections(pipeline, days), _listed_fires(pipeline, days[-1])
     history = FireHistory.of(
-        pipeline.grid, events, detections(pipeline, days), cells.static["fuel_share"], is_agency, rain_mm
+        pipeline.grid, events, seen, cells.static["fuel_share"], is_agency, rain_mm, listed
     )
     if len(shares := history.blind.groupby("year").size() / pipeline.grid.size):
         logging.getLogger(__name__).warning(

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fire_ops.errors import FireOpsError
-from fire_ops.occurrence import sampling, skill, tuning
+from fire_ops.occurrence import sampling, skill, totals, tuning
 from fire_ops.occurrence.baselines import FWI, LOGISTIC, MODEL, cross_validate
+from fire_ops.occurrence.history import FireHistory
 from fire_ops.occurrence.model import OccurrenceModel, Provenance, Recipe, ground_of
 from fire_ops.occurrence.training import Trainer, require_fires
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.periods import first_settled_day
 from fire_ops.reports.explanations import explanation_sections
-from fire_ops.reports.occurrence_card import skill_sections
+from fire_ops.reports.occurrence_card import skill_sections, totals_in_words
 from fire_ops.schema.days import describe, stretches
 from fire_ops.store import fingerprint
 from fire_ops.training import labelled
@@ -67,11 +68,14 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
         if settings.method == "paper"
         else tuning.default_recipe(trainer, trials)
     )
-    model = trainer.model(recipe, _provenance(pipeline, days), region.thresholds.class_percentiles)
+    model = trainer.model(
+        recipe, _provenance(pipeline, days, trainer.history), region.thresholds.class_percentiles
+    )
     table, scores, facts = trainer.table, cross_validate(trainer, recipe), model.facts
     probability, fires = scores[MODEL].to_numpy(), int(table["fire"].sum())
     held_out = skill.measures(table, probability)
     held_out["expected_over_observed"] = skill.expected_over_observed(table, probability)
+    yearly = totals.yearly_totals(table, probability)
     simplest, logistic = (
         compare(table, probability, scores[name].to_numpy(), name, "in cross-validation")
         for name in (FWI, LOGISTIC)
@@ -82,7 +86,8 @@ def train(pipeline: Pipeline, until_year: int) -> dict[str, Any]:
     summary = (
         f"Trained on {describe(days)}, with {fires:,} fire cell-days. In years that it did not see, the top 5% of "
         f"cell-days held {held_out['caught_in_top_5_percent']:.0%} of new fires, and it expected "
-        f"{held_out['expected_over_observed']:.2f} times the fires that burned. {logistic} "
+        f"{held_out['expected_over_observed']:.2f} times the events of all those years together. "
+        f"{totals_in_words(yearly)} {logistic} "
         "This skill is measured on reanalysis or observed weather, and will be lower on forecasts."
     )
     candidate = Candidate(
@@ -119,9 +124,11 @@ def compare(table: pd.DataFrame, ours: np.ndarray, theirs: np.ndarray, rival: st
     )
 
 
-def _provenance(pipeline: Pipeline, days: Sequence[date]) -> Provenance:
+def _provenance(pipeline: Pipeline, days: Sequence[date], history: FireHistory) -> Provenance:
     region, inputs = pipeline.region, (pipeline.detections, pipeline.fire_events, pipeline.feature_grid)
     digests = [record.digest for product in inputs for record in product.records(days).values()]
+    if history.listed:
+        digests.append(fingerprint(history.listed.fires[["date", "cell"]].to_csv(index=False)))
     return Provenance(
         label=region.label_name,
         label_rule={"source": region.fires.source, **region.labels.model_dump(mode="json", exclude={"name"})},
@@ -183,6 +190,8 @@ def _trainer_of(champion: OccurrenceModel, pipeline: Pipeline, days: Sequence[da
     """Draw rows from the champion's own days and by its own settings, unless those are the challenger's too."""
     region, own_days = pipeline.region, list(filter(champion.trained_on, days))
     settings = region.occurrence.model_copy(update=champion.facts.sampling)
-    if settings == region.occurrence and own_days == list(days):
+    fire_sizes = region.fire_sizes if champion.history.listed else None
+    own = region.model_copy(update={"occurrence": settings, "fire_sizes": fire_sizes})
+    if (settings, fire_sizes, own_days) == (region.occurrence, region.fire_sizes, list(days)):
         return None
-    return trainer_for(Pipeline(region.model_copy(update={"occurrence": settings})), own_days)
+    return trainer_for(Pipeline(own), own_days)

@@ -56,12 +56,12 @@ def points_of(fires):
     return sampling.with_features(matched_points(fires, GRID, LAND_TYPE, 0.2), features)
 
 
-def trainer_of(fires, has_gaps=False):
+def trainer_of(fires, has_gaps=False, listed=None):
     rows = pd.concat(
         [sampling.sample(DAYS, fires, GRID.size, 30_000), sampling.other_days(DAYS, fires, 3000)]
     )
     table = sampling.with_features(rows.reset_index(drop=True), features)
-    return Trainer(table, points_of(fires), FireHistory.of(GRID, fires, fires, FUEL, has_gaps))
+    return Trainer(table, points_of(fires), FireHistory.of(GRID, fires, fires, FUEL, has_gaps, listed=listed))
 
 
 def recipe_of(trainer):
