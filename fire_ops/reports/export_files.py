@@ -1,6 +1,7 @@
 """Writers of arrays that take one day at a time, so that a long range needs no more memory."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack
 from datetime import date, timedelta
 from itertools import chain
 from pathlib import Path
@@ -40,12 +41,16 @@ def dated(
 def write_netcdf(days: Iterator[xr.Dataset], path: Path) -> None:
     """Append each day along `time`."""
     written: set = set()
-    for index, day in enumerate(days):
-        # A variable can first appear on a later day, as CEMS's do.
-        if new := [name for name in day if name not in written]:
-            _declare(day[new].isel(time=slice(0)), path, first=not written)
-            written.update(new)
-        with netCDF4.Dataset(path, "a") as file:
+    with ExitStack() as opened:
+        for index, day in enumerate(days):
+            # A variable can first appear on a later day, as CEMS's do.
+            if new := [name for name in day if name not in written]:
+                opened.close()
+                _declare(day[new].isel(time=slice(0)), path, first=not written)
+                written.update(new)
+                file = opened.enter_context(netCDF4.Dataset(path, "a"))
+                for layer in (each for each in file.variables.values() if each.ndim > 1):
+                    layer.set_var_chunk_cache(size=1)  # or each would keep up to 64 MB of written days
             for name, variable in day.variables.items():
                 if "time" in variable.dims:
                     value = variable.values[0]

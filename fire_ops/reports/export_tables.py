@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import shapely
 
 from fire_ops.errors import FireOpsError
@@ -72,16 +74,17 @@ def _threats_by_line(spans: pd.DataFrame) -> pd.DataFrame:
 
 def in_shortest_digits(table: pd.DataFrame) -> pd.DataFrame:
     """Widen the numbers of 32 bits so that 3.4 is not written as 3.4000000953674316."""
-    return table.assign(
-        **{name: table[name].astype(str).astype(float) for name in table.select_dtypes("float32")}
-    )
+    digits = {
+        name: pa.array(table[name].to_numpy()).cast("string") for name in table.select_dtypes("float32")
+    }
+    return table.assign(**{name: np.array(text.cast("float64")) for name, text in digits.items()})
 
 
 def write_geopackage(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:
     """Write the layer `line_risk`, with `about` as its metadata."""
     for number, day in enumerate(days):
         metadata = None if number else dict(about)
-        day.features.to_file(path, layer="line_risk", append=bool(number), metadata=metadata)
+        day.features.to_file(path, layer="line_risk", append=bool(number), metadata=metadata, use_arrow=True)
 
 
 def write_geojson(days: Iterator[SpanDay], path: Path, about: Mapping[str, str]) -> None:

@@ -5,20 +5,43 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import xlsxwriter
 
+_TEXT = pa.large_string()
 _FORMULA = re.compile(r"^(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
+_NEEDS_QUOTES = re.compile('[",\r\n]')
 
 
 def spreadsheet_safe_csv(rows: pd.DataFrame, header: bool = True) -> str:
-    """CSV in which an apostrophe keeps text such as `=cmd|…` from running as a formula."""
+    """CSV as pandas writes it, in which an apostrophe keeps text such as `=cmd|…` from running as a formula.
 
-    def defuse(value: object) -> object:
-        return _FORMULA.sub("'", value) if isinstance(value, str) else value
+    pandas takes five times as long over a day of spans: it words every cell, and most of them are alike.
+    """
+    columns = [_fields(column) for _, column in rows.items()]
+    lines = pc.binary_join_element_wise(*columns, pa.scalar(",", _TEXT)).to_pylist() if columns else []
+    head = [",".join(map(_field, rows.columns))] if header else []
+    return "\n".join([*(line or '""' for line in (*head, *lines)), ""])
 
-    texts = rows.select_dtypes(["object", "string"])
-    safe = rows.assign(**{name: column.map(defuse) for name, column in texts.items()})
-    return safe.rename(columns=defuse).to_csv(index=False, header=header, lineterminator="\n")
+
+def _fields(column: pd.Series) -> pa.Array:
+    """Word each distinct value once."""
+    if column.dtype == object:  # in which 1, 1.0 and True would count as one
+        return pa.array(map(_field, column.mask(column.isna(), "")), _TEXT)
+    if column.dtype in ("float32", "float64"):  # pandas would count 0.0 and -0.0 as one
+        encoded = pa.array(column).dictionary_encode()
+        codes, numbers = encoded.indices, encoded.dictionary.to_numpy()
+        texts = map(str, numbers.tolist() if column.dtype == float else numbers)  # Python's floats are faster
+    else:
+        positions, values = pd.factorize(column)
+        codes, texts = pa.array(positions, mask=positions < 0), map(_field, values.astype(str).tolist())
+    return pa.array(list(texts), _TEXT).take(codes).fill_null("")
+
+
+def _field(value: object) -> str:
+    text = _FORMULA.sub("'", value) if isinstance(value, str) else str(value)
+    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
 
 def workbook(path: Path) -> xlsxwriter.Workbook:
