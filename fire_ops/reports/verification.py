@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ from fire_ops.products.outlook import Outlook
 from fire_ops.products.patrols import PatrolRule
 from fire_ops.schema.classes import HIGH, MODERATE, UNKNOWN
 from fire_ops.schema.days import DAY, between, describe
+from fire_ops.store import Record
 
 PUBLISHED = "published"
 RANKINGS = {"chance_per_km": "chance", "fwi": "FWI", "line_risk_per_km": "learned risk"}
@@ -31,6 +34,7 @@ CELL_RANKINGS = {
     "probability": "chance",
     "fwi": "FWI",
 }
+SCORED = ("corridor_probability", "line_risk_per_km", "fwi", "line_class", "wind_rule_class", "danger_class")
 SAMPLED_SPAN_DAYS = 5_000_000
 """Enough to place the top share's threshold, in a memory that does not grow with the period."""
 
@@ -82,18 +86,21 @@ class Verification:
     @cached_property
     def days_in_line_training(self) -> int:
         """How many of the published days the ignition or the size model was trained on."""
-        pairs = ((self._learned(self.pipeline, day), day) for day in self.by_lead.get(PUBLISHED, []))
+        days = self.by_lead.get(PUBLISHED, [])
+        records = self.pipeline.line_risk.records(days)
+        pairs = ((self._named_in(records.get(day)), day) for day in days)
         return sum(pair.ignition.trained_on(day) or pair.size.trained_on(day) for pair, day in pairs)
 
     def danger(self) -> pd.DataFrame:
         """Return by lead the fires in the whole region: expected, observed, and the share in the top classes."""
         cells, rows = self.events.drop_duplicates(["date", "cell"]), []
+        fire_days = cells["date"].dt.date
         for lead in self.by_lead:
             expected, classes = 0.0, []
             for source, day in self._each(lead):
                 risk = source.fire_risk.read(day)
                 expected += float(np.nansum(risk["probability"]))
-                classes += risk["danger_class"][cells["cell"][cells["date"].dt.date == day]].tolist()
+                classes += risk["danger_class"][cells["cell"][fire_days == day]].tolist()
             found = pd.Series(classes, dtype=float)
             shares = {
                 f"in_{name}": found.between(1, worst).mean()
@@ -119,8 +126,7 @@ class Verification:
         for lead in self.by_lead:
             cuts = self._top_cuts(lead, choices)
             tally = Tally(rule.length_km, spans.overlay.assessed)
-            for source, day in self._each(lead):
-                risk = self._span_risk(source, day, choices)
+            for day, risk in self._span_risks(lead, choices):
                 flags = _lists(rule, risk) | _flags(risk)
                 for column, name in RANKINGS.items():
                     flags[f"top {100 * choices.top_share:g}% by {name}"] = risk[column] >= cuts[column]
@@ -184,29 +190,38 @@ class Verification:
 
     def _learned(self, source: Pipeline, day: date) -> LearnedRisk:
         """Return the models that made a day's line risk, or else the champions."""
-        models, record = self.pipeline.line_risk.models, source.line_risk.records([day]).get(day)
+        return self._named_in(source.line_risk.records([day]).get(day))
+
+    def _named_in(self, record: Record | None) -> LearnedRisk:
+        models = self.pipeline.line_risk.models
         return models.named_in(record.provenance if record else {}) or models.champions
 
     def _cells(self, source: Pipeline, day: date, choices: Choices) -> dict[str, np.ndarray]:
         return source.line_risk.cells(day, choices.limits, self._learned(source, day))
 
-    def _span_risk(self, source: Pipeline, day: date, choices: Choices) -> dict[str, np.ndarray]:
+    def _span_risks(self, lead: str, choices: Choices) -> Iterator[tuple[date, dict[str, np.ndarray]]]:
         """Read the spans as they were published if that was with these thresholds, and else work them out."""
-        product, length_m = source.line_risk, self.pipeline.line_spans.spans["length_m"]
-        record = product.records([day]).get(day)
-        if choices.limits == self.region.thresholds and record and "ignition_model" in record.provenance:
-            [(_, risk)] = product.read_days([day])
-        else:
-            cells, learned = self._cells(source, day, choices), self._learned(source, day)
-            risk = self.pipeline.line_risk.on_spans(cells, choices.limits, learned)
-        return risk | {"chance_per_km": chance_per_km(risk["corridor_probability"], length_m)}
+        length_m = self.pipeline.line_spans.spans["length_m"]
+        for source, pairs in groupby(self._each(lead), itemgetter(0)):
+            days = [day for _, day in pairs]
+            records = source.line_risk.records(days if choices.limits == self.region.thresholds else [])
+            as_published = [
+                day for day in days if day in records and "ignition_model" in records[day].provenance
+            ]
+            stored = source.line_risk.read_days(as_published, SCORED)
+            for day in days:
+                if day in as_published:
+                    _, risk = next(stored)
+                else:
+                    cells, learned = self._cells(source, day, choices), self._learned(source, day)
+                    risk = self.pipeline.line_risk.on_spans(cells, choices.limits, learned)
+                yield day, risk | {"chance_per_km": chance_per_km(risk["corridor_probability"], length_m)}
 
     def _top_cuts(self, lead: str, choices: Choices) -> dict[str, float]:
         """Return the value at which each ranking's top share of all span-days begins."""
         step = 1 + len(self.by_lead[lead]) * len(self.pipeline.line_spans.spans) // SAMPLED_SPAN_DAYS
         samples = defaultdict(list)
-        for number, (source, day) in enumerate(self._each(lead)):
-            risk = self._span_risk(source, day, choices)
+        for number, (_, risk) in enumerate(self._span_risks(lead, choices)):
             for column in RANKINGS:
                 samples[column].append(risk[column][number % step :: step].copy())
         return {
