@@ -16,6 +16,7 @@ from fire_ops.bulletin.situation import DayRisk
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.hours import forecast_steps
 from fire_ops.products.places import Places
+from fire_ops.products.reach import Reach
 from fire_ops.products.threats import burning_at
 from fire_ops.reports.exports import provenance_of
 from fire_ops.reports.spreadsheets import spreadsheet_safe_csv
@@ -33,11 +34,11 @@ def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[tuple[Pat
     provenance_of(source, source.fire_risk, days)
     by_day, places = provenance_of(source, source.line_risk, days), Places.of(region, source.grid)
     lister = Lister(region, lines.projected.join(places.locate(lines.projected)))
-    burning = lru_cache(1)(lambda at: burning_at(pipeline, at, replay=True, places=places))
+    burning = lru_cache(1)(partial(burning_at, pipeline, replay=True, places=places, reach=Reach(pipeline)))
     document = source.issue_day and as_issued(region, source.issue_day)
     bulletin = Latest.model_validate(document) if document else None
-    for day, provenance in by_day.items():
-        risk = DayRisk(day, provenance, {}, source.line_risk.read(day))
+    for day, values in source.line_risk.read_days(list(by_day)):
+        risk = DayRisk(day, provenance := by_day[day], {}, lines.spans.assign(**values))
         risk.steps = forecast_steps(source.weather, day)
         if bulletin:
             yield issued_patrols(bulletin, risk, lister.spans), provenance

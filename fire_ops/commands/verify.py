@@ -8,6 +8,7 @@ import click
 
 from fire_ops.commands.operate import Day, region_in_use
 from fire_ops.errors import FireOpsError
+from fire_ops.garbage import collect_seldom
 
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 PERCENT_COLUMNS = ("in_I", "in_I_II", "in_I_III", "span_day_share", "km_day_share", "caught_share")
@@ -56,6 +57,7 @@ def verify(
 
     Thresholds, the patrols' budget and the distance default to those of the region file. Nothing is published.
     """
+    collect_seldom()
     from pydantic import ValidationError
 
     from fire_ops.config.duty import Thresholds

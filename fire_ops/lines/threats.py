@@ -124,8 +124,9 @@ def _points(detections: pd.DataFrame) -> np.ndarray:
 def _around(shapes: np.ndarray, detections: pd.DataFrame, within_m: float) -> np.ndarray:
     """Return the positions of the shapes that may lie within a distance of a detection."""
     low, high = np.hsplit(shapely.bounds(shapes), 2)
-    distance_m, _ = KDTree(detections[["x_m", "y_m"]]).query((low + high) / 2)
-    return np.flatnonzero(distance_m <= within_m + np.linalg.norm(high - low, axis=1) / 2)
+    reach_m, tree = within_m + np.linalg.norm(high - low, axis=1) / 2, KDTree(detections[["x_m", "y_m"]])
+    distance_m, _ = tree.query((low + high) / 2, distance_upper_bound=reach_m.max(initial=0) + 1)
+    return np.flatnonzero(distance_m <= reach_m)
 
 
 def _nearest(shapes: np.ndarray, detections: pd.DataFrame, incidents: pd.Series | None = None) -> np.ndarray:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import geopandas as gpd
 import numpy as np
@@ -31,6 +31,9 @@ from fire_ops.products.sightings import Sightings, sightings_at
 from fire_ops.sources.fires.active_fires import naive_utc
 from fire_ops.spread.incidents import Fires, fire_numbers, located, sighted, track
 from fire_ops.store import formats
+
+if TYPE_CHECKING:
+    from fire_ops.products.reach import Reach
 
 INCIDENTS = "incidents"
 LARGE_MW = 1000
@@ -116,16 +119,18 @@ def burning_at(
     since: date | None = None,
     sightings: Sightings | None = None,
     places: Places | None = None,
+    reach: "Reach | None" = None,
 ) -> Burning:
     """Assess the fires on disk. Unless this is a `replay`, the incidents are kept, so that their ids last.
 
-    Fires seen from the day `since` on still count as burning. `sightings` and `places` spare reading them again.
+    Fires seen from the day `since` on still count as burning. `sightings`, `places` and `reach` spare reading those
+    again.
     """
     region, seen = pipeline.region, sightings or sightings_at(pipeline, at, replay)
     fires = _tracked(pipeline, seen, at, keep=seen.is_known and not replay)
     if since:
         fires = _active_since(fires, naive_utc(datetime.combine(since, time(), region.timezone)))
-    active, threats = fires.detections[fires.detections["is_active"]], _Threats(pipeline)
+    active, threats = fires.detections[fires.detections["is_active"]], _Threats(pipeline, reach)
     unsure = sighted(located(seen.unsure, pipeline.grid), at).query("is_active")
     spans = threats.network(is_needed=not (active.empty and unsure.empty))
     if places is None:
@@ -162,8 +167,8 @@ def listed_within_m(region: Region) -> float:
 class _Threats:
     """Holds fires against the lines. Where the lines or the model fail, `faults` says so."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline, self.faults, self.has_weather = pipeline, list[str](), True
+    def __init__(self, pipeline: Pipeline, reach: "Reach | None") -> None:
+        self.pipeline, self.reach, self.faults, self.has_weather = pipeline, reach, list[str](), True
         self.model: str | None = None
         self.assets = pd.DataFrame()
 
@@ -190,7 +195,7 @@ class _Threats:
         from fire_ops.products.reach import Reach  # slow to import, and most rounds need no chance
 
         try:
-            reach = Reach(self.pipeline)
+            reach = self.reach or Reach(self.pipeline)
             chances = reach.chances(fires, x_m, y_m)
             self.model, self.has_weather = str(reach.version), reach.has_weather(fires.at)
         except Exception as error:  # not even an outage of the registry may hide a fire at a line

@@ -24,7 +24,7 @@ from fire_ops.reports import export_files, export_tables
 from fire_ops.reports.export_assets import named_apart
 from fire_ops.reports.export_meanings import MEANINGS
 from fire_ops.reports.export_tables import SpanDay
-from fire_ops.reports.threat_marks import as_issued, marks_for
+from fire_ops.reports.threat_marks import as_issued, marks_by_day
 from fire_ops.schema.classes import DANGER
 from fire_ops.schema.days import between, describe
 from fire_ops.store import Provenance
@@ -151,8 +151,9 @@ def span_days(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
     pipeline.line_spans.settings  # noqa: B018 - refuses a region without lines
     by_day = provenance_of(pipeline, pipeline.line_risk, days)
     places = Places.of(pipeline.region, pipeline.grid).locate(pipeline.line_spans.projected)
-    for day, provenance in by_day.items():
-        spans = pipeline.line_risk.read(day)
+    risks = pipeline.line_risk.read_days(list(by_day))
+    for (day, values), marks in zip(risks, marks_by_day(pipeline, by_day), strict=True):
+        spans, provenance = pipeline.line_spans.spans.assign(**values), by_day[day]
         if pipeline.region.lightning:
             lightning = pipeline.lightning_index
             lift = (
@@ -163,7 +164,6 @@ def span_days(pipeline: Pipeline, days: Days) -> Iterator[SpanDay]:
             spans["lift"] = pipeline.line_spans.overlay.highest_known(lift)
         made_by = pipeline.line_risk.made_by(day)
         stamp = provenance | {key: str(made_by.get(key, "")) for key in export_files.LINE_PROVENANCE}
-        marks = marks_for(pipeline, day)
         spans = marks.on(spans.join(places).assign(weighted_risk=weighted_risk(spans)))
         stamp["fires_as_of"] = marks.at.astimezone(pipeline.region.timezone).isoformat(timespec="minutes")
         yield SpanDay(day, spans, stamp, pipeline.line_spans.assets)

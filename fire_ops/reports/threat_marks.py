@@ -1,6 +1,7 @@
 """The marks by which every table of spans shows those that a burning fire threatens."""
 
 import json
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Any, NamedTuple, Self
@@ -54,17 +55,24 @@ def lists_only_starts(region: Region) -> bool:
     return region.fires.source == "records"
 
 
-def marks_for(source: Pipeline, day: date) -> Marks:
-    """Return the threats that the source's bulletin gave, or else those at the day's `fire_time`."""
+def marks_by_day(source: Pipeline, days: Collection[date]) -> Iterator[Marks]:
+    """Yield for each day the threats that the source's bulletin gave, or else those at the day's `fire_time`."""
     if source.issue_day and (document := as_issued(source.region, source.issue_day)):
         rows = [span for span in document["spans"] if span["threatened"]]
-        return Marks(_checked_at(document), document["fires"]["is_complete"], _by_id(rows))
-    pipeline, at = Pipeline(source.region) if source.issue_day else source, fire_time(source, day)
-    seen = sightings_at(pipeline, at, replay=True)
-    if not (seen.fires["time_utc"] > naive_utc(at - ACTIVE_FOR)).any():  # nothing to track or to score
-        return Marks(at, not may_lack_threats(source.region, seen), _by_id([]))
-    # Marks name no town, so the towns are not read for each day.
-    return Marks.of(burning_at(pipeline, at, replay=True, sightings=seen, places=Places(pipeline.grid)))
+        yield from [Marks(_checked_at(document), document["fires"]["is_complete"], _by_id(rows))] * len(days)
+        return
+    from fire_ops.products.reach import Reach  # slow to import, and the watch needs only `Marks`
+
+    pipeline = Pipeline(source.region) if source.issue_day else source
+    reach, no_places = Reach(pipeline), Places(pipeline.grid)  # marks name no town
+    for day in days:
+        seen = sightings_at(pipeline, at := fire_time(source, day), replay=True)
+        if (seen.fires["time_utc"] > naive_utc(at - ACTIVE_FOR)).any():
+            yield Marks.of(
+                burning_at(pipeline, at, replay=True, sightings=seen, places=no_places, reach=reach)
+            )
+        else:  # nothing to track or to score
+            yield Marks(at, not may_lack_threats(source.region, seen), _by_id([]))
 
 
 def fire_time(source: Pipeline, day: date) -> datetime:

@@ -31,13 +31,15 @@ def replay_round(region: Region, at: datetime) -> Outcome:
 
 def replay_alerts(region: Region, first: datetime, last: datetime) -> Iterator[tuple[datetime, Alert]]:
     """Yield the alerts of a watch that began at `first`, with detections as late as FIRMS delivers them."""
+    from fire_ops.products.reach import Reach  # slow to import, and most rounds need no chance
+
     pipeline, told = watching(region, last), dict[str, set[str]]()
     places, every = Places.of(region, pipeline.grid), timedelta(minutes=region.watch.every_minutes)
-    at = first
+    at, reach = first, Reach(pipeline)
     while at <= last:
         ahead = sightings_at(pipeline, min(at + ACTIVE_FOR, last), replay=True).fires["time_utc"]
         seen = sightings_at(pipeline, at - LATENCY, replay=True)
-        burning = burning_at(pipeline, at, replay=True, sightings=seen, places=places)
+        burning = burning_at(pipeline, at, replay=True, sightings=seen, places=places, reach=reach)
         faults = [
             fault._replace(grave=True) for fault in fire_faults(burning)
         ]  # an archive that has ended, too

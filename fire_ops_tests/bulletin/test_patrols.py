@@ -26,7 +26,7 @@ from fire_ops.products.hours import forecast_steps
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.places import Places
 from fire_ops.readers.grids.local_day import relative_humidity_pct
-from fire_ops.reports.threat_marks import marks_for
+from fire_ops.reports.threat_marks import fire_time
 from fire_ops.schema.classes import FIRE_WEATHER
 from fire_ops.schema.days import DAY
 from fire_ops_tests.bulletin.cases import EARTH, GRID, NAMES
@@ -40,7 +40,7 @@ def burning(issued_home):
     """The island's morning at the moment of its bulletin, with a fire beside a line."""
     with pytest.MonkeyPatch.context() as patch:
         use_home(patch, issued_home)
-        with time_machine.travel(marks_for(Outlook(region := load_region(), TODAY), TODAY).at, tick=False):
+        with time_machine.travel(fire_time(Outlook(region := load_region(), TODAY), TODAY), tick=False):
             return gather(Pipeline(region, TODAY), TODAY)
 
 

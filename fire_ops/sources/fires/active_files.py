@@ -113,7 +113,8 @@ def _feeds(source: LocalFires, at: datetime, today: date) -> Iterator[Recency]:
     passes, product_of = source.passes, PRODUCT_OF | {AGENCY: "fire"}
     lately = passes["date"].between(pd.Timestamp(today - LATELY), pd.Timestamp(today))
     expected = passes["satellite"][lately | passes["satellite"].isin(source.satellites)]
-    if not (products := {product_of[name] for name in (expected if len(expected) else passes["satellite"])}):
+    names = (expected if len(expected) else passes["satellite"]).unique()
+    if not (products := {product_of[name] for name in names}):
         yield Recency(None, "the files are empty")
     for product in sorted(products):
         satellites = [name for name, own in product_of.items() if own == product]

@@ -90,10 +90,11 @@ class LocalFires:
         old, new = passes_of(published), passes_of(fires)
         day, overruled = old["time"].dt.normalize(), pd.Series(False, old.index)
         outranked = overruled.copy()
-        for delivery in self.deliveries:
+        for delivery in (each for each in self.deliveries if each.last >= day.min()):
             for science_quality, passes in delivery.passes.groupby("science_quality"):
                 first, last = passes["time"].dt.normalize().agg(["min", "max"])
-                within = day.between(first, last, "neither") & old["satellite"].isin(passes["satellite"])
+                satellites = passes["satellite"].unique()
+                within = day.between(first, last, "neither") & old["satellite"].isin(satellites)
                 overruled |= within & (old["science_quality"] == science_quality)
                 outranked |= within & (old["science_quality"] < science_quality)
         for span in self.spans.dropped():  # another file of those days may be of another area
