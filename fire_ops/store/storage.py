@@ -2,12 +2,13 @@
 
 import os
 import posixpath
+import tempfile
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -68,6 +69,18 @@ class Storage:
         """Replace one file, so that a reader sees either the old content or the new."""
         self._write_all({path: content})
 
+    @contextmanager
+    def rewriting(self, path: str) -> Iterator[tuple[BinaryIO, Path]]:
+        """Yield a large file to read, and a local draft that replaces it if the block succeeds."""
+        with self._reaching(path), self.fs.open(path, "rb") as old:
+            if self.is_local:
+                with disk.replacing(Path(path)) as draft:
+                    yield old, draft
+            else:
+                with tempfile.TemporaryDirectory() as folder:
+                    yield old, (draft := Path(folder, "draft"))
+                    self.write(path, draft.read_bytes())
+
     def fetch(self, paths: Collection[str]) -> dict[str, bytes]:
         """Return the content of those files that exist. An object store sends them side by side."""
         with self._reaching(self.root):
@@ -109,7 +122,9 @@ class Storage:
 
     def files(self) -> list[str]:
         with self._reaching(self.root):
-            return [path for path in self.fs.find(self.root) if not path.endswith(".part")]
+            return [
+                path for path in self.fs.find(self.root) if ".part/" not in f"{path.removeprefix(self.root)}/"
+            ]
 
     def size(self, path: str) -> int:
         with self._reaching(path):

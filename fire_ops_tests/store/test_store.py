@@ -170,3 +170,19 @@ def test_many_days_are_published_checked_and_read_together(store, at_once):
     assert store.damaged("risk", store.records("risk", days)) == [days[4]]
     with pytest.raises(FireOpsError, match=f"{days[4]}.a is missing or damaged"):
         list(store.read_days("risk", days, "a"))
+
+
+def test_a_rewritten_file_changes_only_if_the_block_succeeds(store):
+    def shout(refuse):
+        with store.rewriting(path) as (old, draft):
+            draft.write_bytes(old.read().upper())
+            assert store.files() == [path]
+            if refuse:
+                raise FireOpsError
+
+    store.write(path := f"{store.root}/bulletin/latest.json", b"calm")
+    with pytest.raises(FireOpsError):
+        shout(refuse=True)
+    assert store.fetch([path]) == {path: b"calm"}
+    shout(refuse=False)
+    assert store.fetch(store.fs.find(store.root)) == {path: b"CALM"}
