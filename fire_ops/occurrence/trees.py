@@ -22,9 +22,7 @@ REPEATABLE = {
     "force_col_wise": True,
     "verbose": -1,
 }
-BLOCK_CELLS = 512
-FEW_LEAVES = 6
-"""Up to here, trying every leaf on many cells at once beats looking up each cell's own."""
+BLOCK_CELLS = 2048
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
 _SPLIT = np.dtype(
@@ -118,7 +116,14 @@ def _score(
                 else:
                     for cell in range(len(block)):
                         open_leaves[cell] &= every_leaf if column[cell] <= threshold else kept
-            _add_first_open(block, open_leaves, leaves[tree, : end - first + 1])
+            # Among few leaves, trying each on many cells at once beats looking up each cell's own.
+            if end - first < 4:
+                _add_first_open(block, open_leaves, leaves[tree], 4)
+            elif end - first < 8:
+                _add_first_open(block, open_leaves, leaves[tree], 8)
+            else:
+                for cell in range(len(block)):
+                    block[cell] += leaves[tree, _trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg]
             first = end
     return scores
 
@@ -134,12 +139,11 @@ def _trailing_zeros(_: Any, bits: Any) -> tuple:
 
 
 @numba.njit(inline="always")
-def _add_first_open(scores: np.ndarray, open_leaves: np.ndarray, values: np.ndarray) -> None:
-    if len(values) > FEW_LEAVES:
-        for cell in range(len(scores)):
-            scores[cell] += values[_trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg]
-        return
-    for leaf, value in enumerate(values):
-        bit, up_to_it = np.uint32(1 << leaf), np.uint32((2 << leaf) - 1)
-        for cell in range(len(scores)):
-            scores[cell] += value if np.uint32(open_leaves[cell] & up_to_it) == bit else 0.0
+def _add_first_open(scores: np.ndarray, open_leaves: np.ndarray, values: np.ndarray, count: int) -> None:
+    """With a constant `count`, the compiler unrolls the inner loop and passes over the cells once."""
+    for cell in range(len(scores)):
+        value = 0.0
+        for leaf in range(count - 1, -1, -1):
+            candidate = values[leaf]
+            value = candidate if np.uint32(open_leaves[cell] & (1 << leaf)) else value
+        scores[cell] += value

@@ -1,10 +1,10 @@
 import lightgbm as lgb
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from fire_ops.occurrence.trees import REPEATABLE, TreeScorer
+from fire_ops.occurrence.trees import BLOCK_CELLS, REPEATABLE, TreeScorer
 
 
 def trained(rows, rounds=15, categories="auto", **parameters):
@@ -19,7 +19,11 @@ def assert_identical(booster, rows):
 
 
 @settings(max_examples=12)
-@given(st.integers(0, 999), st.integers(2, 32), st.sampled_from([0, 0.2]), st.integers(1, 1200))
+@example(0, 4, 0.2, BLOCK_CELLS + 1)
+@example(0, 5, 0.2, 100)
+@example(0, 8, 0.2, 100)
+@example(0, 9, 0.2, 100)
+@given(st.integers(0, 999), st.integers(2, 32), st.sampled_from([0, 0.2]), st.integers(1, 3 * BLOCK_CELLS))
 def test_scores_are_lightgbms_to_the_bit(seed, leaves, share_missing, count):
     rng = np.random.default_rng(seed)
     rows = rng.normal(size=(600, 4)).astype("f4")
