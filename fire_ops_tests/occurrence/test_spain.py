@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from fire_ops.config import load_region
-from fire_ops.occurrence import sampling, skill, tuning
+from fire_ops.occurrence import sampling, skill, totals, tuning
 from fire_ops.occurrence.baselines import LOGISTIC, MODEL, PROBABILITIES, baselines
 from fire_ops.occurrence.outbreaks import outbreaks
 from fire_ops.products.catalog import Pipeline
@@ -86,16 +86,33 @@ def test_the_totals_of_each_training_year_when_it_is_left_out(spain, tmp_path, l
     pipeline.fire_events.update(days)
     pipeline.feature_grid.update(days)
     trainer = trainer_for(pipeline, labelled_days(pipeline, days[0], 2019))
-    recipe, years = tuning.default_recipe(trainer, 1)[0], trainer.fire_years
-    rows = {year: trainer.rows_of([year]) for year in years}
-    events = pd.Series({year: rows[year]["fire"].sum() for year in years})
-    ratios = pd.Series(
-        {year: skill.expected_over_observed(rows[year], trainer.held_out(recipe, [year])) for year in years}
-    )
-    print(label, pd.DataFrame({"events": events, "ratio": ratios}).round(2).T.to_string(), sep="\n")
+    table, with_list = trainer.table, each_year_left_out(trainer)
+    trainer.history.listed = None
+    scores = {"with the list": with_list, "without": each_year_left_out(trainer)}
+    measures = pd.DataFrame({name: skill.measures(table, score) for name, score in scores.items()})
+    print(label, measures.round(4).to_string(), sep="\n")
+    assert measures.loc["auc_whole_grid", "with the list"] > measures.loc["auc_whole_grid", "without"] - 0.001
 
     def error(ratios):
         return (np.log(ratios) ** 2).mean()
 
-    assert ratios.between(0.5, 2).all()
-    assert error(ratios) < error((events.sum() - events) / (len(years) - 1) / events)  # the other years' mean
+    for count, years in totals.yearly_totals(table, with_list).items():
+        fires, ratios = years["observed"], years["expected"] / years["observed"]
+        inside = sum(
+            abs(np.log(ratios[year])) <= np.log(totals.error_factor(years.drop(year))) for year in years.index
+        )
+        print(count, years.assign(ratio=ratios).round(2).T.to_string(), sep="\n")
+        print(
+            f"Factor {totals.error_factor(years):.2f}. That of the other years holds {inside} of {len(years)}."
+        )
+        assert ratios.between(0.5, 2).all()
+        assert error(ratios) < error(
+            (fires.sum() - fires) / (len(fires) - 1) / fires
+        )  # the other years' mean
+
+
+def each_year_left_out(trainer):
+    recipe, probability = tuning.default_recipe(trainer, 1)[0], np.zeros(len(trainer.table))
+    for year in trainer.fire_years:
+        probability[trainer.years == year] = trainer.held_out(recipe, [year])
+    return probability
