@@ -6,6 +6,7 @@ import numpy as np
 
 from fire_ops.bulletin import phrases
 from fire_ops.bulletin.messages import Message
+from fire_ops.reports.new_fire_share import new_fire_share
 from fire_ops.reports.year_plan import WORKS, YearPlan
 
 
@@ -48,9 +49,9 @@ def kind_of_line(plan: YearPlan) -> Message:
 def findings(plan: YearPlan) -> Iterator[Message]:
     """Sum the plan up."""
     totals = {name: figure(total) for name, total in plan.totals.items()}
-    yield Message(
-        "plan.expected", fires=totals["fires"], per=period(plan), km=phrases.kilometres(plan.known_km.sum())
-    )
+    new = figure(plan.totals["fires"] * new_fire_share(plan.pipeline))
+    km = phrases.kilometres(plan.known_km.sum())
+    yield Message("plan.expected", fires=totals["fires"], new=new, per=period(plan), km=km)
     kind = kind_of_line(plan)
     started = Message("plan.started", ignitions=totals["ignitions"], per=period(plan), kind=kind)
     yield started if counts_ignitions(plan) else kind

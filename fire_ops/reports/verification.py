@@ -22,6 +22,7 @@ from fire_ops.products.catalog import Pipeline
 from fire_ops.products.line_models import LearnedRisk
 from fire_ops.products.outlook import Outlook
 from fire_ops.products.patrols import PatrolRule
+from fire_ops.reports.new_fire_share import new_fire_share
 from fire_ops.schema.classes import HIGH, MODERATE, UNKNOWN
 from fire_ops.schema.days import DAY, between, describe
 from fire_ops.store import Record
@@ -92,9 +93,13 @@ class Verification:
         return sum(pair.ignition.trained_on(day) or pair.size.trained_on(day) for pair, day in pairs)
 
     def danger(self) -> pd.DataFrame:
-        """Return by lead the fires in the whole region: expected, observed, and the share in the top classes."""
+        """Return by lead the fires in the whole region: expected, observed, and the share in the top classes.
+
+        `expected_new` and `new_fires` count a large fire once, and the other columns count each of its events.
+        """
         cells, rows = self.events.drop_duplicates(["date", "cell"]), []
-        fire_days = cells["date"].dt.date
+        fire_days, new_days = cells["date"].dt.date, new_fires(self.events)["date"].dt.date
+        new_share = new_fire_share(self.pipeline)
         for lead in self.by_lead:
             expected, classes = 0.0, []
             for source, day in self._each(lead):
@@ -113,6 +118,8 @@ class Verification:
                     "expected": expected,
                     "fires": len(found),
                     **shares,
+                    "expected_new": expected * new_share,
+                    "new_fires": int(new_days.isin(self.by_lead[lead]).sum()),
                 }
             )
         return pd.DataFrame(rows)
