@@ -1,10 +1,12 @@
 """Time each interface at the usual size and at ten times that. All of it takes about half an hour."""
 
 import os
+from contextlib import chdir
 from datetime import date
 from pathlib import Path
 
 import click
+import numpy as np
 import pandas as pd
 import spain
 from interfaces import command_help, dagster_pages, night, pyfunc
@@ -12,12 +14,25 @@ from race import cost
 
 from fire_ops.config import load_region
 from fire_ops.products.catalog import Pipeline
-from fire_ops.schema.days import between
+from fire_ops.schema.days import DAY, between
 from fire_ops_tests.bulletin.cases import issue, opened
 from fire_ops_tests.bulletin.test_spain import HEAT_WAVE, costs
 
 YEAR = "2021-01-01", "2021-12-31"
+ONE_DAY, WEEK, MONTH = ((HEAT_WAVE, HEAT_WAVE + (days - 1) * DAY) for days in (1, 7, 30))
 FINE_CELL_M = 1570
+EXPORTS = {
+    "risk.nc": (ONE_DAY, YEAR),
+    "risk.tif": (YEAR,),
+    "lightning.tif": (YEAR,),
+    "features.nc": (MONTH,),
+    "lines.csv": (ONE_DAY, MONTH),
+    "lines.gpkg": (WEEK,),
+    "lines.geojson": (WEEK,),
+    "lines.nc": (WEEK,),
+    "lines.xlsx": (ONE_DAY,),
+    "patrols.gpx": (ONE_DAY, MONTH),
+}
 
 
 def timed(*command: object) -> None:
@@ -47,6 +62,35 @@ def usual() -> None:
     with spain.fresh_copy() as home:
         year_and_bulletin(home)
         pyfunc()
+
+
+def commands() -> None:
+    """What a user asks of a published year, each on a small and a large input."""
+    with spain.fresh_copy() as home, chdir(home.parent):
+        spain.fire_ops("backfill", *YEAR)
+        for file, periods in EXPORTS.items():
+            for period in periods:
+                timed("export", Path(file).stem, *period, file)
+        for count in (10, 100_000):
+            random_points(count).to_csv(points := f"{count}_points.csv", index=False)
+            timed("at", points, "answers.csv")
+        for period in (WEEK, YEAR):
+            timed("plan", *period, "plan.xlsx")
+            timed("verify", *period)
+        timed("watch", "--at", HEAT_WAVE)
+        timed("watch", "--at", WEEK[0], "--until", WEEK[1])
+        timed("nightly", "--date", HEAT_WAVE)
+        for call in (f"risk{YEAR}", f"lines('{HEAT_WAVE}')"):
+            code = f"import fire_ops; fire_ops.open_region().{call}"
+            print(f"  {code}: {cost('-c', code)}", flush=True)
+
+
+def random_points(count: int) -> pd.DataFrame:
+    """Return cells' centres at any hours of the year."""
+    random, centres = np.random.default_rng(0), np.column_stack(Pipeline(load_region()).grid.centres_lon_lat)
+    hours = pd.date_range(*YEAR, freq="h").strftime("%Y-%m-%dT%H:%MZ")
+    places = pd.DataFrame(random.choice(centres, count).round(4), columns=["longitude", "latitude"])
+    return places.assign(time=random.choice(hours, count))
 
 
 def lines() -> None:
@@ -94,7 +138,7 @@ def records() -> None:
 
 
 PARTS = {"help": command_help} | {
-    part.__name__: part for part in (usual, lines, cells, years, records, night)
+    part.__name__: part for part in (usual, commands, lines, cells, years, records, night)
 }
 
 
