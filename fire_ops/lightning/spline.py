@@ -7,11 +7,11 @@ from functools import cache
 import torch
 from pyro.distributions.transforms import SplineAutoregressive
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import pad
 
 BOUND = 4.0  # In standard deviations. Beyond it a spline is the identity.
 SMALLEST = 1e-3  # Pyro's floor on a bin's share of the domain, and on a slope.
-EDGE_SLOPE = 1 - SMALLEST
+EDGE_SLOPE_LOGIT = math.log(math.expm1(1 - 2 * SMALLEST))  # Pyro's slope at both bounds is 1 - SMALLEST.
 UNIT_SLOPE_LOGIT = math.log(math.expm1(1 - SMALLEST))
 
 
@@ -49,21 +49,24 @@ def _spline(values: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
     with torch.no_grad():
         first = (knots[:, 0, 1:-1] <= inside[:, None]).sum(dim=1, dtype=torch.uint8).long()
         ends = torch.stack((first, first + 1), dim=1)
-        inner_ends = (ends - 1).clamp(0, bins - 2)
     x0, x1, y0, y1 = knots.gather(2, ends[:, None].expand(-1, 2, -1, -1)).flatten(1, 2).unbind(1)
-    slopes = SMALLEST + softplus(slope_logits.gather(1, inner_ends))
-    slope0, slope1 = torch.where(inner_ends == ends - 1, slopes, EDGE_SLOPE).unbind(1)
+    end_logits = pad(slope_logits, (0, 0, 1, 1), value=EDGE_SLOPE_LOGIT).gather(1, ends)
+    slope0, slope1 = (SMALLEST + _softplus(end_logits)).unbind(1)
 
     width, height = x1 - x0, y1 - y0
     mean_slope = height / width
     along = (inside - x0) / width
-    rest = 1 - along
-    near = mean_slope * along + slope0 * rest
-    far = mean_slope * rest + slope1 * along
-    denominator = near * along + far * rest
+    near, far = slope0.lerp(mean_slope, along), mean_slope.lerp(slope1, along)
+    denominator = far.lerp(near, along)
     mapped = y0 + height * along * near / denominator
-    slope = (mean_slope / denominator).square() * (near * rest + far * along)
+    slope = (mean_slope / denominator).square() * near.lerp(far, along)
     return mapped + (values - inside), slope.log() * (values == inside)
+
+
+def _softplus(values: Tensor) -> Tensor:
+    """PyTorch's own takes twice as long on a CPU, for digits far below the floor on a slope."""
+    shift = values.detach().relu()
+    return shift + ((values - shift).exp() + (-shift).exp()).log()
 
 
 @cache

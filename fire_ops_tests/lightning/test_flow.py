@@ -12,6 +12,7 @@ from safetensors.torch import load, save
 
 from fire_ops.errors import FireOpsError
 from fire_ops.lightning.flow import Flow, FlowSize
+from fire_ops.lightning.spline import Spline
 from fire_ops.lightning.training import Examples, Schedule, objective, select_epochs, train
 
 SMALL = FlowSize(layers=2, hidden=16, bins=6, embedding=4)
@@ -70,6 +71,23 @@ def test_the_fast_kernel_equals_pyros():
     ours, our_log_slopes = layer._call(weather), layer._cache_log_detJ
     torch.testing.assert_close(ours, SplineAutoregressive._call(layer, weather))
     torch.testing.assert_close(our_log_slopes, layer._cache_log_detJ)
+
+
+@pytest.mark.parametrize("slope_logit", [-200, -3, 0, 3, 200])
+def test_the_fast_kernel_has_pyros_values_and_gradients_at_any_slope(slope_logit):
+    torch.manual_seed(0)
+    logits, weather = torch.randn(1, 11, 2, 50), 2 * torch.randn(1, 50, 2)
+    logits[:, 8:] += slope_logit
+    layer = Spline(lambda values: logits.to(values.dtype), 2, 4)
+    logits.requires_grad_()
+
+    def log_slope_and_gradient(kernel, values):
+        kernel(layer, values)
+        return layer._cache_log_detJ.float(), torch.autograd.grad(layer._cache_log_detJ.sum(), logits)
+
+    ours = log_slope_and_gradient(Spline._call, weather)
+    pyros = log_slope_and_gradient(SplineAutoregressive._call, weather.double())
+    torch.testing.assert_close(ours, pyros, atol=1e-3, rtol=1e-3)
 
 
 def test_the_density_integrates_to_one():
