@@ -188,7 +188,7 @@ def _against_champion(
 
 def _trainer_of(champion: OccurrenceModel, pipeline: Pipeline, days: Sequence[date]) -> Trainer | None:
     """Draw rows from the champion's own days and by its own settings, unless those are the challenger's too."""
-    region, own_days = pipeline.region, list(filter(champion.trained_on, days))
+    region, own_days = pipeline.region, list(filter(champion.facts.trained_on, days))
     settings = region.occurrence.model_copy(update=champion.facts.sampling)
     fire_sizes = region.fire_sizes if champion.history.listed else None
     own = region.model_copy(update={"occurrence": settings, "fire_sizes": fire_sizes})
