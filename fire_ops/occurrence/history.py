@@ -98,10 +98,11 @@ class FireHistory:
 
         fires = pd.concat([weighed(events, True), weighed(detections, False)], ignore_index=True)
         blind = blind_areas(grid, fires[~fires["event"]], fuel_share, annual_rain_mm) if has_gaps else NONE
-        if listed is None or listed["date"].dt.year.nunique() < FEWEST_LISTED_YEARS:
+        listed = fires[:0] if listed is None else weighed(listed, False).query("weight > 0")
+        years = np.unique(listed["date"].dt.year)[-MOST_LISTED_YEARS:]
+        if len(years) < FEWEST_LISTED_YEARS:
             return cls(grid, fires, blind=blind)
-        years = listed["date"].dt.year
-        listed = weighed(listed[years.isin(np.unique(years)[-MOST_LISTED_YEARS:])], False)
+        listed = listed[listed["date"].dt.year.isin(years)]
         gaps = blind_areas(grid, listed, fuel_share, annual_rain_mm)
         return cls(grid, fires, blind=blind, listed=cls(grid, listed, blind=gaps, densities=LIST_DENSITIES))
 
