@@ -26,6 +26,17 @@ def put_in_place(drafts: Mapping[Path, Path]) -> None:
         sync(folder)
 
 
+def write_synced(path: str, content: bytes) -> None:
+    """Write a draft and wait until it is on the disk, in few system calls: each one lets other threads cut in."""
+    descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), memoryview(content)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def make_folder(folder: Path) -> None:
     """Make a folder and its parents, if need be, so that they outlast a power cut."""
     if not folder.is_dir():

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from fire_ops.schema.variables import AXES, WEATHER
+from fire_ops.threads import side_by_side
 
 WINDS = ("wind_max_ms", "wind_mean_ms", "gust_max_ms", "noon_wind_ms")
 TEMPERATURES = ("temperature_max_c", "temperature_min_c", "temperature_mean_c", "noon_temperature_c")
@@ -47,6 +48,8 @@ POINTS_COMPARED = 64
 LEAST_SHARE = 0.25
 """Of the points, for two days to be compared."""
 LEAST_BENDS = 40
+DAYS_AT_ONCE = 32
+"""Few enough for their bends to stay in the processor's cache."""
 
 
 def climate(years: Callable[[], Iterator[xr.Dataset]]) -> xr.Dataset:
@@ -87,27 +90,12 @@ def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
     `copied`, by day and pair of `DISTINCT`: the share of points at which the two are equal.
     """
     rows, joint = {}, np.zeros((weather.sizes["time"],) * 2, np.float32)
+    names = [name for name in _names(weather) if name in usual["variable"]]
     with _allowing_holes():
-        for name in (name for name in _names(weather) if name in usual["variable"]):
-            values, own = _scaled(weather, name), usual.sel(variable=name).values
-            land, known = np.isfinite(own), np.isfinite(values).sum((1, 2))
-            telling = np.where(_is_telling(weather, name), _values(weather, name), np.nan)
-            anomalies = values[:, land] - own[land]
-            distances = _distances(anomalies)
+        found = side_by_side(lambda name: _signs_of(weather, name, usual.sel(variable=name).values), names)
+        for name, (rows[name], distances) in zip(names, found, strict=True):
             if name in CORE:
                 joint += (CORE[name] * distances) ** 2
-            distances[np.isfinite(telling).sum((1, 2)) < LEAST_SHARE * known] = np.nan
-            terrain, *turned = _correlations(values, [own, *_turned(own)])
-            rows[name] = {
-                "known": known,
-                "level": np.nanmean(anomalies, 1) + np.nanmean(own),
-                "change": np.r_[np.nan, distances.diagonal(-1)],
-                "novelty": np.fmin.reduce(distances, 1),
-                "still": _still_points(telling) / known,
-                "flat": _flat_squares(telling) / known,
-                "terrain": terrain,
-                "turned": np.fmax.reduce(turned),
-            }
         contradicted = np.column_stack([_share_above(weather, *pair) for pair in ORDERED])
         copied = np.column_stack([_share_equal(weather, *pair) for pair in DISTINCT])
     tables = {
@@ -120,6 +108,27 @@ def signs(weather: xr.Dataset, usual: xr.DataArray) -> xr.Dataset:
         {**tables, **pairs, "joint_novelty": ("time", nearest)},
         {"time": weather["time"].values, "variable": list(rows)},
     )
+
+
+def _signs_of(weather: xr.Dataset, name: str, usual: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Return one variable's signs, and the distances between all its days."""
+    values = _scaled(weather, name)
+    land, known = np.isfinite(usual), np.isfinite(values).sum((1, 2))
+    telling = np.where(_is_telling(weather, name), _values(weather, name), np.nan)
+    anomalies = values[:, land] - usual[land]
+    distances = _distances(anomalies)
+    says_little = np.isfinite(telling).sum((1, 2)) < LEAST_SHARE * known
+    terrain, *turned = _correlations(values, [usual, *_turned(usual)])
+    return {
+        "known": known,
+        "level": np.nanmean(anomalies, 1) + np.nanmean(usual),
+        "change": np.where(says_little, np.nan, np.r_[np.nan, distances.diagonal(-1)]),
+        "novelty": np.where(says_little, np.nan, np.fmin.reduce(distances, 1)),
+        "still": _still_points(telling) / known,
+        "flat": _flat_squares(telling) / known,
+        "terrain": terrain,
+        "turned": np.fmax.reduce(turned),
+    }, distances
 
 
 def _share_above(weather: xr.Dataset, low: str, high: str, slack: float) -> np.ndarray:
@@ -205,15 +214,19 @@ def _turned(usual: np.ndarray) -> list[np.ndarray]:
 
 def _correlations(values: np.ndarray, maps: list[np.ndarray]) -> np.ndarray:
     """Correlate each day with each map in their bends, which terrain has and the passing weather hardly."""
-    days, others = _bends(values), _bends(np.array(maps))
-    has_day, has_other = (np.isfinite(each).astype(np.float32) for each in (days, others))
-    days, others = np.nan_to_num(days), np.nan_to_num(others)
-    correlations = others @ days.T / np.sqrt((has_other @ (days**2).T) * (others**2 @ has_day.T))
-    return np.where(has_other @ has_day.T >= LEAST_BENDS, correlations, np.nan)
+    (others, has_other), parts = _bends(np.array(maps)), []
+    for start in range(0, len(values), DAYS_AT_ONCE):
+        days, has_day = _bends(values[start : start + DAYS_AT_ONCE])
+        correlations = others @ days.T / np.sqrt((has_other @ (days**2).T) * (others**2 @ has_day.T))
+        parts.append(np.where(has_other @ has_day.T >= LEAST_BENDS, correlations, np.nan))
+    return np.hstack(parts)
 
 
-def _bends(values: np.ndarray) -> np.ndarray:
-    return np.hstack([np.diff(values, 2, axis).reshape(len(values), -1) for axis in (1, 2)])
+def _bends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each map's second differences, with zeros for the unknown ones, and ones where they are known."""
+    bends = np.hstack([np.diff(values, 2, axis).reshape(len(values), -1) for axis in (1, 2)])
+    known = np.isfinite(bends)
+    return np.where(known, bends, 0), known.astype(np.float32)
 
 
 @contextmanager

@@ -91,11 +91,15 @@ class Store(Storage):
         contents = {self.path(product, day, suffix): content for suffix, content in files.items()}
         last = {self.path(product, day, "json"): json.dumps(vars(record), indent=1).encode()}
         old = self._record(product, day)
-        if not old or old.checksums == checksums:
+        if not old:
+            self._write_all(contents | last)
+            return
+        if old.checksums == checksums:
             self._write_all(contents)
-            if old:  # a reader that found the old files damaged must be done withdrawing them
-                with self._replacing(product):
-                    pass
+            with self._replacing(
+                product
+            ):  # a reader that found the old files damaged must be done withdrawing them
+                pass
             self._write_all(last)
             return
         # The old day stands until all of the new one has found room. Its record goes first, or after a crash

@@ -35,6 +35,9 @@ class _Disk(LocalFileSystem):
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             return file.read()
 
+    def pipe_file(self, path: str, value: bytes) -> None:
+        disk.write_synced(path, value)
+
     def ls(self, path: str, detail: bool = False, **options: Any) -> list[Any]:
         if detail:
             return super().ls(path, detail, **options)
@@ -114,7 +117,8 @@ class Storage:
     def remove(self, path: str) -> None:
         with self._reaching(path), suppress(FileNotFoundError):
             self.fs.rm_file(path)
-            self._sync(posixpath.dirname(path))
+            if self.is_local:
+                disk.sync(Path(path).parent)
 
     def matching(self, pattern: str) -> list[str]:
         with self._reaching(self.root):
@@ -162,10 +166,6 @@ class Storage:
             for path, draft in drafts.items():
                 self.fs.mv(draft, path)
 
-    def _sync(self, *paths: str) -> None:
-        for path in paths if self.is_local else ():
-            disk.sync(Path(path))
-
     def _make_folder(self, folder: str) -> None:
         if self.is_local:
             disk.make_folder(Path(folder))
@@ -179,10 +179,10 @@ class Storage:
         drafts = {path: "{}/.{}.{}".format(*posixpath.split(path), ending) for path in contents}
         with self._reaching(next(iter(contents))):
             try:
+                for folder in set(map(posixpath.dirname, drafts)):
+                    self._make_folder(folder)
                 for path, draft in drafts.items():
-                    self._make_folder(posixpath.dirname(path))
                     self.fs.pipe_file(draft, contents[path])
-                self._sync(*drafts.values())
                 yield drafts
             except OSError:
                 for draft in drafts.values():
