@@ -34,12 +34,12 @@ class Regridder:
         """Return columns for some cells or all. A cell is NaN if any of its weather points is."""
         chosen = slice(None) if cells is None else cells
         weights = self._weights if cells is None else self._weights[cells]
-        columns, unreached = {}, np.flatnonzero(self.unreached[chosen])
-        for name, field in fields.items():
-            points = field.ravel()
-            # The mean of 350° and 10° is not 180°.
-            columns[name] = points[self._nearest[chosen]] if name == "wind_from_deg" else weights @ points
-            columns[name][unreached] = np.nan
+        points = np.array(list(map(np.ravel, fields.values())), np.float32).reshape(-1, weights.shape[1])
+        values = np.ascontiguousarray((weights @ points.T).T)
+        columns = dict(zip(fields, values, strict=True))
+        if "wind_from_deg" in columns:  # the mean of 350° and 10° is not 180°
+            columns["wind_from_deg"][:] = fields["wind_from_deg"].ravel()[self._nearest[chosen]]
+        values[:, self.unreached[chosen]] = np.nan
         return columns
 
 

@@ -3,7 +3,7 @@
 One step makes all that a run selects. With a step for each, a failure would mark every later asset's days as failed.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -43,6 +43,25 @@ def days_of_run(tags: Mapping[str, str]) -> list[date]:
     return []
 
 
+def products_of_job(graph: Graph, job: str) -> list[str]:
+    """Return what the job `backfill` makes, or `features`, which needs no model."""
+    return [name for name, entry in graph.products.items() if job == "backfill" or entry.group != "risk"]
+
+
+def check_specs(graph: Graph, names: Collection[str]) -> list[dg.AssetCheckSpec]:
+    """Return the checks that a backfill runs on some products."""
+    keys = {name: graph.keys[name] for name in names}
+    return [
+        *map(checks.intact_spec, keys.values()),
+        *(checks.unhindered_spec(key) for name, key in keys.items() if graph.products[name].daily),
+        *(
+            dg.AssetCheckSpec(c.name, asset=keys[c.product], description=c.description)
+            for c in checks_of(graph.region)
+            if c.product in keys
+        ),
+    ]
+
+
 def definitions(graph: Graph) -> dg.Definitions:
     """Return an asset for each product, and the jobs `NAME_backfill` and `NAME_features`."""
     region, keys = graph.region, graph.keys
@@ -56,19 +75,11 @@ def definitions(graph: Graph) -> dg.Definitions:
         )
         for name, entry in graph.products.items()
     ]
-    check_specs = [
-        *map(checks.intact_spec, keys.values()),
-        *(checks.unhindered_spec(keys[name]) for name, entry in graph.products.items() if entry.daily),
-        *(
-            dg.AssetCheckSpec(c.name, asset=keys[c.product], description=c.description)
-            for c in checks_of(region)
-        ),
-    ]
 
     @dg.multi_asset(
         name=graph.named("products"),
         specs=specs,
-        check_specs=check_specs,
+        check_specs=check_specs(graph, graph.products),
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.multi_run(DAYS_PER_RUN),
         required_resource_keys={graph.resource_key},
@@ -91,26 +102,20 @@ def definitions(graph: Graph) -> dg.Definitions:
                 with suppress(Exception):  # the store may be what failed
                     reporter.after_failure(selected, days)
                 raise
-            yield from _checks(graph, pipeline, days, context.selected_asset_check_keys)
+            yield from check_results(graph, pipeline, days, context.selected_asset_check_keys)
 
-    def job(name: str, selection: list[dg.AssetKey], description: str) -> Any:
-        own_checks = dg.AssetSelection.checks(
-            *(spec.key for spec in check_specs if spec.asset_key in selection)
-        )
-        assets = dg.AssetSelection.assets(*selection).without_checks()
+    def job(name: str, description: str) -> Any:
+        names = products_of_job(graph, name)
+        own_checks = dg.AssetSelection.checks(*(spec.key for spec in check_specs(graph, names)))
+        assets = dg.AssetSelection.assets(*(keys[each] for each in names)).without_checks()
         return dg.define_asset_job(
             graph.named(name), assets | own_checks, description=description, run_tags=BACKGROUND
         )
 
     jobs = [
-        job(
-            "backfill",
-            list(keys.values()),
-            "Bring a range of days up to date. What lacks a champion is left out.",
-        ),
+        job("backfill", "Bring a range of days up to date. What lacks a champion is left out."),
         job(
             "features",
-            [keys[name] for name, entry in graph.products.items() if entry.group != "risk"],
             "The first backfill: bring a range of days up to the features and labels, which need no model.",
         ),
     ]
@@ -146,7 +151,7 @@ def _backfill(
         yield from reporter.of_update(update, owed={*days} if update.name in names else (), own={*days})
 
 
-def _checks(
+def check_results(
     graph: Graph, pipeline: Pipeline, days: list[date], selected: Any
 ) -> Iterator[dg.AssetCheckResult]:
     """A check that has nothing to compare gives no result, which Dagster shows as skipped."""

@@ -13,13 +13,13 @@ from typing import Any
 import dagster as dg
 
 from fire_ops.errors import FireOpsError, going_on
-from fire_ops.orchestration.event_log import batched
+from fire_ops.orchestration.event_log import FOR_EACH_DAY, batched
 from fire_ops.orchestration.graph import Graph
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.plan import Update
 from fire_ops.store import Record, checksum, fingerprint
 
-DATA_VERSION = "dagster/data_version"
+DATA_VERSION, INPUT_VERSION = "dagster/data_version", "dagster/input_data_version"
 NO_VERSION = "INITIAL"
 """Dagster's own word for that of an asset without events."""
 log = logging.getLogger(__name__)
@@ -83,6 +83,35 @@ class Reporter:
             about = {"version": champion.number if champion else "withdrawn", "recomputed": False}
             yield dg.AssetMaterialization(key, metadata=about, tags={DATA_VERSION: version})
 
+    def has_reported(self, name: str, days: list[date]) -> bool:
+        """Tell whether Dagster shows a layer, or all these days, as the store holds them and with today's inputs."""
+        entry, key, storage = (
+            self.graph.products[name],
+            self.graph.keys[name],
+            self.instance.event_log_storage,
+        )
+        if any(list(self.of_champion(kind)) for kind in self.graph.models.keys() & entry.kinds):
+            return False
+        if not entry.daily:
+            record = getattr(self.pipeline, name).record
+            return bool(record) and self._latest(key)[0] == version_of(record)
+        partitions, records = list(map(str, days)), self.pipeline.store.records(name, days)
+        shown = storage.get_latest_tags_by_partition(key, FOR_EACH_DAY[1], [DATA_VERSION], partitions)
+        held = {str(day): {DATA_VERSION: version_of(record)} for day, record in records.items()}
+        if len(held) < len(days) or shown != held:
+            return False
+        # A day that a later run planned and did not report shows as failed, or as in progress.
+        planned, reported = (storage.get_latest_storage_id_by_partition(key, kind) for kind in FOR_EACH_DAY)
+        if any(planned.get(day, 0) > reported[day] for day in partitions):
+            return False
+        # One that was reported before a layer or a champion changed shows as unsynced, even if it stayed the same.
+        (oldest,) = self._last_events(key, [min(partitions, key=reported.__getitem__)]).values()
+        daily = [self.graph.keys[each.name] for each in entry.inputs_in(self.pipeline.region) if each.daily]
+        inputs = self._inputs([parent for parent in self.graph.parents(entry) if parent not in daily])
+        return all(
+            (oldest.tags or {}).get(tag) == inputs[tag] for tag in inputs if tag.startswith(INPUT_VERSION)
+        )
+
     def after_failure(self, names: Collection[str], days: list[date]) -> None:
         """Put right the days of a run that failed or was cancelled: Dagster takes them all for failed or missing."""
         for name in names:
@@ -109,7 +138,7 @@ class Reporter:
         tags = {}
         for key in parents:
             version, event_id = self._latest(key)
-            tags[f"dagster/input_data_version/{key.to_user_string()}"] = version
+            tags[f"{INPUT_VERSION}/{key.to_user_string()}"] = version
             tags[f"dagster/input_event_pointer/{key.to_user_string()}"] = str(event_id or "NULL")
         return tags
 

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -12,11 +13,12 @@ import dagster as dg
 
 from fire_ops import home
 from fire_ops.config import Region
-from fire_ops.errors import FireOpsError
-from fire_ops.orchestration.backfills import range_tags
+from fire_ops.errors import FireOpsError, OutageError
+from fire_ops.orchestration.backfills import check_results, check_specs, products_of_job, range_tags
 from fire_ops.orchestration.build import build_definitions
-from fire_ops.orchestration.checks import UNHINDERED
+from fire_ops.orchestration.checks import UNHINDERED, evaluation
 from fire_ops.orchestration.event_log import batch_planned_events, kept_open
+from fire_ops.orchestration.events import Reporter
 from fire_ops.orchestration.graph import Graph
 from fire_ops.orchestration.nights import ISSUE_DAY_TAG, tonight_tags
 from fire_ops.orchestration.orphans import claimed, fail_orphans
@@ -50,23 +52,42 @@ class Runner:
         for year in reversed(by_year(plan.days_of(self.region, first, last))):
             if year[-1] != last:
                 gc.collect()  # the last run's arrays would pile up over the years
+            job = "features" if misfit else "backfill"
             try:
-                result = self.run(
-                    "features" if misfit else "backfill", describe(year), range_tags(year), config
-                )
-            except (
-                _ModelError
-            ) as error:  # training replaces a champion that does not fit, and needs the features
-                misfit = error
+                results = (not force and self._check_if_current(job, year)) or self.run(
+                    job, describe(year), range_tags(year), config
+                ).get_asset_check_evaluations()
+            except _ModelError as error:
+                misfit = error  # training replaces a champion that does not fit, and needs the features
                 continue
-            for check in result.get_asset_check_evaluations():
-                if (
-                    not check.passed and check.check_name != "newest_day_is_recent"
-                ):  # that is for nights to judge
+            for check in results:
+                # How recent the newest day is, is for nights to judge.
+                if not check.passed and check.check_name != "newest_day_is_recent":
                     self.say(f"Warning: {check.description}")
         if misfit:
             raise misfit
         return bool(plan.makeable(Pipeline(self.region), ["fire_risk"]))
+
+    def _check_if_current(self, job: str, days: list[date]) -> list[dg.AssetCheckEvaluation]:
+        """Run only the checks if the days are current, in the store and in Dagster, and return their results.
+
+        A run would take longer, and add an event for each product and day to say that nothing has changed.
+        """
+        started, graph = time.monotonic(), self.graph
+        # A run meets the same fault, and records it.
+        with suppress(FireOpsError, OutageError), kept_open(self.instance):
+            reporter = Reporter(graph, pipeline := Pipeline(self.region), self.instance)
+            names = plan.makeable(pipeline, products_of_job(graph, job))
+            if all(reporter.has_reported(name, days) for name in names) and plan.is_current(
+                pipeline, dict.fromkeys(names, days)
+            ):
+                selected = {spec.key for spec in check_specs(graph, names)}
+                results = list(map(evaluation, check_results(graph, pipeline, days, selected)))
+                for result in results:
+                    self.instance.report_runless_asset_event(result)
+                self.say(f"{describe(days)}: up to date ({time.monotonic() - started:.0f} s)")
+                return results
+        return []
 
     def train(self, kind: str, until_year: int) -> Mapping[str, Any]:
         """Return the metadata of the new version."""

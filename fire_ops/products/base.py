@@ -56,6 +56,10 @@ class Product(ABC):
     def days_needed(self, source: str, days: Collection[date]) -> set[date]:
         """Return the days of a daily input from which some of its own are made."""
 
+    @abstractmethod
+    def is_current(self, days: Sequence[date]) -> bool:
+        """Tell whether it is published, intact and up to date, so that a run would have nothing to do for it."""
+
     def recipe(self, inputs: Any, **provenance: str | int) -> Recipe:
         about: Provenance = {"region": self.region.name, "format_version": PROVENANCE_VERSION}
         if self.region.simulated:
@@ -101,12 +105,19 @@ class Layer(Product):
     @abstractmethod
     def make(self, provenance: Provenance) -> Contents: ...
 
+    def is_current(self, days: Sequence[date] = ()) -> bool:
+        return self._stands(self.recipe(self.inputs()))
+
+    def _stands(self, recipe: Recipe) -> bool:
+        if not (record := self.record) or record.recipe != self._fingerprint(recipe):
+            return False
+        return self.store.intact(self.name, None, record)
+
     def update(self, force: bool = False) -> bool:
         """Publish the layer unless it is current, and tell whether it was made."""
         with self._lock("all"):
-            recipe, record = self.recipe(self.inputs()), self.record
-            alike = {None: record} if record and record.recipe == self._fingerprint(recipe) else {}
-            if alike and not force and not self.store.damaged(self.name, alike):
+            recipe = self.recipe(self.inputs())
+            if not force and self._stands(recipe):
                 return False
             contents = self.make(recipe.provenance)
             self.store.publish(self.name, None, contents, self._fingerprint(recipe), recipe.provenance)
@@ -161,6 +172,9 @@ class Daily(Product):
     def outdated(self, days: Sequence[date]) -> list[date]:
         recipes = self.recipes(days)
         return sorted([*self._outdated(recipes), *self.records(set(days) - recipes.keys())])
+
+    def is_current(self, days: Sequence[date]) -> bool:
+        return not any(map(self.outdated, by_year(days)))
 
     def stale(self, days: Sequence[date]) -> list[date]:
         """Return the published days that would now be made from something else. Unlike `outdated`, it reads no file."""
@@ -275,6 +289,13 @@ class Fetched(Daily):
 
     def available(self, days: Sequence[date]) -> list[date]:
         return sorted({*self.origins(days), *self.retained(days)})
+
+    def is_current(self, days: Sequence[date]) -> bool:
+        """Only a run waits for days that the source has yet to give, or to make final."""
+        if [origin.status for origin in self.origins(days).values()] != ["final"] * len(days):
+            return False
+        self.fetch(days)
+        return super().is_current(days)
 
     def outdated(self, days: Sequence[date]) -> list[date]:
         return super().outdated(sorted(set(days) - self.retained(days)))

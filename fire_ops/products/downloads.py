@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +29,17 @@ class StaticDownloads(Layer):
     def make(self, provenance: Provenance) -> Contents:
         return {"sizes.json": json.dumps(self.inputs()[1], sort_keys=True).encode()}
 
+    def is_current(self, days: Sequence[date] = ()) -> bool:
+        self._fetch_all()
+        return super().is_current()
+
     def update(self, force: bool = False) -> bool:
+        self._fetch_all()
+        return super().update(force)
+
+    def _fetch_all(self) -> None:
         for layer in self.region.downloads.layers:
             self.fetch(layer)
-        return super().update(force)
 
     def fetch(self, layer: str) -> Path:
         """Download a static layer unless it is there, and link it to where the region file points."""

@@ -18,7 +18,7 @@ ANSWERS_KEPT = 8
 """Under one name, such as the verdicts on a year's published days and on the outlooks that build on them."""
 
 Answer = TypeVar("Answer")
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def key_of(inputs: Any) -> str:

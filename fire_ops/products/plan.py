@@ -98,6 +98,12 @@ def backfill(pipeline: Pipeline, wanted: Days, force: bool = False, patient: boo
         raise BackfillError(faults)
 
 
+def is_current(pipeline: Pipeline, wanted: Days) -> bool:
+    """Tell whether a backfill of the wanted days would find nothing to do."""
+    needed = with_inputs(pipeline, wanted)
+    return all(getattr(pipeline, name).is_current(sorted(days)) for name, days in needed.items())
+
+
 def with_downloads(region: Region, **changes: float) -> Region:
     """Return the region with other limits on its downloads."""
     return region.model_copy(update={"downloads": region.downloads.model_copy(update=changes)})

@@ -104,9 +104,8 @@ def to_parquet(columns: Mapping[str, Any], provenance: Provenance) -> bytes:
     table = pa.table(columns, metadata={"PANDAS_ATTRS": json.dumps(provenance)})
     codes = [field.name for field in table.schema if field.type == pa.int8()]
     encodings = {field.name: _encoding(field.type) for field in table.schema if field.name not in codes}
-    pq.write_table(
-        table, buffer := io.BytesIO(), compression="zstd", use_dictionary=codes, column_encoding=encodings
-    )
+    options = {"use_dictionary": codes, "column_encoding": encodings, "write_statistics": False}
+    pq.write_table(table, buffer := io.BytesIO(), compression="zstd", **options)
     return buffer.getvalue()
 
 

@@ -5,12 +5,14 @@ that is written last, and holds the provenance and a checksum of every file. A p
 the grid, is `<product>/<product>.<suffix>`.
 """
 
+import fnmatch
 import hashlib
 import json
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,7 +26,9 @@ from fire_ops.threads import in_threads
 FORMAT_VERSION = 2
 """Of the store as a whole. Version 2 has line risk in Parquet and features in NetCDF-4, beside any older days."""
 MARKER = "store.json"
-DAYS_IN_FLIGHT = 8
+DAYS_IN_FLIGHT = 32
+CHECKING_THREADS = 2
+"""One hashes while the other reads."""
 
 Key = TypeVar("Key", date, None)
 Provenance = dict[str, str | int]
@@ -135,7 +139,8 @@ class Store(Storage):
 
     def days(self, product: str) -> list[date]:
         """Return every day that has a record, in order."""
-        paths = self.matching(f"{self.root}/{product}/*/????-??-??.json")
+        years = fnmatch.filter(self.listing(f"{self.root}/{product}"), "*/[0-9][0-9][0-9][0-9]")
+        paths = fnmatch.filter(chain(*map(self.listing, years)), "*/????-??-??.json")
         return sorted(date.fromisoformat(posixpath.basename(path)[:10]) for path in paths)
 
     def read(self, product: str, day: date | None, suffix: str) -> bytes:
@@ -168,8 +173,8 @@ class Store(Storage):
 
     def damaged(self, product: str, records: Mapping[Key, Record]) -> list[Key]:
         """Return the days that are not `intact`, with far less waiting on an object store."""
-        batches = ({day: records[day] for day in some} for some in _batched(list(records), self.at_once))
-        suspects = [day for batch in batches for day in self._mismatched(product, batch)]
+        batches = ({day: records[day] for day in some} for some in _batched(list(records), DAYS_IN_FLIGHT))
+        suspects = chain(*in_threads(partial(self._mismatched, product), batches, CHECKING_THREADS))
         return [day for day in suspects if not self.intact(product, day, records[day])]
 
     def intact(self, product: str, day: date | None, record: Record) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import rasterio
 import xarray as xr
+from dagster._core.events import AssetMaterializationPlannedData
 
 from fire_ops import home
 from fire_ops.orchestration.runs import Runner
@@ -65,6 +66,39 @@ def test_a_second_run_writes_nothing_unless_forced(island):
     assert "fire_risk 7" in fire_ops("backfill", WEEK[0], TODAY, "--force")
     assert written(island) != before
     assert digests(island, WEEK) == content
+
+
+def test_current_days_need_a_run_only_while_dagster_shows_them_otherwise(island):
+    fire_ops("backfill", WEEK[0], TODAY)
+    runner = Runner(island, (said := []).append)
+    instance, key = runner.instance, runner.graph.keys["fire_risk"]
+
+    def runs_for_a_backfill():
+        before = instance.get_runs_count()
+        runner.backfill(WEEK[0], TODAY)
+        assert "up to date" in said[-1]
+        return instance.get_runs_count() - before
+
+    def fail_a_day():
+        planned = dg.DagsterEvent(
+            "ASSET_MATERIALIZATION_PLANNED",
+            "job",
+            event_specific_data=AssetMaterializationPlannedData(key, str(WEEK[2])),
+        )
+        instance.report_dagster_event(planned, instance.get_runs(limit=1)[0].run_id)
+
+    def report(asset, partition=None):
+        tags = {"dagster/data_version": "other"}
+        instance.report_runless_asset_event(dg.AssetMaterialization(asset, partition=partition, tags=tags))
+
+    assert runs_for_a_backfill() == 0
+    for mislead in (
+        fail_a_day,
+        lambda: report(key, str(WEEK[1])),
+        lambda: report(runner.graph.key("occurrence_champion")),
+    ):
+        mislead()
+        assert [runs_for_a_backfill(), runs_for_a_backfill()] == [1, 0]
 
 
 def test_a_changed_day_reaches_later_days_and_no_earlier_one(island):
