@@ -22,7 +22,7 @@ REPEATABLE = {
     "force_col_wise": True,
     "verbose": -1,
 }
-BLOCK_CELLS = 2048
+BLOCK_CELLS = 4096
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads anything this small as zero."""
 _SPLIT = np.dtype(
@@ -123,7 +123,7 @@ def _score(
                 _add_first_open(block, open_leaves, leaves[tree], 8)
             else:
                 for cell in range(len(block)):
-                    block[cell] += leaves[tree, _trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg]
+                    block[cell] += leaves[tree][_trailing_zeros(open_leaves[cell])]  # type: ignore[call-arg]
             first = end
     return scores
 
