@@ -1,4 +1,4 @@
-"""Nightly wildfire risk maps for a region and its transmission lines."""
+"""Wildfire risk for a region and its power lines."""
 
 import os
 from pathlib import Path

@@ -79,7 +79,7 @@ def study() -> None:
 )
 @click.version_option(package_name="fire-ops")
 def main() -> None:
-    """Nightly wildfire risk maps for a region and its transmission lines.
+    """Wildfire risk for a region and its power lines: nightly maps, patrols, a fire watch and a yearly plan.
 
     FIRE_OPS_CONFIG names the region file (default region.toml), and FIRE_OPS_HOME the folder for all state
     (default .fire_ops).
