@@ -1,10 +1,9 @@
 from itertools import islice
 
-import lightgbm as lgb
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
@@ -17,12 +16,10 @@ from fire_ops.occurrence.paper import LEARNERS, nested
 from fire_ops.occurrence.paper.classifier import learner_named
 from fire_ops.occurrence.paper.encoding import Encoding, drivers_among
 from fire_ops.occurrence.paper.forest import RandomForest
-from fire_ops.occurrence.paper.lightgbm_trees import BINS, LightGBM, bin_numbers
 from fire_ops.occurrence.paper.points import PLACE, matched_points
 from fire_ops.occurrence.paper.scorer import PaperScorer
 from fire_ops.occurrence.paper.study import Study
 from fire_ops.occurrence.search import best, tune, year_folds
-from fire_ops.occurrence.trees import REPEATABLE
 from fire_ops_tests.homes import fire_ops
 from fire_ops_tests.occurrence import worlds
 from fire_ops_tests.occurrence.worlds import GRID, LAND_TYPE
@@ -107,31 +104,6 @@ def test_each_learner_learns_reloads_and_explains_itself(learner, tmp_path):
     np.testing.assert_array_equal(PaperScorer.load(learner, tmp_path)(TEST), scorer(TEST))
     assert list(effects) == DRIVERS
     assert np.ptp(scorer(TEST[:20]) - effects.sum(axis=1)) < 1e-4
-
-
-@settings(max_examples=15)
-@given(st.integers(0, 999), st.integers(5, 600), st.sampled_from([0, 1, 6]), st.sampled_from([-9, -0.3, 9]))
-def test_bin_numbers_allow_the_very_splits_that_the_values_do(seed, seen, decimals, floor):
-    rng = np.random.default_rng(seed)
-    column = rng.normal(size=seen + 50).clip(floor).round(decimals).astype("f4") + np.float32(0.01)
-    noise, numbers = rng.normal(size=seen), bin_numbers(column, seen)
-
-    def fitted(values, **more):
-        parameters = REPEATABLE | {"objective": "l2", "max_bin": BINS, "min_data_in_leaf": 1} | more
-        return lgb.train(parameters, lgb.Dataset(values[:seen, None], noise), 1).predict(values[:, None])
-
-    assert numbers.min() == 0
-    np.testing.assert_allclose(fitted(numbers, min_data_in_bin=1), fitted(column), atol=1e-9)
-
-
-def test_a_trial_on_bin_numbers_has_the_auc_of_the_model_that_it_stands_for():
-    encoding = Encoding.fit(TRAIN, DRIVERS)
-    seen, unseen = ((encoding(part), part["fire"].to_numpy()) for part in (TRAIN, TEST))
-    fold, fit = LightGBM.fold(*seen, *unseen), LightGBM.fitter(*seen)
-
-    for depth in 2, 3:  # Deep trees reach leaves in which rounding picks one of several equal splits.
-        parameters = LightGBM.TABLE_2 | {"n_estimators": 30, "max_depth": depth}
-        assert fold(parameters) == pytest.approx(metrics.roc_auc_score(unseen[1], fit(parameters)(unseen[0])))
 
 
 def test_a_forest_that_is_cut_equals_one_that_stopped_growing():

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from fire_ops.occurrence.paper import LEARNERS
-from fire_ops.occurrence.skill import share_below
 
 if TYPE_CHECKING:
     import optuna
@@ -30,14 +29,6 @@ class Classifier(ABC):
     def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[dict[str, Any]], Self]:
         """Do the work that all trials on these rows share, and return a function that fits one."""
 
-    @classmethod
-    def fold(
-        cls, rows: np.ndarray, fire: np.ndarray, unseen_rows: np.ndarray, unseen_fire: np.ndarray
-    ) -> Callable[[dict[str, Any]], float]:
-        """Return a function that fits one trial on `rows`, and gives its AUC on the unseen ones."""
-        fit = cls.fitter(rows, fire)
-        return lambda parameters: auc(unseen_fire, fit(parameters)(unseen_rows))
-
     @abstractmethod
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """Return log-odds."""
@@ -55,12 +46,6 @@ class Classifier(ABC):
 
         explainer = shap.PermutationExplainer(lambda x: self(x.astype(np.float32)), background, seed=0)
         return explainer(rows, max_evals=2 * rows.shape[1] + 1, silent=True).values
-
-
-def auc(fire: np.ndarray, log_odds: np.ndarray) -> float:
-    """Return the chance that a fire scores higher than a point without one."""
-    fire = fire.astype(bool)
-    return float(share_below(log_odds[~fire], log_odds[fire]).mean())
 
 
 def learner_named(name: str) -> type[Classifier]:

@@ -9,19 +9,13 @@ import numpy as np
 import optuna
 
 from fire_ops.occurrence.paper.classifier import Classifier
-from fire_ops.occurrence.search import Fold, Parameters
+from fire_ops.occurrence.search import Parameters
 from fire_ops.occurrence.trees import MAX_LEAVES, REPEATABLE, TreeScorer
 
 BINS = 31
 """On a few thousand rows, scanning LightGBM's usual 255 bins is most of the work, for next to no AUC."""
 MANY_ROWS = 10_000
 """From here on, the grid scorer repays the time that it takes to read the trees."""
-_FIXED = REPEATABLE | {
-    "max_bin": BINS,
-    "subsample_freq": 1,  # without which LightGBM ignores subsample
-    "force_col_wise": False,
-    "force_row_wise": True,  # the same trees, sooner in small leaves
-}
 
 
 class LightGBM(Classifier):
@@ -54,22 +48,12 @@ class LightGBM(Classifier):
 
     @classmethod
     def fitter(cls, rows: np.ndarray, fire: np.ndarray) -> Callable[[Parameters], Self]:
-        binned = lgb.Dataset(rows, fire, params=_FIXED)
-        return lambda parameters: cls(_train(parameters, binned))
-
-    @classmethod
-    def fold(
-        cls, rows: np.ndarray, fire: np.ndarray, unseen_rows: np.ndarray, unseen_fire: np.ndarray
-    ) -> Fold:
-        """Search on the numbers of the values' bins, which offer the same splits in a tenth less time.
-
-        In every leaf, LightGBM rebuilds the bin of zero from all the others, unless that bin is the lowest.
-        """
-        numbers = np.column_stack([bin_numbers(column, len(rows)) for column in np.r_[rows, unseen_rows].T])
-        settings = {"min_data_in_bin": 1, "metric": "auc"}
-        seen = lgb.Dataset(numbers[: len(rows)], fire, params=_FIXED | settings)
-        unseen = seen.create_valid(numbers[len(rows) :], unseen_fire, params=_FIXED | settings)
-        return lambda parameters: float(_train(settings | parameters, seen).eval(unseen, "unseen")[0][2])
+        # LightGBM ignores subsample without subsample_freq.
+        fixed = {**REPEATABLE, "max_bin": BINS, "subsample_freq": 1}
+        fixed |= {"force_col_wise": False, "force_row_wise": True}  # the same trees, sooner in small leaves
+        binned = lgb.Dataset(rows, fire, params=fixed).construct()
+        # Keeping the booster saves writing it as text and reading it back.
+        return lambda parameters: cls(lgb.train(fixed | parameters, binned, keep_training_booster=True))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         if len(rows) > MANY_ROWS and self.booster.params["num_leaves"] <= MAX_LEAVES:
@@ -85,20 +69,3 @@ class LightGBM(Classifier):
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         return cls(lgb.Booster(model_str=content.decode()))
-
-
-def bin_numbers(column: np.ndarray, seen: int) -> np.ndarray:
-    """Return the number of each value's bin, from zero up, when LightGBM bins the first `seen` values.
-
-    LightGBM does not tell its bins, but a tree that learns a column's ranks from it grows one leaf for each.
-    """
-    values = column[:seen]
-    ranks = lgb.Dataset(values[:, None], np.sort(values).searchsorted(values))
-    tree = _train({"objective": "l2", "n_estimators": 1, "num_leaves": BINS, "min_data_in_leaf": 1}, ranks)
-    leaves = np.asarray(tree.predict(column[:, None], num_threads=1))
-    return np.unique(leaves, return_inverse=True)[1].astype(np.float32)
-
-
-def _train(parameters: Parameters, rows: lgb.Dataset) -> lgb.Booster:
-    # Keeping the booster saves writing it as text and reading it back.
-    return lgb.train(_FIXED | parameters, rows, keep_training_booster=True)

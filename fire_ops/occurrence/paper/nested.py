@@ -11,10 +11,11 @@ from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix
 
 from fire_ops.disk import replacing
-from fire_ops.occurrence.paper.classifier import auc, learner_named
+from fire_ops.occurrence.paper.classifier import learner_named
 from fire_ops.occurrence.paper.encoding import Encoding
 from fire_ops.occurrence.paper.scorer import PaperScorer
 from fire_ops.occurrence.search import Fold, Parameters, Trial, best, trial_table, tune, year_folds
+from fire_ops.occurrence.skill import share_below
 
 OUTER_FOLDS, INNER_FOLDS = 10, 3
 
@@ -49,7 +50,7 @@ def metrics(fire: np.ndarray, log_odds: np.ndarray) -> dict[str, float]:
         "recall": tp / (tp + fn),
         "specificity": tn / (tn + fp),
         "f1": 2 * tp / (2 * tp + fp + fn),
-        "auc": auc(fire, log_odds),
+        "auc": _auc(fire, log_odds),
     }
 
 
@@ -83,10 +84,9 @@ def outer_fold(
     """Tune a learner on inner folds of `train`, refit it, and validate it on `test`."""
 
     def inner_fold(seen: pd.DataFrame, unseen: pd.DataFrame) -> Fold:
-        encoding = Encoding.fit(seen, drivers)
-        return learner_named(learner).fold(
-            encoding(seen), seen["fire"].to_numpy(), encoding(unseen), unseen["fire"].to_numpy()
-        )
+        encoding, fire = Encoding.fit(seen, drivers), unseen["fire"].to_numpy()
+        fit, rows = learner_named(learner).fitter(encoding(seen), seen["fire"].to_numpy()), encoding(unseen)
+        return lambda parameters: _auc(fire, fit(parameters)(rows))
 
     started = time.process_time()
     folds = [inner_fold(*parts) for parts in split(train, INNER_FOLDS)]
@@ -100,6 +100,11 @@ def outer_fold(
         log_odds=scorer(test).tolist(),
         cpu_seconds=time.process_time() - started,
     )
+
+
+def _auc(fire: np.ndarray, log_odds: np.ndarray) -> float:
+    fire = fire.astype(bool)
+    return float(share_below(log_odds[~fire], log_odds[fire]).mean())
 
 
 def optimum(folds: Sequence[OuterFold]) -> Parameters:
