@@ -21,7 +21,9 @@ AUC_COLUMNS = ("auc", "auc_low", "auc_high")
 @click.option("--danger-class", "line_danger_class", help="The wind rule's danger class, I to V.")
 @click.option("--moderate-wind-ms", type=float, help="The wind rule's peak wind for Moderate.")
 @click.option("--high-wind-ms", type=float, help="The wind rule's peak wind for High.")
-@click.option("--high-wind-percentile", type=float, help="A local percentile of wind that also counts as high.")
+@click.option(
+    "--high-wind-percentile", type=float, help="A local percentile of wind that also counts as high."
+)
 @click.option("--min-chance", type=SHARE, help="Also score the spans with at least this chance of a fire.")
 @click.option("--top-share", type=SHARE, default=0.05, show_default=True, help="Of all span-days.")
 @click.option("--km-per-day", type=float, help="Score the patrol list with this budget.")

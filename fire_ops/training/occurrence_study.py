@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count, parallel_config
 from scipy.special import expit
 
 from fire_ops.errors import FireOpsError
@@ -63,12 +64,13 @@ def run_study(
             f"{map_day} is no test day with a fire: choose one, such as {fires['date'].max().date()}."
         )
     folds: dict[str, list[nested.OuterFold]] = {name: [] for name in learners}
-    for name, done in folds.items():
-        for fold in nested.outer_folds(name, train, drivers, trials, folder / "folds"):
-            done.append(fold)
-            say(
-                f"{name}, fold {len(done)}: AUC {fold.metrics['auc']:.3f} ({time.monotonic() - started:.0f} s)"
-            )
+    # Processes and not threads, since the network draws from torch's one random generator.
+    with parallel_config(n_jobs=min(cpu_count(), nested.OUTER_FOLDS)):
+        for name, done in folds.items():
+            for fold in nested.outer_folds(name, train, drivers, trials, folder / "folds"):
+                done.append(fold)
+                elapsed_s = time.monotonic() - started
+                say(f"{name}, fold {len(done)}: AUC {fold.metrics['auc']:.3f} ({elapsed_s:.0f} s)")
     study = Study(folds, train, test, drivers)
     cells = pd.DataFrame(pipeline.feature_grid.at_cells(map_day)).reindex(columns=drivers).dropna()
     output = np.full(pipeline.grid.size, np.nan)

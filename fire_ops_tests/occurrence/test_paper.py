@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from joblib import parallel_config
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
 from sklearn import metrics
@@ -130,6 +131,14 @@ def test_an_interrupted_study_resumes_to_the_same_result_but_not_on_other_data(t
     assert [(f.trials, f.log_odds) for f in resumed] == [(f.trials, f.log_odds) for f in unbroken]
     assert sorted(fold.years for fold in resumed) == [[2016], [2017], [2018]]
     assert next(nested.outer_folds("lightgbm", TRAIN[1:], DRIVERS, 2, tmp_path)).log_odds != first.log_odds
+
+
+def test_folds_give_the_same_result_side_by_side():
+    alone = list(nested.outer_folds("lightgbm", TRAIN, DRIVERS, 2))
+    with parallel_config(n_jobs=2):
+        together = list(nested.outer_folds("lightgbm", TRAIN, DRIVERS, 2))
+
+    assert [(f.trials, f.log_odds) for f in together] == [(f.trials, f.log_odds) for f in alone]
 
 
 def test_the_winner_is_refitted_with_the_best_inner_parameters_and_tested_on_later_years():

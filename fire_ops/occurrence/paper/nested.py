@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix
 
@@ -63,19 +64,25 @@ def split(points: pd.DataFrame, count: int) -> list[tuple[pd.DataFrame, pd.DataF
 def outer_folds(
     learner: str, points: pd.DataFrame, drivers: Sequence[str], trials: int, saved_in: Path | None = None
 ) -> Iterator[OuterFold]:
-    """Tune, refit and validate in each outer fold. One that is in `saved_in` for the same data is not run again."""
+    """Tune, refit and validate in each outer fold. One that is in `saved_in` for the same data is not run again.
+
+    The folds run side by side if joblib's `parallel_config` gives them processes.
+    """
     rows = pd.util.hash_pandas_object(points[["date", "fire", *drivers]], index=False).to_numpy()
     task = f"{learner}-{trials}-{sha256(rows.tobytes()).hexdigest()[:16]}"
-    for number, (train, test) in enumerate(split(points, OUTER_FOLDS)):
+
+    def run(number: int, train: pd.DataFrame, test: pd.DataFrame) -> OuterFold:
         path = saved_in / f"{task}-{number}.json" if saved_in else None
         if path and path.exists():
-            yield OuterFold.model_validate_json(path.read_bytes())
-            continue
+            return OuterFold.model_validate_json(path.read_bytes())
         fold = outer_fold(learner, train, test, drivers, trials, seed=number)
         if path:
             with replacing(path) as draft:
                 draft.write_text(fold.model_dump_json(), encoding="utf-8")
-        yield fold
+        return fold
+
+    folds = enumerate(split(points, OUTER_FOLDS))
+    return Parallel(return_as="generator")(delayed(run)(number, *parts) for number, parts in folds)
 
 
 def outer_fold(
