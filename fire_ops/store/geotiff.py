@@ -23,6 +23,8 @@ from fire_ops.store import Provenance
 
 OUTSIDE = 255
 """The nodata value of class rasters: not Unknown, but no part of the region."""
+CLASSES, VALUES = (np.uint8, OUTSIDE), (np.float32, np.nan)
+"""The type and the nodata value of each kind of map."""
 LEVEL = 1
 OPTIONS = {"compress": "deflate", "level": LEVEL, "blocksize": 256, "overview_resampling": "nearest"}
 NUMBER = struct.Struct("<I")
@@ -45,7 +47,7 @@ def write(
     levels: Mapping[int, Level] | None = None,
 ) -> bytes:
     """Write a map of cell values: classes with their colours if `levels` is given."""
-    kind, nodata = (np.uint8, OUTSIDE) if levels else (np.float32, np.nan)
+    kind, nodata = CLASSES if levels else VALUES
     header = _header(grid, description, tuple(provenance.items()), tuple((levels or {}).items()))
     numbered = np.concatenate([np.array([nodata], kind), values.astype(kind)])
     file = bytearray(header.content)
@@ -53,9 +55,8 @@ def write(
         tile = deflate.zlib_compress(numbered.take(numbers), LEVEL)
         NUMBER.pack_into(file, offset_at, len(file) + NUMBER.size)
         NUMBER.pack_into(file, length_at, len(tile))
-        file += (
-            NUMBER.pack(len(tile)) + tile + tile[-4:]
-        )  # GDAL's leader and trailer, which save it a request
+        # GDAL's leader and trailer, which save it a request.
+        file += NUMBER.pack(len(tile)) + tile + tile[-4:]
     return bytes(file)
 
 
@@ -92,7 +93,7 @@ def _tiles(grid: Grid) -> list[np.ndarray]:
 
 @lru_cache(16)
 def _header(grid: Grid, description: str, provenance: tuple, levels: tuple) -> _Header:
-    kind, nodata = (np.uint8, OUTSIDE) if levels else (np.float32, np.nan)
+    kind, nodata = CLASSES if levels else VALUES
     blank = np.zeros(grid.inside.shape, kind)
     pages = _pages(content := _by_gdal(grid, blank, nodata, description, dict(provenance), dict(levels)))
     slots = [

@@ -100,9 +100,8 @@ class Store(Storage):
             return
         if old.checksums == checksums:
             self._write_all(contents)
-            with self._replacing(
-                product
-            ):  # a reader that found the old files damaged must be done withdrawing them
+            # A reader that found the old files damaged must be done withdrawing them.
+            with self._replacing(product):
                 pass
             self._write_all(last)
             return

@@ -108,7 +108,7 @@ class Storage:
 
     def listing(self, folder: str) -> dict[str, str | None]:
         """Return a folder's files, each with its ETag if the storage has them."""
-        with self._reaching(folder), suppress(FileNotFoundError):
+        with self._reaching(folder), suppress(FileNotFoundError, NotADirectoryError):
             if self.fs.async_impl:
                 return {entry["name"]: entry.get("ETag") for entry in self.fs.ls(folder, detail=True)}
             return dict.fromkeys(self.fs.ls(folder, detail=False))
