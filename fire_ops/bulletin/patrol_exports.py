@@ -13,6 +13,8 @@ from fire_ops.bulletin.patrol_files import PatrolList, as_table, to_gpx, to_kml
 from fire_ops.bulletin.patrols import Lister
 from fire_ops.bulletin.reasons import explain_places
 from fire_ops.bulletin.situation import DayRisk
+from fire_ops.config import Region
+from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.hours import forecast_steps
 from fire_ops.products.places import Places
@@ -35,8 +37,7 @@ def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[tuple[Pat
     by_day, places = provenance_of(source, source.line_risk, days), Places.of(region, source.grid)
     lister = Lister(region, lines.projected.join(places.locate(lines.projected)))
     burning = lru_cache(1)(partial(burning_at, pipeline, replay=True, places=places, reach=Reach(pipeline)))
-    document = source.issue_day and as_issued(region, source.issue_day)
-    bulletin = Latest.model_validate(document) if document else None
+    bulletin = _bulletin(region, source.issue_day) if source.issue_day else None
     for day, values in source.line_risk.read_days(list(by_day)):
         risk = DayRisk(day, provenance := by_day[day], {}, lines.spans.assign(**values))
         risk.steps = forecast_steps(source.weather, day)
@@ -46,6 +47,14 @@ def stored_patrols(source: Pipeline, days: Sequence[date]) -> Iterator[tuple[Pat
             fires = burning(fire_time(source, day))
             explain_places(source, source, [risk], [lister.on_day(risk, fires)])
             yield lister.on_day(risk, fires), provenance
+
+
+def _bulletin(region: Region, issue_day: date) -> Latest:
+    if not (document := as_issued(region, issue_day)):
+        raise FireOpsError(
+            f"No patrol list is on record for the bulletin of {issue_day}: leave out --issued."
+        )
+    return Latest.model_validate(document)
 
 
 def _for_phones(encode: Callable[..., bytes], source: Pipeline, days: Sequence[date], path: Path) -> None:

@@ -8,7 +8,6 @@ import click
 
 from fire_ops.commands.operate import Day, region_in_use
 from fire_ops.errors import FireOpsError
-from fire_ops.garbage import collect_seldom
 
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 PERCENT_COLUMNS = ("in_I", "in_I_II", "in_I_III", "span_day_share", "km_day_share", "caught_share")
@@ -59,7 +58,6 @@ def verify(
 
     Thresholds, the patrols' budget and the distance default to those of the region file. Nothing is published.
     """
-    collect_seldom()
     from pydantic import ValidationError
 
     from fire_ops.config.duty import Thresholds
@@ -90,6 +88,12 @@ def verify(
     click.echo(f"{region.display_name}, {first} to {last}. Counted: {region.label_name}.")
     if trained := verification.days_in_training:
         click.echo(f"The model was trained on {trained} of these days, so it looks better than it is.")
+    if stale := verification.stale_days:
+        click.echo(
+            f"{len(stale)} of these days were made with other models or settings than today's, and are scored as they "
+            f"were published. To score today's, or to find a threshold for patrols, run "
+            f"`fire-ops backfill {stale[0]} {stale[-1]}` first."
+        )
     _show("Fires in the whole region, by danger class", table := verification.danger())
     if region.lines:
         distance_m = distance_m or region.alerts.fire_distance_m

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 
 from fire_ops.config import Region
+from fire_ops.errors import FireOpsError
 from fire_ops.products.catalog import Pipeline
 from fire_ops.products.places import Places
 from fire_ops.products.sightings import Sightings, sightings_at
@@ -20,6 +21,10 @@ from fire_ops.spread.incidents import ACTIVE_FOR
 AS_ISSUED = "data.json"
 """The suffix of the copy of `latest.json` that stays with each bulletin."""
 COLUMNS = {"incident_id": "str", "reach_chance": "float64", "fire_distance_m": "float64"}
+
+
+class _DamagedError(FireOpsError):
+    """A bulletin's copy of `latest.json` cannot be read."""
 
 
 class Marks(NamedTuple):
@@ -80,17 +85,26 @@ def fire_time(source: Pipeline, day: date) -> datetime:
     region = source.region
     if not source.issue_day and day >= region.today():
         return utc_now()
-    document = as_issued(region, issue_day := source.issue_day or day)
-    return _checked_at(document) if document else region.night_of(issue_day)
+    issue_day = source.issue_day or day
+    with suppress(_DamagedError):  # it must not cost a year's export, which states this time
+        if document := as_issued(region, issue_day):
+            return _checked_at(document)
+    return region.night_of(issue_day)
 
 
 def as_issued(region: Region, issue_day: date) -> dict[str, Any] | None:
     """Return the `latest.json` of a day's bulletin, if there was one."""
     store = Pipeline(region).store
     path = store.path("bulletin", issue_day, AS_ISSUED)
-    with suppress(KeyError, ValueError):  # a damaged one must not cost a year's export
-        return dict(json.loads(store.fetch([path])[path]))
-    return None
+    if (content := store.fetch([path]).get(path)) is None:
+        return None
+    try:
+        _checked_at(document := json.loads(content))
+    except (KeyError, TypeError, ValueError):
+        raise _DamagedError(
+            f"{path} is damaged, so the fires and patrols of that bulletin are lost: restore it, or leave out --issued."
+        ) from None
+    return document
 
 
 def _checked_at(document: dict[str, Any]) -> datetime:

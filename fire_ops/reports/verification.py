@@ -61,7 +61,7 @@ class LineScores(NamedTuple):
     table: pd.DataFrame
     budget: Budget
     threshold: float | None
-    """The score that listed the budget's kilometres on an average published day."""
+    """The score that listed the budget's kilometres on an average published day. Stale days give none."""
 
 
 class Verification:
@@ -83,6 +83,16 @@ class Verification:
     def days_in_training(self) -> int:
         records = self.pipeline.fire_risk.records(self.days).values()
         return sum(bool(record.provenance["in_training"]) for record in records)
+
+    @cached_property
+    def stale_days(self) -> list[date]:
+        """The published days that today's champions and settings would map otherwise."""
+        days, pipeline = self.by_lead.get(PUBLISHED, []), self.pipeline
+        products = [pipeline.fire_risk, pipeline.line_risk] if self.region.lines else [pipeline.fire_risk]
+        try:
+            return sorted({day for product in products for day in product.stale(days)})
+        except FireOpsError:  # the champion was withdrawn, or no longer fits
+            return days
 
     @cached_property
     def days_in_line_training(self) -> int:
@@ -146,7 +156,7 @@ class Verification:
                     scores.add_day(rule.scores(risk))
             tables.append(tally.table())
         table = pd.concat(tables, keys=self.by_lead, names=["lead"]).reset_index("lead")
-        has_threshold = scores.days and not rule.budget.threshold
+        has_threshold = scores.days and not rule.budget.threshold and not self.stale_days
         return LineScores(table, rule.budget, scores.threshold_for(rule.budget.km) if has_threshold else None)
 
     def line_fires(self, choices: Choices) -> pd.DataFrame:

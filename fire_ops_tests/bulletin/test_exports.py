@@ -23,6 +23,7 @@ from fire_ops.products.outlook import Outlook
 from fire_ops.products.threats import burning_at
 from fire_ops.reports import export_tables
 from fire_ops.reports.exports import outlook_of
+from fire_ops.reports.threat_marks import fire_time
 from fire_ops.schema.days import DAY
 from fire_ops_tests.bulletin.cases import NAMES, READERS
 from fire_ops_tests.homes import TODAY, edit_region, fire_ops, on_morning
@@ -118,6 +119,21 @@ def test_an_issued_patrol_list_stays_as_it_was(issued, tmp_path):
     Pipeline(issued).line_spans.update()
     arguments = ("patrols", TODAY, TODAY, tmp_path / "more.csv", "--issued", TODAY)
     assert "have since left the line files" in fire_ops("export", *arguments, ok=False)
+
+
+def test_a_bulletins_lost_record_is_not_made_up(issued, tmp_path):
+    def export(what, *options, ok=True):
+        return fire_ops("export", what, TODAY, TODAY, tmp_path / f"{what}.csv", *options, ok=ok)
+
+    record = Path(Pipeline(issued).store.path("bulletin", TODAY, "data.json"))
+    for damaged in (record.read_text("utf-8")[:5000], '{"a": 1}'):
+        record.unlink()  # it is a hard link to the shared home's
+        record.write_text(damaged, "utf-8")
+        for what in ("patrols", "lines"):
+            assert f"{record} is damaged" in export(what, "--issued", TODAY, ok=False)
+    assert fire_time(Pipeline(issued, TODAY), TODAY) == issued.night_of(TODAY)
+    record.unlink()
+    assert "No patrol list is on record" in export("patrols", "--issued", TODAY, ok=False)
 
 
 def test_an_export_says_which_weather_it_is_from(shared, tmp_path):
@@ -249,6 +265,23 @@ def test_verify_scores_each_lead_for_any_thresholds(shared, tmp_path):
     assert (always["alert_days_per_year"].min(), never["alert_days_per_year"].max()) == (365.25, 0)
     assert always["caught"]["published"] == never["missed"]["published"] > 0
     assert scores.loc["top 5% by chance", "span_day_share"].tolist() == pytest.approx([0.05] * 3, abs=0.01)
+
+
+def test_verify_finds_no_threshold_on_stale_days(island):
+    days = TODAY - 4 * DAY, TODAY
+    current = fire_ops("verify", *days)
+    Pipeline(island).registry.client.delete_registered_model_alias("demo_occurrence", "champion")
+    withdrawn = fire_ops("verify", *days)
+
+    assert ("threshold =" in current, "other models" in current) == (True, False)
+    assert "5 of these days were made with other models" in withdrawn
+    assert "threshold =" not in withdrawn
+
+
+def test_verify_says_that_a_setting_has_changed_since(island):
+    edit_region("[lines]", "[thresholds]\nhigh_wind_ms = 20\n[lines]")
+
+    assert f"`fire-ops backfill {TODAY - DAY} {TODAY}` first" in fire_ops("verify", TODAY - DAY, TODAY)
 
 
 def test_verify_refuses_what_it_cannot_score(shared):
