@@ -78,7 +78,7 @@ def test_a_heat_wave_a_gale_and_a_wet_day(spain):
     assert "2021-08-14" in fire_ops("nightly", "--date", "2021-08-14")
     pipeline, days = Pipeline(spain), (date(2021, 8, 14), date(2020, 9, 25), date(2021, 2, 9))
     heat, _, wet = (np.mean(pipeline.fire_risk.read(day)["danger_class"] <= 2) for day in days)
-    assert heat > 0.25
+    assert heat > 4 * 0.05  # of an average day's cells, 5% are in classes I and II
     assert wet < 0.01
     assert [bool((pipeline.line_risk.read_cells(day, "wind_rule_class") == 1).any()) for day in days[:2]] == [
         False,
