@@ -51,7 +51,8 @@ def findings(plan: YearPlan) -> Iterator[Message]:
     totals = {name: figure(total) for name, total in plan.totals.items()}
     new = figure(plan.totals["fires"] * new_fire_share(plan.pipeline))
     km = phrases.kilometres(plan.known_km.sum())
-    yield Message("plan.expected", fires=totals["fires"], new=new, per=period(plan), km=km)
+    near_km = plan.pipeline.line_spans.settings.corridor_width_m / 2000
+    yield Message("plan.expected", fires=totals["fires"], new=new, per=period(plan), km=km, near=near_km)
     kind = kind_of_line(plan)
     started = Message("plan.started", ignitions=totals["ignitions"], per=period(plan), kind=kind)
     yield started if counts_ignitions(plan) else kind
@@ -82,7 +83,8 @@ def patrol_finding(plan: YearPlan) -> Message:
     )
     if not own["observed_fires"] > 0:
         return held
-    return Message("plan.patrol_caught", held=held, caught=own["caught"], fires=own["observed_fires"])
+    km = plan.region.alerts.fire_distance_m / 1000
+    return Message("plan.patrol_caught", held=held, caught=own["caught"], fires=own["observed_fires"], km=km)
 
 
 def cautions(plan: YearPlan) -> Iterator[Message]:

@@ -233,7 +233,7 @@ def load_notes(path: Path) -> dict[str, Any]:
     try:
         return TypeAdapter(dict[str, Any]).validate_json(path.read_bytes()) if path.exists() else {}
     except ValidationError:
-        log.warning("%s is damaged, so what it listed is fetched again", path)
+        log.warning("%s is damaged, so what it noted is found out again", path)
         return {}
 
 

@@ -121,7 +121,7 @@ class LocalFires:
         )
         if silent := self.unbelievable(period, seen):
             logging.getLogger(__name__).warning(
-                "%s: no fire at all in %s, unlike other times. Those days count as unknown.",
+                "%s: no fire at all in %s, unlike other times. Those days count as unknown, unless they are published.",
                 settings.files[0].name,
                 describe(silent),
             )
