@@ -21,12 +21,14 @@ from fire_ops.commands.study_occurrence import occurrence
 from fire_ops.commands.verify import verify
 from fire_ops.commands.watch import report_fire, watch
 from fire_ops.errors import DISK_FULL, FireOpsError, OutageError, is_disk_full
+from fire_ops.garbage import collect_seldom
 
 
 class Commands(click.Group):
     """Shows a user's mistake as one line, and the readers' notes on standard error."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        collect_seldom()
         notes = logging.StreamHandler()
         said: set[str] = set()
 

@@ -7,7 +7,6 @@ import click
 
 from fire_ops.commands.inspect import inspect
 from fire_ops.commands.operate import region_in_use
-from fire_ops.garbage import collect_seldom
 
 READER_OPTIONS = ("columns", "crs", "encoding", "date_order", "decimal", "unsigned", "layer")
 
@@ -21,7 +20,6 @@ def at(points: Path, out: Path, **options: Any) -> None:
     A time is an instant with its offset, or a local date. reach_chance knows only the fires that were seen by
     that instant, or by the start of that date. What is unknown stays empty.
     """
-    collect_seldom()
     from fire_ops.reports.points import answer_file
     from fire_ops.schema.table_format import TableFormat
 

@@ -2,9 +2,7 @@
 
 import os
 import shlex
-import signal
 import sys
-import threading
 from datetime import date, timedelta
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +14,6 @@ from fire_ops import home
 from fire_ops.commands.models import train_models
 from fire_ops.commands.operate import region_in_use, runner
 from fire_ops.commands.plan import plan
-from fire_ops.garbage import collect_seldom
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -29,13 +26,15 @@ OUTSIDE = ("FIRE_OPS_ALERT_URLS", "FIRE_OPS_HEARTBEAT_URL", "FIRE_OPS_STORE", "M
 @click.pass_context
 def demo(context: click.Context) -> None:
     """Run the whole job on a simulated region, with no network or key."""
-    collect_seldom()
+    from fire_ops.processes import workers
+
     for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
         del os.environ[name]
     # NumPy's idle threads would spin against the other process.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ["FIRE_OPS_CONFIG"] = str(path := home.folder("demo") / "region.toml")
-    with _second_process() as second:
+    with workers(1) as second:
+        second.submit(_import_libraries)  # while this process simulates the region
         from fire_ops.demo.files import write_region
 
         click.echo("Simulating a region up to today", err=True)
@@ -90,30 +89,6 @@ def _train(kind: str, until_year: int) -> None:
     train_models(region_in_use(), kind, until_year, then_promote=True, despite_objections=True)
 
 
-def _second_process() -> "Executor":
-    """Start a process for the second core. It imports its libraries while this one simulates the region."""
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    second = ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent)
-    second.submit(_import_libraries)
-    return second
-
-
-def _end_with_parent() -> None:
-    """End without a word on Ctrl-C, and do not wait for work from a parent that was killed."""
-    from multiprocessing import parent_process
-
-    def wait() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=wait, daemon=True).start()
-
-
 def _import_libraries() -> None:
-    collect_seldom()
     for name in ("orchestration.runs", "registry", "features.daily", "training.lightning"):
         import_module(f"fire_ops.{name}")

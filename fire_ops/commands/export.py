@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from fire_ops.commands.operate import Day, region_in_use
-from fire_ops.garbage import collect_seldom
 
 
 @click.command()
@@ -21,7 +20,6 @@ def export(what: str, first: date, last: date, file: Path, issued: date | None) 
     Risk and lightning come as .nc and .tif, and features as .nc. Lines come as .gpkg, .geojson, .csv, .xlsx and .nc,
     and patrols as .gpx, .kml, .gpkg, .geojson and .csv.
     """
-    collect_seldom()
     from fire_ops.bulletin.patrol_exports import PATROL_WRITERS
     from fire_ops.reports import exports
     from fire_ops.reports.outputs import new_file, writer_for

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fire_ops.errors import FireOpsError, cause_of
-from fire_ops.garbage import collect_seldom
 
 if TYPE_CHECKING:
     from fire_ops.config import Region
@@ -37,7 +36,6 @@ def region_in_use() -> "Region":
 
 def runner(region: "Region") -> "Runner":
     """Return what runs the region's jobs, and prints their progress."""
-    collect_seldom()
     from fire_ops.orchestration.runs import Runner
 
     return Runner(region, lambda line: click.echo(line, err=True))
@@ -47,7 +45,6 @@ def runner(region: "Region") -> "Runner":
 @click.option("--until-bulletin", is_flag=True, help="Leave out the maps of past days, and CEMS.")
 def start(until_bulletin: bool) -> None:
     """Go from a region file to a promoted model and a full bulletin, unattended. Repeat it to carry on."""
-    collect_seldom()
     from fire_ops.config import region_path
     from fire_ops.orchestration.start import Start
 

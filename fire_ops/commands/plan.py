@@ -8,7 +8,6 @@ import click
 
 from fire_ops.commands.operate import Day, region_in_use
 from fire_ops.errors import FireOpsError
-from fire_ops.garbage import collect_seldom
 
 
 def _length(context: click.Context, option: click.Parameter, km: float | None) -> float | None:
@@ -31,7 +30,6 @@ def plan(first: date, last: date, file: Path, km: float | None, stretch_km: floa
     It gives the expected fires and line ignitions per km and year, each line's alert days, the best stretches to
     clear or harden, and what each patrol budget catches.
     """
-    collect_seldom()
     from fire_ops.bulletin import year_plan_page, year_plan_words
     from fire_ops.products.catalog import Pipeline
     from fire_ops.products.plan import days_of

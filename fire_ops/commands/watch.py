@@ -7,7 +7,6 @@ import click
 
 from fire_ops.commands.operate import region_in_use
 from fire_ops.errors import FireOpsError
-from fire_ops.garbage import collect_seldom
 
 
 @click.command()
@@ -19,7 +18,6 @@ from fire_ops.garbage import collect_seldom
 )
 def watch(at: str | None, until: str | None) -> None:
     """Look at the fires once, alert on what is new, and renew the live page."""
-    collect_seldom()
     from fire_ops.watch import replays, rounds, words
     from fire_ops.watch.typed import parse_time
 
@@ -49,7 +47,6 @@ def report_fire(position: tuple[str, ...], at: str, note: str, crs: str | None, 
 
     POSITION is a latitude and a longitude in any usual form, or a map's link. Without one, the open reports are listed.
     """
-    collect_seldom()
     from fire_ops.watch.reports import handle_report
 
     _print(handle_report(region_in_use(), " ".join(position), at, note, crs, number))

@@ -96,7 +96,8 @@ class Reporter:
             record = getattr(self.pipeline, name).record
             return bool(record) and self._latest(key)[0] == version_of(record)
         partitions, records = list(map(str, days)), self.pipeline.store.records(name, days)
-        shown = storage.get_latest_tags_by_partition(key, FOR_EACH_DAY[1], [DATA_VERSION], partitions)
+        materialized = dg.DagsterEventType.ASSET_MATERIALIZATION
+        shown = storage.get_latest_tags_by_partition(key, materialized, [DATA_VERSION], partitions)
         held = {str(day): {DATA_VERSION: version_of(record)} for day, record in records.items()}
         if len(held) < len(days) or shown != held:
             return False

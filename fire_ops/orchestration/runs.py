@@ -4,7 +4,7 @@ import gc
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -30,6 +30,7 @@ from fire_ops.schema.days import by_year, describe
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 OWN_TAGS = {COMMAND_TAG: "true", "dagster/max_retries": "0"}
 """The daemon must not start again what a person has stopped."""
+INTERRUPTED = dg.DagsterExecutionInterruptedError.__name__
 
 
 class _ModelError(FireOpsError):
@@ -54,9 +55,9 @@ class Runner:
                 gc.collect()  # the last run's arrays would pile up over the years
             job = "features" if misfit else "backfill"
             try:
-                results = (not force and self._check_if_current(job, year)) or self.run(
-                    job, describe(year), range_tags(year), config
-                ).get_asset_check_evaluations()
+                if force or (results := self._check_if_current(job, year)) is None:
+                    run = self.run(job, describe(year), range_tags(year), config)
+                    results = run.get_asset_check_evaluations()
             except _ModelError as error:
                 misfit = error  # training replaces a champion that does not fit, and needs the features
                 continue
@@ -68,7 +69,7 @@ class Runner:
             raise misfit
         return bool(plan.makeable(Pipeline(self.region), ["fire_risk"]))
 
-    def _check_if_current(self, job: str, days: list[date]) -> list[dg.AssetCheckEvaluation]:
+    def _check_if_current(self, job: str, days: list[date]) -> Sequence[dg.AssetCheckEvaluation] | None:
         """Run only the checks if the days are current, in the store and in Dagster, and return their results.
 
         A run would take longer, and add an event for each product and day to say that nothing has changed.
@@ -87,7 +88,7 @@ class Runner:
                     self.instance.report_runless_asset_event(result)
                 self.say(f"{describe(days)}: up to date ({time.monotonic() - started:.0f} s)")
                 return results
-        return []
+        return None
 
     def train(self, kind: str, until_year: int) -> Mapping[str, Any]:
         """Return the metadata of the new version."""
@@ -154,6 +155,8 @@ class Runner:
                 failed: Any = failure.metadata["products"].value
                 of_models = failed and all(self.graph.products[name].models for name in failed)
                 raise (_ModelError if of_models else FireOpsError)(failure.description)
+            if (error := event.step_failure_data.error) and error.cls_name == INTERRUPTED:
+                raise KeyboardInterrupt
             raise RuntimeError(
                 f"Step {event.step_key} of run {result.run_id} failed:\n{event.step_failure_data.error}"
             )

@@ -58,7 +58,10 @@ class Product(ABC):
 
     @abstractmethod
     def is_current(self, days: Sequence[date]) -> bool:
-        """Tell whether it is published, intact and up to date, so that a run would have nothing to do for it."""
+        """Tell whether it is published, intact and up to date, so that a run would have nothing to do for it.
+
+        A product of a source first fetches what a run would.
+        """
 
     def recipe(self, inputs: Any, **provenance: str | int) -> Recipe:
         about: Provenance = {"region": self.region.name, "format_version": PROVENANCE_VERSION}

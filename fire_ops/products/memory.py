@@ -22,7 +22,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def key_of(inputs: Any) -> str:
-    """Return the fingerprint under which an answer is kept. An upgrade forgets all."""
+    """Return the fingerprint under which an answer is kept. A new version number of fire_ops forgets all."""
     return fingerprint(VERSION, inputs)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count, parallel_config
+from joblib import cpu_count
 from scipy.special import expit
 
 from fire_ops.errors import FireOpsError
@@ -15,6 +15,7 @@ from fire_ops.occurrence.paper import nested
 from fire_ops.occurrence.paper.encoding import drivers_among
 from fire_ops.occurrence.paper.study import Study
 from fire_ops.occurrence.sampling import usable_features
+from fire_ops.processes import workers
 from fire_ops.products.catalog import Pipeline
 from fire_ops.reports.occurrence_study import DayMap, write_report
 from fire_ops.training import labelled
@@ -65,9 +66,9 @@ def run_study(
         )
     folds: dict[str, list[nested.OuterFold]] = {name: [] for name in learners}
     # Processes and not threads, since the network draws from torch's one random generator.
-    with parallel_config(n_jobs=min(cpu_count(), nested.OUTER_FOLDS)):
+    with workers(cpu_count()) as pool:
         for name, done in folds.items():
-            for fold in nested.outer_folds(name, train, drivers, trials, folder / "folds"):
+            for fold in nested.outer_folds(name, train, drivers, trials, folder / "folds", pool.map):
                 done.append(fold)
                 elapsed_s = time.monotonic() - started
                 say(f"{name}, fold {len(done)}: AUC {fold.metrics['auc']:.3f} ({elapsed_s:.0f} s)")

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from joblib import parallel_config
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import expit
 from sklearn import metrics
@@ -21,6 +20,7 @@ from fire_ops.occurrence.paper.points import PLACE, matched_points
 from fire_ops.occurrence.paper.scorer import PaperScorer
 from fire_ops.occurrence.paper.study import Study
 from fire_ops.occurrence.search import best, tune, year_folds
+from fire_ops.processes import workers
 from fire_ops_tests.homes import fire_ops
 from fire_ops_tests.occurrence import worlds
 from fire_ops_tests.occurrence.worlds import GRID, LAND_TYPE
@@ -133,10 +133,14 @@ def test_an_interrupted_study_resumes_to_the_same_result_but_not_on_other_data(t
     assert next(nested.outer_folds("lightgbm", TRAIN[1:], DRIVERS, 2, tmp_path)).log_odds != first.log_odds
 
 
-def test_folds_give_the_same_result_side_by_side():
-    alone = list(nested.outer_folds("lightgbm", TRAIN, DRIVERS, 2))
-    with parallel_config(n_jobs=2):
-        together = list(nested.outer_folds("lightgbm", TRAIN, DRIVERS, 2))
+def test_folds_give_the_same_result_side_by_side_and_a_damaged_one_runs_again(tmp_path):
+    task = "lightgbm", TRAIN, DRIVERS, 2, tmp_path
+    alone = list(nested.outer_folds(*task))
+    for path in tmp_path.iterdir():
+        path.write_bytes(path.read_bytes()[:100])
+
+    with workers(2) as pool:
+        together = list(nested.outer_folds(*task, pool.map))
 
     assert [(f.trials, f.log_odds) for f in together] == [(f.trials, f.log_odds) for f in alone]
 

@@ -1,14 +1,15 @@
 """Nested cross-validation by year, and the choice of a learner and its parameters (section 3.5 (2) to (4))."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from sklearn.metrics import confusion_matrix
 
 from fire_ops.disk import replacing
@@ -62,27 +63,33 @@ def split(points: pd.DataFrame, count: int) -> list[tuple[pd.DataFrame, pd.DataF
 
 
 def outer_folds(
-    learner: str, points: pd.DataFrame, drivers: Sequence[str], trials: int, saved_in: Path | None = None
+    learner: str,
+    points: pd.DataFrame,
+    drivers: Sequence[str],
+    trials: int,
+    saved_in: Path | None = None,
+    map_folds: Callable[..., Iterator[OuterFold]] = map,
 ) -> Iterator[OuterFold]:
-    """Tune, refit and validate in each outer fold. One that is in `saved_in` for the same data is not run again.
-
-    The folds run side by side if joblib's `parallel_config` gives them processes.
-    """
+    """Tune, refit and validate in each outer fold. One that is in `saved_in` for the same data is not run again."""
     rows = pd.util.hash_pandas_object(points[["date", "fire", *drivers]], index=False).to_numpy()
     task = f"{learner}-{trials}-{sha256(rows.tobytes()).hexdigest()[:16]}"
+    runs = [
+        partial(outer_fold, learner, train, test, drivers, trials, seed=number)
+        for number, (train, test) in enumerate(split(points, OUTER_FOLDS))
+    ]
+    paths = [saved_in and saved_in / f"{task}-{number}.json" for number in range(len(runs))]
+    return map_folds(_saved_or_run, paths, runs)
 
-    def run(number: int, train: pd.DataFrame, test: pd.DataFrame) -> OuterFold:
-        path = saved_in / f"{task}-{number}.json" if saved_in else None
-        if path and path.exists():
-            return OuterFold.model_validate_json(path.read_bytes())
-        fold = outer_fold(learner, train, test, drivers, trials, seed=number)
-        if path:
-            with replacing(path) as draft:
-                draft.write_text(fold.model_dump_json(), encoding="utf-8")
-        return fold
 
-    folds = enumerate(split(points, OUTER_FOLDS))
-    return Parallel(return_as="generator")(delayed(run)(number, *parts) for number, parts in folds)
+def _saved_or_run(path: Path | None, run: Callable[[], OuterFold]) -> OuterFold:
+    if not path:
+        return run()
+    with suppress(FileNotFoundError, ValidationError):
+        return OuterFold.model_validate_json(path.read_bytes())
+    fold = run()
+    with replacing(path) as draft:
+        draft.write_text(fold.model_dump_json(), encoding="utf-8")
+    return fold
 
 
 def outer_fold(
