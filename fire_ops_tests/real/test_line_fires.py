@@ -4,10 +4,13 @@ import runpy
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import fire_ops as package
+from fire_ops.config import load_region
+from fire_ops.products.catalog import Pipeline
 from fire_ops_tests.homes import fire_ops, use_home
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(2400)]
@@ -32,6 +35,15 @@ def california(california_home, monkeypatch):
     use_home(monkeypatch, california_home, CALIFORNIA)
 
 
+def fwi_at(points):
+    pipeline, fwi = Pipeline(load_region()), pd.Series(np.nan, points.index)
+    cell = pipeline.grid.cell_at(*pipeline.grid.project(points["longitude"], points["latitude"]))
+    inside = points.assign(cell=cell)[cell >= 0]
+    for day, rows in inside.groupby(pd.to_datetime(inside["time"]).dt.date):
+        fwi[rows.index] = pipeline.feature_grid.at_cells(day, rows["cell"].to_numpy(), ["fwi"])["fwi"]
+    return fwi
+
+
 @pytest.fixture
 def scored(real_data):
     """Return a table's score, and the shares of its fires and of its background that are Low."""
@@ -39,7 +51,7 @@ def scored(real_data):
 
     def of(region, table, column):
         points = package.at(pd.read_csv(real_data / region / "scoring" / f"{table}.csv.gz"))
-        result = score(points, points[column])
+        result = score(points, points[column]) | {"auc_of_fwi": score(points, fwi_at(points))["auc"]}
         low = (points["line_class"] == "Low") * points["weight"]
         shares = low.groupby(points["happened"]).sum() / points.groupby("happened")["weight"].sum()
         print(table, result, shares.to_dict())
@@ -51,7 +63,7 @@ def scored(real_data):
 
 def test_pges_ignitions(california, scored):
     score = scored("california", "line_fires_2020_2021", "line_ignition_per_km")
-    assert score["auc"] >= 0.76
+    assert score["auc"] >= 0.76 > score["auc_of_fwi"]
     assert score["in_bottom_half"] <= 0.15
     assert 0.7 <= score["expected_over_observed"] <= 1.4
     assert score["fires_in_low"] <= 0.15
@@ -68,7 +80,7 @@ def test_all_of_californias_fires(california, scored):
 
 def test_spains_line_fires_by_the_built_in_model(spain, scored):
     score = scored("spain", "line_fires_2018_2019", "line_ignition_per_km")
-    assert score["auc"] >= 0.84
+    assert score["auc"] >= 0.84 > score["auc_of_fwi"]
     assert score["in_bottom_half"] <= 0.05
     assert score["fires_in_low"] <= 0.05
     assert score["background_in_low"] >= 0.40
