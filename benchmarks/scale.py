@@ -1,4 +1,4 @@
-"""Time each interface at the usual size and at ten times that. All of it takes about half an hour."""
+"""Time each interface at the usual size and at ten times that. All of it takes about 20 minutes."""
 
 import os
 from contextlib import chdir
