@@ -74,7 +74,7 @@ def test_an_interrupted_range_shows_the_days_that_it_published(runner, monkeypat
         raise DagsterExecutionInterruptedError
 
     monkeypatch.setattr(FireRisk, "make", interrupted)
-    with pytest.raises((FireOpsError, RuntimeError)):
+    with pytest.raises(KeyboardInterrupt):
         runner.backfill(MARCH[0], MARCH[-1])
     assert statuses(runner, "fire_risk", MARCH) == "MMMMFF"
 
