@@ -5,10 +5,11 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -201,6 +202,16 @@ class Stack:
 
         wait_for(is_past)
 
+    def wait_until_logged(self, run_id, message):
+        """Wait until a run that is held up says why."""
+
+        def is_logged():
+            ended, log = self.instance.get_run_by_id(run_id).is_finished, self.log(run_id)
+            assert message in log or not ended, log[-6000:]
+            return message in log
+
+        wait_for(is_logged)
+
     def attempts(self, run_id):
         """Wait for a run and its automatic retries, and return them all."""
 
@@ -253,6 +264,15 @@ class Stack:
             yield
         finally:
             self("start", service)
+
+    @contextmanager
+    def store_full(self):
+        """Leave the store no room. Garage's write-ahead log is cut first: a short run fits in its spare pages."""
+        disk = self.state / "objects"
+        with closing(sqlite3.connect(disk / "meta" / "db.sqlite")) as index:
+            wait_for(lambda: index.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone() == (0, 0, 0))
+        with filled(disk):
+            yield
 
     @contextmanager
     def without(self, *services):

@@ -11,7 +11,7 @@ from fire_ops.orchestration.orphans import GONE
 from fire_ops.schema.days import DAY, between
 from fire_ops_tests.browser import wait_for
 from fire_ops_tests.homes import TODAY
-from fire_ops_tests.stack.stack import MAPS, filled, holding, new_stack, published
+from fire_ops_tests.stack.stack import MAPS, holding, new_stack, published
 
 pytestmark = pytest.mark.stack
 
@@ -73,7 +73,7 @@ def test_redis_restarts_under_a_run_and_loses_none_that_waits(stack, undone):
     assert len(stack.succeed(run_id)) == 1
     with stack.without("worker1", "worker2"):
         waiting = stack.backfill(DAYS[-1:])
-        wait_for(lambda: "forwarded to the broker" in stack.log(waiting))
+        stack.wait_until_logged(waiting, "forwarded to the broker")
         stack.kill("redis")
     assert len(stack.succeed(waiting)) == 1
 
@@ -85,15 +85,15 @@ def test_a_step_waits_out_an_outage(stack, undone, service, message):
     with ExitStack() as outage:
         with under_way(stack) as run_id:
             outage.enter_context(stack.crashed(service))
-        wait_for(lambda: message in stack.log(run_id))
+        stack.wait_until_logged(run_id, message)
     assert len(stack.succeed(run_id)) == 1
 
 
 def test_a_full_disk_keeps_the_old_days_and_the_run_goes_on_once_there_is_room(stack, undone):
     old = stack.demo.weather.require(DAYS)
-    with filled(stack.state / "objects"):
+    with stack.store_full():
         run_id = stack.backfill(DAYS, **{"fire_ops/force": "true"})
-        wait_for(lambda: "free space" in stack.log(run_id))
+        stack.wait_until_logged(run_id, "free space")
     stack.succeed(run_id)
     assert all(stack.demo.store.intact("weather", day, record) for day, record in old.items())
 
