@@ -60,7 +60,7 @@ def test_events_are_those_of_the_papers_rule(spain, real_data):
     assert len(ours & theirs) >= 0.95 * max(len(ours), len(theirs))
 
 
-@pytest.mark.long
+@pytest.mark.study
 def test_memory_and_the_days_beyond_the_labels(spain, spain_home):
     costs = spain_home[1] | {
         "one year from files to line risk": measured("backfill", "2022-01-01", "2022-12-31")

@@ -55,6 +55,7 @@ def commissioned(island_home, second_home):
         demo = stack.enter(patch)
         stack.switch_off("schedules")  # or the hour at which the tests run would matter
         stack.switch_off("sensors", "_fire_watch")  # or a round would write to the store in mid-test
+        stack.switch_off("sensors", "_stale_days")  # or it would read the whole store after each change
 
         with holding(demo.region_grid):  # three runs at once are more than one worker takes
             backfill_in_the_ui(stack, "demo_features", date(2023, 1, 1), TODAY)
@@ -77,9 +78,10 @@ def commissioned(island_home, second_home):
             for night in nights:
                 stack.wait_until_past(night, "region_grid")
         stack.nights = [stack.succeed(night)[0] for night in nights]
+        stack.switch_on("demo_stale_days")
         current = dg.AssetCheckKey(dg.AssetKey(["demo", "fire_risk"]), CURRENT)
         stack.current = wait_for(lambda: stack.instance.get_latest_asset_check_evaluation_record(current))
-        stack.switch_off("sensors", "_stale_days")  # it would read the whole store again after each test
+        stack.switch_off("sensors", "_stale_days")
         patch.undo()
         yield stack
 

@@ -85,9 +85,12 @@ def filled(disk, spare_bytes=0):
         ballast.unlink()
 
 
-def published(store):
-    """Return the record of every published day and layer by its path, and require that each has its files whole."""
-    files = store.fetch(store.files())
+def published(store, within=""):
+    """Return the record of every published day and layer by its path, and require that each has its files whole.
+
+    `within` is a part of the paths, such as a month. All the files of an object store take long to read.
+    """
+    files = store.fetch([path for path in store.files() if within in path])
     names = [path for path in files if path.endswith(".json") and b'"checksums"' in files[path]]
     records = {path.removesuffix(".json"): Record(**json.loads(files[path])) for path in names}
     for stem, record in records.items():
@@ -185,6 +188,11 @@ class Stack:
             if words in each["name"]:
                 query = f"mutation($id: String!) {{ answer: {mutation}(id: $id) {{ __typename }} }}"
                 assert "Error" not in self.graphql(query, id=each["id"])["answer"]["__typename"]
+
+    def switch_on(self, sensor):
+        query = "mutation($sensor: SensorSelector!) { startSensor(sensorSelector: $sensor) { __typename } }"
+        answer = self.graphql(query, sensor=SELECTOR | {"sensorName": sensor})
+        assert answer["startSensor"]["__typename"] == "Sensor"
 
     def worker_of(self, run_id):
         return self.instance.get_run_by_id(run_id).tags[WORKER_TAG].partition("@")[0]

@@ -15,6 +15,7 @@ from fire_ops_tests.stack.stack import published
 pytestmark = pytest.mark.stack
 
 DAYS = between(TODAY - 5 * DAY, TODAY)
+MONTH = f"{TODAY:%Y-%m}"
 PRODUCTS = ("weather", "feature_grid", "fire_risk", "line_risk")
 STALE = {"status": "stale"}
 
@@ -56,7 +57,7 @@ def succeeds(arguments):
 @on_both()
 def test_during_a_backfill(setting):
     pipeline, count = setting
-    store, expected = pipeline.store, published(pipeline.store)
+    store, expected = pipeline.store, published(pipeline.store, MONTH)
 
     def leave_some_days_missing_and_some_stale():
         for name in PRODUCTS:
@@ -67,9 +68,9 @@ def test_during_a_backfill(setting):
 
     command = ["backfill", DAYS[0], DAYS[-1]]
     for _ in kills(command, ["backfill"], count, leave_some_days_missing_and_some_stale):
-        finished = {name: record for name, record in published(store).items() if record.provenance != STALE}
+        finished = {name: each for name, each in published(store, MONTH).items() if each.provenance != STALE}
         assert succeeds(command)
-        after = published(store)
+        after = published(store, MONTH)
         assert {name: each.checksums for name, each in after.items()} == {
             name: each.checksums for name, each in expected.items()
         }

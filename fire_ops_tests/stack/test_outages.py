@@ -67,6 +67,7 @@ def test_a_run_goes_on_after_postgresql_was_down(stack, undone):
     stack.succeed(run_id)
 
 
+@pytest.mark.study
 def test_redis_restarts_under_a_run_and_loses_none_that_waits(stack, undone):
     with under_way(stack) as run_id:
         stack.kill("redis")
@@ -79,7 +80,11 @@ def test_redis_restarts_under_a_run_and_loses_none_that_waits(stack, undone):
 
 
 @pytest.mark.parametrize(
-    ("service", "message"), [("objects", "The store failed"), ("mlflow", "MLflow does not answer")]
+    ("service", "message"),
+    [
+        ("objects", "The store failed"),
+        pytest.param("mlflow", "MLflow does not answer", marks=pytest.mark.study),
+    ],
 )
 def test_a_step_waits_out_an_outage(stack, undone, service, message):
     with ExitStack() as outage:
@@ -98,6 +103,7 @@ def test_a_full_disk_keeps_the_old_days_and_the_run_goes_on_once_there_is_room(s
     assert all(stack.demo.store.intact("weather", day, record) for day, record in old.items())
 
 
+@pytest.mark.study
 def test_a_damaged_file_is_refused_and_the_next_night_mends_it(stack):
     expected, store = checksums(stack.demo), stack.demo.store
     for name, suffix in (("weather", "nc"), ("fire_risk", "probability.tif"), ("line_risk", "json")):
@@ -133,6 +139,7 @@ def warnings_of(stack, night):
     return " ".join(bulletin.metadata["warnings"].value)
 
 
+@pytest.mark.study
 def test_without_mlflow_a_night_uses_its_last_champion_and_says_so(stack, undone):
     with stack.without("mlflow"):
         (run,) = stack.succeed(stack.night("demo", TODAY))
@@ -141,6 +148,7 @@ def test_without_mlflow_a_night_uses_its_last_champion_and_says_so(stack, undone
     assert notice in stack.request("GET", MAPS, "/demo/bulletin/latest.html").text
 
 
+@pytest.mark.study
 def test_a_backup_restores_to_a_working_system_whose_passwords_can_change(stack, tmp_path, monkeypatch):
     before, runs = published(stack.demo.store), stack.instance.get_runs_count()
     stack("backup", backup := tmp_path / "backup")
