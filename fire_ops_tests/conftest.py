@@ -7,8 +7,10 @@ from filelock import FileLock
 from hypothesis import settings
 
 from fire_ops.config import load_region
+from fire_ops.garbage import collect_seldom
 from fire_ops_tests.homes import SPAIN, build_island, copy_home, measured, use_home
 
+collect_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
